@@ -1,0 +1,34 @@
+from .data import Dataset, read
+from .discovery import discover, discover_dynamics
+from .equations import Constant, Equation, Metrics, System, equation, load
+from .errors import EqdiscError, EqdiscWarning
+from .fitting import fit, fit_formula
+from .solvers import BasisPursuit, BestSubset, ElasticNet, Lasso, LeastSquares, Ridge, Thresholded
+from .terms import Library, polynomial, trigonometric
+
+__all__ = [
+    "BasisPursuit",
+    "BestSubset",
+    "Constant",
+    "Dataset",
+    "ElasticNet",
+    "EqdiscError",
+    "EqdiscWarning",
+    "Equation",
+    "Lasso",
+    "LeastSquares",
+    "Library",
+    "Metrics",
+    "Ridge",
+    "System",
+    "Thresholded",
+    "discover",
+    "discover_dynamics",
+    "equation",
+    "fit",
+    "fit_formula",
+    "load",
+    "polynomial",
+    "read",
+    "trigonometric",
+]
