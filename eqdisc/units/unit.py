@@ -1,0 +1,182 @@
+"""A light, hashable unit: a product of named units with rational exponents."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property
+from typing import Any
+
+import pint
+from pint.util import UnitsContainer
+
+from eqdisc.units.dimension import Dimension, Powers, as_fraction, collect_powers
+
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def registry() -> Any:
+    """Pint's application registry, so that results mix with the user's own quantities."""
+    return pint.get_application_registry().get()  # type: ignore[no-untyped-call]
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What one named unit means: SI value = value * scale + offset."""
+
+    symbol: str
+    scale: float
+    offset: float
+    dimension: Dimension
+    angle: Fraction
+    """The power of the radian in it, which Pint counts as dimensionless."""
+
+
+def definition_in(source: Any, name: str) -> Definition:
+    """The meaning of a named unit in the given Pint registry."""
+    symbol = source.get_symbol(name)
+    one = source.Quantity(1.0, UnitsContainer({name: 1}))
+    if one._is_logarithmic:
+        # Levels in dB are fitted as they stand: no factor converts them to anything else.
+        return Definition(symbol, 1.0, 0.0, Dimension(((f"[{name}]", Fraction(1)),)), Fraction(0))
+    factor, roots = source.get_root_units(one.units, check_nonmult=False)
+    exponents = {base: as_fraction(power) for base, power in one.dimensionality.items()}
+    # Pint's root unit of mass is the gram.
+    scale = float(factor) / 1000.0 ** float(exponents.get("[mass]", 0))
+    offset = 0.0
+    if not one._is_multiplicative:
+        offset = float(source.Quantity(0.0, one.units).to_root_units().magnitude)
+    angle = as_fraction(roots._units.get("radian", 0))
+    return Definition(symbol, scale, offset, Dimension(tuple(sorted(exponents.items()))), angle)
+
+
+@cache
+def definition(name: str) -> Definition:
+    return definition_in(registry(), name)
+
+
+@dataclass(frozen=True, eq=False)
+class Unit:
+    """A product of Pint's named units. The order is kept for printing and ignored by ``==``."""
+
+    powers: Powers = ()
+
+    @cached_property
+    def _identity(self) -> frozenset[tuple[str, Fraction]]:
+        return frozenset(self.powers)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Unit) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __reduce__(self) -> tuple[type["Unit"], tuple[Powers]]:
+        return Unit, (self.powers,)
+
+    def __mul__(self, other: "Unit") -> "Unit":
+        return Unit(collect_powers(self.powers + other.powers)) if other.powers else self
+
+    def __truediv__(self, other: "Unit") -> "Unit":
+        return self * other**-1
+
+    def __pow__(self, power: float | Fraction) -> "Unit":
+        if not self.powers:
+            return self
+        factor = as_fraction(power)
+        return Unit(collect_powers((name, own * factor) for name, own in self.powers))
+
+    @cached_property
+    def scale(self) -> float:
+        return math.prod(definition(name).scale ** float(power) for name, power in self.powers)
+
+    @cached_property
+    def offset(self) -> float:
+        """Non-zero only for a bare °C or °F; in a product a degree is a difference."""
+        if len(self.powers) == 1 and self.powers[0][1] == 1:
+            return definition(self.powers[0][0]).offset
+        return 0.0
+
+    @cached_property
+    def dimension(self) -> Dimension:
+        parts = (definition(name).dimension ** power for name, power in self.powers)
+        return math.prod(parts, start=Dimension())  # type: ignore[call-overload,no-any-return]
+
+    @cached_property
+    def angle(self) -> Fraction:
+        return sum((definition(name).angle * power for name, power in self.powers), Fraction(0))
+
+    @property
+    def is_angle(self) -> bool:
+        return self.angle == 1 and self.dimension.is_dimensionless
+
+    @cached_property
+    def working(self) -> "Unit":
+        """The unit that equations hold in: this one, with kelvin for °C and radians for angles."""
+        working = ONE
+        for name, power in self.powers:
+            working *= _working_unit(name) ** power
+        return self if working == self else working
+
+    @cached_property
+    def pint(self) -> Any:
+        """The same unit as a ``pint.Unit`` of the application registry."""
+        exponents = {
+            name: int(power) if power.denominator == 1 else float(power)
+            for name, power in self.powers
+        }
+        return registry().Unit(UnitsContainer(exponents))
+
+    def __str__(self) -> str:
+        above = [_power_text(name, power) for name, power in self.powers if power > 0]
+        below = [_power_text(name, -power) for name, power in self.powers if power < 0]
+        if not below:
+            return "·".join(above)
+        denominator = below[0] if len(below) == 1 else f"({'·'.join(below)})"
+        return f"{'·'.join(above) or '1'}/{denominator}"
+
+    def __repr__(self) -> str:
+        return f"Unit({str(self)!r})"
+
+    def describe(self) -> str:
+        """For messages: "is in m/s" or "has no unit"."""
+        return f"is in {self}" if self.powers else "has no unit"
+
+
+ONE = Unit()
+
+_SI_BASES = {
+    "[length]": "meter",
+    "[mass]": "kilogram",
+    "[time]": "second",
+    "[current]": "ampere",
+    "[temperature]": "kelvin",
+    "[substance]": "mole",
+    "[luminosity]": "candela",
+}
+
+
+def named(name: str) -> Unit:
+    return Unit(((name, Fraction(1)),))
+
+
+def si_unit(dimension: Dimension) -> Unit | None:
+    """The product of SI base units with this dimension, unless it has a user's own base."""
+    if any(base not in _SI_BASES for base, _ in dimension.exponents):
+        return None
+    return Unit(tuple((_SI_BASES[base], power) for base, power in dimension.exponents))
+
+
+def _working_unit(name: str) -> Unit:
+    meaning = definition(name)
+    if meaning.offset or name.startswith("delta_"):
+        return si_unit(meaning.dimension) or named(name)
+    if meaning.angle == 1:
+        return named("radian") * (si_unit(meaning.dimension) or ONE)
+    return named(name)
+
+
+def _power_text(name: str, power: Fraction) -> str:
+    symbol = definition(name).symbol
+    if power.denominator != 1:
+        return f"{symbol}^({power})"
+    return symbol if power == 1 else symbol + str(power).translate(_SUPERSCRIPTS)
