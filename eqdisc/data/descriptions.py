@@ -1,0 +1,84 @@
+"""Sentences that say how columns were read."""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from eqdisc.data.column import Column
+from eqdisc.data.options import option
+
+
+def description(columns: Mapping[str, Column], *, whole: bool = True) -> str:
+    """One aligned line per column. Ranges and counts are given only for a ``whole`` table."""
+    kinds = {name: _kind(column) for name, column in columns.items()}
+    name_width, kind_width = max(map(len, kinds)), max(map(len, kinds.values()))
+    return "\n".join(
+        f"{name:{name_width}}  {kinds[name]:{kind_width}}  {_contents(column) * whole}".rstrip()
+        for name, column in columns.items()
+    )
+
+
+def column_notes(name: str, column: Column, place: Callable[[int], str]) -> Iterator[str]:
+    if column.fault:
+        yield f"Column {name!r} {column.fault}"
+    elif column.is_label:
+        yield f"Column {name!r} holds labels, so it is not used as a variable."
+    elif column.words is not None and len(column.word_rows()):
+        yield unreadable_cell(name, column, place)
+    elif (origin := _origin(column)) is not None:
+        yield f"Column {name!r} holds times, read as seconds since {origin}."
+
+
+def unreadable_cell(name: str, column: Column, place: Callable[[int], str]) -> str:
+    rows = column.word_rows()
+    assert column.words is not None
+    cell = str(column.words[rows[0]])
+    shown = cell if len(cell) <= 40 else cell[:40] + "..."
+    if column.is_label:
+        return (
+            f"Column {name!r} holds text, not numbers: {place(rows[0])} is {shown!r}. "
+            "Use another column, or correct this one."
+        )
+    others = f", nor are {len(rows) - 1} more of its cells" if len(rows) > 1 else ""
+    mend = f"Correct the cell, or pass {option('missing', shown)} to treat it as missing."
+    if column.instants is not None:
+        mend += f" If it is a time, give its pattern as {option('time_format', '%d %b %Y')}."
+    elif cell.strip("+-").replace(",", "").replace(".", "").isdigit():
+        mend += " If it is a number, name its marks with decimal= (--decimal) and thousands= (--thousands)."
+    expected = "a number" if column.instants is None else "a time"
+    return f"In column {name!r}, {place(rows[0])}, {shown!r} is not {expected}{others}. {mend}"
+
+
+def _origin(column: Column) -> str | None:
+    earliest = column.earliest()
+    if earliest is None:
+        return None
+    # The origin is not the earliest time left once rows have been taken.
+    lead = np.timedelta64(round(float(np.nanmin(column.values)) * 1e6), "us")
+    text = str(earliest - lead).replace("T", " ").rstrip("0").rstrip(".")
+    return text.removeprefix("1970-01-01 ")
+
+
+def _kind(column: Column) -> str:
+    if column.fault:
+        return "unusable"
+    if column.is_label:
+        return "labels"
+    return "no unit" if column.unit is None else str(column.unit) or "dimensionless"
+
+
+def _contents(column: Column) -> str:
+    parts = []
+    numbers = column.values[~np.isnan(column.values)]
+    words = column.word_rows()
+    if column.is_label and column.words is not None:
+        parts += [repr(word[:20]) for word in column.words[words[:1]]] + ["..."]
+    elif len(numbers) and not column.fault:
+        parts.append(f"{numbers.min():.6g} to {numbers.max():.6g}")
+    if (origin := _origin(column)) is not None:
+        parts.append(f"since {origin}")
+    if missing := np.count_nonzero(column.missing()):
+        parts.append(f"{missing} missing")
+    if len(words) and not column.is_label:
+        parts.append(f"{len(words)} unreadable")
+    return ", ".join(parts)

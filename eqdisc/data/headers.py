@@ -1,0 +1,166 @@
+"""The grammar of column headers: which part is the name, and which the unit."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.data.column import Column
+from eqdisc.data.options import units_option
+from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.units import Unit, convert, parse_unit
+from eqdisc.units.spellings import is_everyday_unit
+
+_SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
+_ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
+_SLASH = re.compile(r"(?P<name>[^/]*[^/\s])(?P<gap>\s*)/\s*(?P<unit>\S.*)")
+_PHRASE = re.compile(r"(?P<name>.*\S)(?: in |, ?)(?P<unit>\S.*)")
+_FUNCTION = re.compile(r"(?:.*\W)?(?:l[ng]|log\d*|exp|sqrt|abs|(?:a|arc)?(?:sin|cos|tan)h?)", re.I)
+# These letters are as often lengths, as in x/L, so they are units only after the usual symbols.
+_USUAL_INITIALS = {"h": ("t", "T"), "d": ("t", "T"), "L": ("v", "V"), "l": ("v", "V"), "H": ("L",)}
+_TEMPERATURE = re.compile(r"T(?:[^a-z].*)?|.*(?i:temp).*")
+_LONGEST_HEADER = 300
+
+
+class Header(NamedTuple):
+    name: str
+    unit: object = None
+    """As it was written or passed; None if there is none."""
+    note: str = ""
+
+
+def is_unit(text: str) -> bool:
+    try:
+        parse_unit(text)
+    except EqdiscError:
+        return False
+    return True
+
+
+def parse_headers(
+    headers: Sequence[str],
+    row_of_units: Sequence[str] = (),
+    units: Mapping[str, object] | None = None,
+) -> list[Header]:
+    """A distinct name for each header, with its unit.
+
+    ``units`` outranks the row of units, which outranks the header. A header that is a key of
+    ``units`` is a name as it stands.
+    """
+    declared = {str(name): unit for name, unit in units.items()} if units else {}
+    parsed = [
+        Header(text) if text.isidentifier() or text in declared else _split(text, headers)
+        for text in headers
+    ]
+    for position, unit in enumerate(row_of_units):
+        if unit:
+            repeats_unit = parsed[position].unit == unit or headers[position].endswith("]")
+            parsed[position] = Header(
+                parsed[position].name if repeats_unit else headers[position], unit
+            )
+    parsed = [_in_degrees(h) if h.unit in ("C", "F") else h for h in _distinct(parsed, headers)]
+    if not declared:
+        return parsed
+    names = [header.name for header in parsed]
+    for name in declared:
+        if name not in names:
+            raise EqdiscError(
+                f"A unit is given for {name!r}, which is not a column.{suggestion(name, names)} "
+                f"The columns are {', '.join(names)}."
+            )
+    # A unit passed as an argument is checked at once, unlike one that happens to be in a file.
+    return [
+        header
+        if declared.get(header.name) is None
+        else Header(header.name, parse_unit(declared[header.name]))
+        for header in parsed
+    ]
+
+
+def with_unit(column: Column, header: Header) -> Column:
+    """The column in the unit of its header; values that came with a unit are converted to it."""
+    if header.unit is None or column.instants is not None:
+        return column
+    try:
+        unit: Unit = parse_unit(header.unit)
+        values = column.values if column.unit is None else convert(column.values, column.unit, unit)
+    except EqdiscError as error:
+        mend = f"Correct the header, or pass {units_option(header.name)}."
+        return column._replace(
+            fault=column.fault or f"has a unit that cannot be used. {error} {mend}"
+        )
+    # With a unit and any number at all, it is a measurement with bad cells rather than labels.
+    is_label = column.is_label and bool(np.isnan(values).all())
+    return column._replace(values=values, unit=unit, is_label=is_label)
+
+
+def _split(text: str, neighbours: Collection[str]) -> Header:
+    """Square brackets always hold a unit; the other forms only when they plainly do."""
+    text = " ".join(text.split())
+    if len(text) > _LONGEST_HEADER:
+        return Header(text)
+    if match := _SQUARE.fullmatch(text):
+        is_subscript = match["unit"].isdigit() and not text.endswith(" [1]")
+        name, unit = match["name"].rstrip(" /"), match["unit"].strip()
+        return Header(text) if is_subscript else Header(name, unit or None)
+    if (match := _SLASH.fullmatch(text)) and _is_quotient_by_unit(match, neighbours):
+        return Header(match["name"], match["unit"])
+    if (match := _ROUND.fullmatch(text)) and not _is_function_value(match, neighbours):
+        if is_unit(match["unit"]):
+            return Header(match["name"], match["unit"].strip() or None)
+        note = f"In the header {text!r}, {match['unit']!r} is no known unit, so it is part of the name."
+        return Header(text, None, note)
+    if (match := _PHRASE.fullmatch(text)) and is_everyday_unit(match["unit"]):
+        return Header(match["name"], match["unit"])
+    return Header(text)
+
+
+def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> bool:
+    """Whether this is ``t/s`` and not ``ox/red``, ``dx/dt``, ``1/T`` or a ratio of two columns."""
+    name, unit = match["name"], match["unit"]
+    if name.count("(") != name.count(")") or name.isdigit() or match[0] in ("S/N", "N/A"):
+        return False
+    if unit in neighbours or unit.isdigit():
+        return False
+    if match["gap"]:
+        return is_everyday_unit(unit) or (len(unit) > 1 and is_unit(unit))
+    return is_everyday_unit(unit) and name.startswith(_USUAL_INITIALS.get(unit, ""))
+
+
+def _is_function_value(match: re.Match[str], neighbours: Collection[str]) -> bool:
+    """Whether this is ``log(m)``, ``x(t)`` or ``x(1)``, whose brackets hold an argument."""
+    inside = match["unit"].strip()
+    if _FUNCTION.fullmatch(match["name"]) or (inside.isdigit() and inside != "1"):
+        return True
+    is_symbol = inside.isalnum() and len(inside) == 1 and not is_everyday_unit(inside)
+    return not match["gap"] and (is_symbol or inside in neighbours)
+
+
+def _in_degrees(header: Header) -> Header:
+    """A temperature in "C" or "F" is not in coulombs or farads."""
+    is_temperature = _TEMPERATURE.fullmatch(header.name)
+    return header._replace(unit=f"deg{header.unit}") if is_temperature else header
+
+
+def _distinct(parsed: list[Header], headers: Sequence[str]) -> list[Header]:
+    """Renames every holder of a shared name, so that the name cannot pick the wrong one."""
+    taken = {header.name for header in parsed}
+    if len(taken) == len(parsed) and "" not in taken:
+        return parsed
+    counts = Counter(header.name for header in parsed)
+    distinct = []
+    for position, header in enumerate(parsed, 1):
+        if header.name and counts[header.name] == 1:
+            distinct.append(header)
+            continue
+        number = 1 if header.name else position
+        while (name := f"{header.name or 'column'}_{number}") in taken:
+            number += 1
+        taken.add(name)
+        note = (
+            f"Column {position}, {headers[position - 1]!r}, shares its name, so is called {name!r}."
+        )
+        distinct.append(Header(name, header.unit, note if header.name else ""))
+    return distinct
