@@ -1,6 +1,7 @@
 """A light, hashable unit: a product of named units with rational exponents."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, cached_property
@@ -73,6 +74,10 @@ class Unit:
     def __reduce__(self) -> tuple[type["Unit"], tuple[Powers]]:
         return Unit, (self.powers,)
 
+    @staticmethod
+    def product(units: Iterable["Unit"]) -> "Unit":
+        return Unit(collect_powers(pair for unit in units for pair in unit.powers))
+
     def __mul__(self, other: "Unit") -> "Unit":
         return Unit(collect_powers(self.powers + other.powers)) if other.powers else self
 
@@ -112,9 +117,7 @@ class Unit:
     @cached_property
     def working(self) -> "Unit":
         """The unit that equations hold in: this one, with kelvin for °C and radians for angles."""
-        working = ONE
-        for name, power in self.powers:
-            working *= _working_unit(name) ** power
+        working = Unit.product(_working_unit(name) ** power for name, power in self.powers)
         return self if working == self else working
 
     @cached_property

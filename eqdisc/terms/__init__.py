@@ -1,0 +1,52 @@
+"""Parsing, dimensions and domains of expressions; libraries of them; evaluation to columns."""
+
+from eqdisc.terms.algebra import derivative, expression_size, names_in, substitute
+from eqdisc.terms.bound import BoundLibrary, Measure, in_table_units, require, working_value
+from eqdisc.terms.builders import polynomial, trigonometric
+from eqdisc.terms.building import apply, checked, exact, symbol
+from eqdisc.terms.conditions import Box, Condition, conditions_of
+from eqdisc.terms.dimensions import Localiser, infer_units, rescaled
+from eqdisc.terms.evaluation import Program, compiled, evaluate
+from eqdisc.terms.library import Library, LibraryLike, as_library
+from eqdisc.terms.parser import Parser, parse
+from eqdisc.terms.printing import Piece, Printer, text_of
+from eqdisc.terms.term import Term, TermLike, TermMap, as_term
+
+__all__ = [
+    "BoundLibrary",
+    "Box",
+    "Condition",
+    "Library",
+    "LibraryLike",
+    "Localiser",
+    "Measure",
+    "Parser",
+    "Piece",
+    "Printer",
+    "Program",
+    "Term",
+    "TermLike",
+    "TermMap",
+    "apply",
+    "as_library",
+    "as_term",
+    "checked",
+    "compiled",
+    "conditions_of",
+    "derivative",
+    "evaluate",
+    "exact",
+    "expression_size",
+    "in_table_units",
+    "infer_units",
+    "names_in",
+    "parse",
+    "polynomial",
+    "require",
+    "rescaled",
+    "substitute",
+    "symbol",
+    "text_of",
+    "trigonometric",
+    "working_value",
+]

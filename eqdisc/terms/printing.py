@@ -1,0 +1,187 @@
+"""Laying an expression out as a person would: simple terms first, no `+ -`, one fraction bar."""
+
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal, localcontext
+from typing import NamedTuple
+
+import sympy as sp
+
+from eqdisc.terms.functions import BY_HEAD, arguments_of
+
+PLAIN_NAME = re.compile(r"[^\W\d⁰¹²³⁴-⁹][^\W⁰¹²³⁴-⁹]*")
+_LARGEST_DENOMINATOR = 16
+
+
+class Piece(NamedTuple):
+    """Printed text with its sign held apart, so that a sum can place the sign."""
+
+    text: str
+    negative: bool = False
+    compound: bool = False
+    """It needs brackets to be a factor: a sum, or a number with its unit."""
+
+
+def decimal_parts(number: Decimal) -> tuple[str, int]:
+    """The digits of a number's size as they are printed, and the power of ten that follows."""
+    size = abs(number)
+    last_digit = int(size.as_tuple().exponent)
+    power = size.adjusted()
+    if not size or (power >= -4 and (power < 6 or (last_digit <= 0 and power < 10))):
+        return format(size, "f"), 0
+    return format(size.scaleb(-power), "f"), power
+
+
+class Printer:
+    """Prints plain text, which the parser reads back. A subclass changes only the notation."""
+
+    def __init__(
+        self, order: Sequence[str] = (), values: Mapping[str, Piece] | None = None
+    ) -> None:
+        """Variables are printed in the given order, and the symbols in ``values`` as constants."""
+        self._rank = {name: rank for rank, name in enumerate(order)}
+        self.values = dict(values or {})
+
+    def print(self, expr: sp.Expr) -> str:
+        return self.joined([self.piece(addend) for addend in self.addends(expr)])
+
+    def joined(self, pieces: Sequence[Piece]) -> str:
+        first, *rest = pieces or [Piece("0")]
+        tail = "".join(f" {'-' if piece.negative else '+'} {piece.text}" for piece in rest)
+        return "-" * first.negative + first.text + tail
+
+    def addends(self, expr: sp.Expr) -> list[sp.Expr]:
+        """The addends from simple to complex, except that a sum does not open with a minus."""
+        addends = sorted(sp.Add.make_args(expr), key=self._sort_key)
+        if len(addends) > 1:
+            lead = next((a for a in addends if not self.piece(a).negative), addends[0])
+            addends.remove(lead)
+            addends.insert(0, lead)
+        return addends
+
+    def piece(self, expr: sp.Expr) -> Piece:
+        if expr.is_Symbol:
+            return self.values.get(expr.name) or Piece(self.name(expr.name))
+        if expr.is_NumberSymbol:
+            return Piece(self.built_in("pi" if expr is sp.pi else "e"))
+        if expr.is_Add:
+            return Piece(self.print(expr), compound=True)
+        if expr.is_Number or expr.is_Mul or expr.is_Pow:
+            return self.product(sp.Mul.make_args(expr))
+        arguments = [self.print(argument) for argument in arguments_of(expr)]
+        return Piece(self.call(BY_HEAD[expr.func].name, arguments))
+
+    def product(self, factors: Sequence[sp.Expr]) -> Piece:
+        above: list[Piece] = []
+        below: list[Piece] = []
+        negative = False
+        for factor in sorted(factors, key=self._factor_key):
+            if factor.is_Number:
+                negative ^= bool(factor < 0)
+                numerator, denominator = self._number(abs(factor))
+                above += [Piece(numerator)] * (numerator != "1")
+                below += [Piece(denominator)] * (denominator != "1")
+                continue
+            base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
+            side = below if exponent.is_Number and exponent < 0 else above
+            piece = self._power(base, abs(exponent) if side is below else exponent)
+            negative ^= piece.negative
+            side += [piece] * (piece.text != "1")
+        if not below and len(above) == 1:
+            (only,) = above
+            is_sum = any(factor.is_Add for factor in factors)
+            return (
+                Piece(self.factor(only), negative) if is_sum else only._replace(negative=negative)
+            )
+        above = above or [Piece("1")]
+        return Piece(self.fraction(above, below) if below else self.multiplied(above), negative)
+
+    def factor(self, piece: Piece) -> str:
+        return self.bracketed(piece.text) if piece.compound else piece.text
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Piece:
+        inner = self.piece(base)
+        if exponent == 1:
+            return inner
+        if exponent == sp.S.Half:
+            return Piece(self.call("sqrt", [self.print(base)]))
+        simple = base.is_Atom and self.is_single(inner.text) and not inner.negative
+        if simple or base.is_Function:
+            return Piece(self.raised(inner.text, exponent, base.func))
+        return Piece(self.raised(self.bracketed(self.print(base)), exponent, None))
+
+    def _number(self, size: sp.Number) -> tuple[str, str]:
+        """Numerator and denominator: 1/3 and 3/2 are fractions, 273.15 is a decimal."""
+        if size.is_Float:
+            return self.decimal(Decimal(repr(float(size))).normalize()), "1"
+        terminates = 10 ** size.q.bit_length() % size.q == 0
+        simple = size.q <= _LARGEST_DENOMINATOR and (size.p < 40 and size.q != 10)
+        if size.q > 1 and (simple or not terminates or (size.p == 1 and size.q <= 1000)):
+            return str(size.p), str(size.q)
+        with localcontext(prec=1000):
+            return self.decimal((Decimal(size.p) / size.q).normalize()), "1"
+
+    def _degree(self, expr: sp.Expr) -> float:
+        if expr.is_Atom:
+            return float(expr.is_Symbol and expr.name not in self.values)
+        if expr.is_Pow and expr.exp.is_Number:
+            return self._degree(expr.base) * abs(float(expr.exp))
+        total = sum(self._degree(part) for part in expr.args)
+        return total if expr.is_Mul or not total else total + 2
+
+    def _sort_key(self, expr: sp.Expr) -> tuple[float, list[tuple[int, str]], str]:
+        names = [s.name for s in expr.free_symbols if s.name not in self.values]
+        ranks = sorted((self._rank.get(name, len(self._rank)), name) for name in names)
+        return self._degree(expr), ranks, str(expr.sort_key())
+
+    def _factor_key(self, factor: sp.Expr) -> tuple[int, list[tuple[int, str]], str]:
+        """Numbers, then constants, then variables, then functions and sums."""
+        base = factor.base if factor.is_Pow else factor
+        degree, ranks, tiebreak = self._sort_key(factor)
+        if degree == 0:
+            return (0 if factor.is_Number else 1 if factor.is_Symbol else 2), ranks, tiebreak
+        return (3 if base.is_Symbol else 4 if base.is_Add else 5), ranks, tiebreak
+
+    # The notation.
+
+    def name(self, name: str) -> str:
+        return name if PLAIN_NAME.fullmatch(name) else f"`{name}`"
+
+    def built_in(self, name: str) -> str:
+        return name if name not in self._rank else "π" if name == "pi" else "exp(1)"
+
+    def decimal(self, number: Decimal) -> str:
+        digits, power = decimal_parts(number)
+        return f"{digits}e{power}" if power else digits
+
+    def is_single(self, text: str) -> bool:
+        """Whether the text of a name or number can carry an exponent without brackets."""
+        return text.startswith("`") or not re.search(r"[ /]", text)
+
+    def bracketed(self, text: str) -> str:
+        return f"({text})"
+
+    def multiplied(self, pieces: Sequence[Piece]) -> str:
+        return "*".join(self.factor(piece) for piece in pieces)
+
+    def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
+        denominator = self.multiplied(below)
+        return f"{self.multiplied(above)}/{f'({denominator})' if len(below) > 1 else denominator}"
+
+    def raised(self, base: str, exponent: sp.Expr, head: type | None) -> str:
+        text = self.print(exponent)
+        plain = exponent.is_Atom and self.is_single(text) and not text.startswith("-")
+        return f"{base}**{text if plain else f'({text})'}"
+
+    def call(self, name: str, arguments: Sequence[str]) -> str:
+        return f"{name}({', '.join(arguments)})"
+
+
+def text_of(expr: sp.Expr, order: Sequence[str] = ()) -> str:
+    """An expression as plain text that ``parse`` reads back.
+
+    >>> x = sp.Symbol("x")
+    >>> text_of(2 * x - x**2 / 2 + sp.sqrt(x - sp.Rational("273.15")))
+    '2*x + sqrt(x - 273.15) - x**2/2'
+    """
+    return Printer(order).print(expr)
