@@ -1,0 +1,122 @@
+"""Linear constraints on coefficients, and the targets that they couple."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eqdisc.arrays import Flags, Floats, Indices
+from eqdisc.errors import EqdiscError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# A constraint is met, or a bound reached, within this share of the magnitudes in its row.
+TOLERANCE = 2e-13
+
+
+class Infeasible(EqdiscError):
+    """Constraints that cannot all hold. Without any one of ``rows``, the others of them could."""
+
+    def __init__(self, rows: Iterable[int]) -> None:
+        self.rows = tuple(sorted(int(row) for row in rows))
+        super().__init__(self.rows)
+
+    def __str__(self) -> str:
+        return (
+            f"Constraint rows {', '.join(map(str, self.rows))} cannot hold together with the "
+            "terms allowed. Remove or loosen one of them."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LinearConstraints:
+    """``lower <= matrix @ θ <= upper``, where θ[target * n_columns + column] is in users' units.
+
+    An equality has ``lower == upper``; an absent bound is infinite.
+    """
+
+    matrix: "csr_array"
+    lower: Floats
+    upper: Floats
+
+    def __post_init__(self) -> None:
+        from scipy.sparse import csr_array
+
+        matrix = csr_array(self.matrix, dtype=np.float64, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        object.__setattr__(self, "matrix", matrix)
+        for name in ("lower", "upper"):
+            object.__setattr__(self, name, np.asarray(getattr(self, name), dtype=np.float64))
+        if not np.isfinite(matrix.data).all() or np.isnan([self.lower, self.upper]).any():
+            raise EqdiscError("A constraint holds a number that is not finite. Correct it.")
+        empty = (self.lower > self.upper) | (self.lower == np.inf) | (self.upper == -np.inf)
+        if empty.any():
+            raise Infeasible([empty.argmax()])
+
+    def active(self, coefficients: Floats) -> Flags:
+        """The rows that coefficients[column, target] meet with equality."""
+        flat = coefficients.T.ravel()
+        values, slack = self.matrix @ flat, 8 * TOLERANCE * (abs(self.matrix) @ np.abs(flat))
+        reached: Flags = np.minimum(values - self.lower, self.upper - values) <= slack
+        return reached | (self.lower == self.upper)
+
+    def snapped(self, coefficients: Floats) -> Floats:
+        """Coefficients that reach a bound of their own, set to it without the dust of scaling."""
+        flat = coefficients.T.flatten()
+        rows = np.flatnonzero((np.diff(self.matrix.indptr) == 1) & self.active(coefficients))
+        entries = self.matrix.indptr[rows]
+        positions, factors = self.matrix.indices[entries], self.matrix.data[entries]
+        values, lower, upper = flat[positions] * factors, self.lower[rows], self.upper[rows]
+        flat[positions] = np.where(values - lower <= upper - values, lower, upper) / factors + 0.0
+        return flat.reshape(coefficients.T.shape).T
+
+    def groups(self, allowed: Flags) -> list[tuple[Indices, Indices]]:
+        """The sets of targets that must be solved together, each with its rows.
+
+        Coefficients that are not allowed are zero, so they couple nothing.
+        """
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        n_columns, n_targets = allowed.shape
+        entries = self.matrix.tocoo()
+        live = allowed.T.ravel()[entries.col]
+        rows, targets = entries.row[live], entries.col[live] // max(n_columns, 1)
+        is_empty = np.bincount(rows, minlength=len(self.lower)) == 0
+        unmet = is_empty & ((self.lower > 0) | (self.upper < 0))
+        if unmet.any():
+            raise Infeasible([unmet.argmax()])
+        nodes = n_targets + len(self.lower)
+        graph = coo_array((np.ones(len(rows)), (targets, n_targets + rows)), shape=(nodes, nodes))
+        labels = connected_components(graph, directed=False)[1]
+        of_targets, of_rows = labels[:n_targets], labels[n_targets:]
+        return [
+            (np.flatnonzero(of_targets == label), np.flatnonzero(of_rows == label))
+            for label in np.unique(of_targets)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Dense constraints on the scaled coefficients of one group; ``rows`` are their numbers."""
+
+    matrix: Floats
+    lower: Floats
+    upper: Floats
+    rows: Indices
+
+    def take(self, rows: Indices | Flags) -> "Limits":
+        return Limits(self.matrix[rows], self.lower[rows], self.upper[rows], self.rows[rows])
+
+    def on(self, variables: Indices | Flags) -> "Limits":
+        """The constraints when all other variables are zero, less those that then say nothing."""
+        matrix = self.matrix[:, variables]
+        matters = matrix.any(axis=1) | (self.lower > 0) | (self.upper < 0)
+        return Limits(matrix, self.lower, self.upper, self.rows).take(matters)
+
+    def violated(self, values: Floats) -> Flags:
+        reached, slack = self.matrix @ values, TOLERANCE * (np.abs(self.matrix) @ np.abs(values))
+        return (reached < self.lower - slack) | (reached > self.upper + slack)

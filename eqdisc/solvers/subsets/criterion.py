@@ -1,0 +1,104 @@
+"""What a further term must gain to be worth having."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from eqdisc.arrays import Floats, Indices
+
+# Objectives that differ by less than this share are equal.
+RESOLUTION = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Criterion:
+    """An objective to minimise, from a subset's size and residual sum of squares (RSS).
+
+    With an unknown ``variance`` it is RSS · exp(prices[size]); with a known one it is
+    RSS + variance · prices[size]. Either way ``rounding`` is added to the variance of the noise,
+    so that no term is ever bought with rounding errors. Sizes beyond ``prices`` are not allowed.
+    """
+
+    prices: Floats
+    observations: int
+    variance: float | None
+
+    @property
+    def largest(self) -> int:
+        return len(self.prices) - 1
+
+    def objective(self, rss: Floats | float, sizes: int | slice, rounding: float) -> Floats:
+        value: Floats
+        if self.variance is None:
+            value = (rss + self.observations * rounding) * np.exp(self.prices[sizes])
+        else:
+            value = rss + (self.variance + rounding) * self.prices[sizes]
+        return value
+
+    def ceilings(self, objective: float, rounding: float) -> Floats:
+        """For each size, the RSS below which a subset improves on an objective."""
+        goal = objective * (1 - RESOLUTION)
+        if self.variance is None:
+            return goal * np.exp(-self.prices) - self.observations * rounding
+        return goal - (self.variance + rounding) * self.prices
+
+
+def within_size(size: int, observations: int) -> Criterion:
+    """The least RSS in at most ``size`` terms, each of which must gain more than rounding."""
+    return Criterion(4.0 * np.arange(size + 1), observations, 0.0)
+
+
+@lru_cache(maxsize=512)
+def by_evidence(
+    rows: int, candidates: int, kept: int = 0, targets: int = 1, variance: float | None = None
+) -> Criterion:
+    """A criterion under which pure noise rarely buys a term, however many are on offer.
+
+    Each term is priced at the gain that the best of the remaining candidates exceeds by chance
+    with probability ``false_alarm_rate(rows)``. For many rows that is the extended BIC, log(rows)
+    + 2 log(candidates) a term; using the exact F or χ² quantile keeps it true for few rows.
+    A term has one coefficient for each of ``targets``.
+    """
+    # A fit with no row to spare is no evidence, unless the noise is known or nothing else fits.
+    may_saturate = rows <= 2 or (variance is not None and candidates <= rows)
+    largest = max(kept, min(candidates, rows if may_saturate else rows - 1))
+    sizes = np.arange(kept + 1, largest + 1)
+    chances = false_alarm_rate(rows) / (candidates - sizes + 1)
+    prices = np.zeros(largest + 1)
+    if variance is not None:
+        prices[kept + 1 :] = np.cumsum(special.chdtri(targets, chances))
+        return Criterion(prices, rows * targets, variance)
+    spare = targets * np.maximum(rows - sizes, 1) / 2
+    prices[kept + 1 :] = np.cumsum(-np.log(special.betaincinv(spare, targets / 2, chances)))
+    for size in range(max(kept + 2, rows // 4), min(largest, rows - 1) + 1):
+        smaller = np.arange(kept, size - 1)
+        needed = prices[smaller] + _leap_prices(rows, candidates, targets, smaller, size)
+        prices[size:] += max(needed.max() - prices[size], 0.0)
+    # Beyond this price even a residual of pure rounding could not pay.
+    return Criterion(prices[prices < 200], rows * targets, None)
+
+
+def false_alarm_rate(rows: int) -> float:
+    """The accepted chance of a spurious term. It falls with the rows, as that of the BIC does."""
+    return float(min(0.025, 0.2 / np.sqrt(rows)))
+
+
+def contradicts_variance(rss: float, spare_rows: int, variance: float) -> bool:
+    """Whether residuals are too large for the declared noise, at one chance in a thousand."""
+    return spare_rows > 0 and bool(rss > variance * special.chdtri(spare_rows, 1e-3))
+
+
+def _leap_prices(rows: int, candidates: int, targets: int, smaller: Indices, size: int) -> Floats:
+    """The log gain that the luckiest set of additions could bring to each smaller subset.
+
+    Near saturation, several terms together gain more by chance than their separate prices. The
+    RSS ratio of one set is Beta(a, b), whose tail is at most x**a / (a B(a, b)).
+    """
+    added, left = size - smaller, candidates - smaller
+    log_sets = -np.log(left + 1) - special.betaln(added + 1, left - added + 1)
+    spare = targets * (rows - size) / 2
+    log_tail = -np.log(spare) - special.betaln(spare, targets * added / 2)
+    prices: Floats = (log_sets + log_tail - np.log(false_alarm_rate(rows) / 4)) / spare
+    return prices
