@@ -1,7 +1,7 @@
 """From a column of text cells to numbers: first settle its format, then apply it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.data.column import Column, Words, time_column
 from eqdisc.data.headers import is_unit
-from eqdisc.data.numerals import OTHER_MARK, is_number, leading_number, proven_decimal
+from eqdisc.data.numerals import OTHER_MARK, is_number, is_numeral, leading_number, proven_decimal
 from eqdisc.data.options import CLOCK_ORDERS, ReadOptions, option
 from eqdisc.data.timestamps import instants, is_timestamp, possible_formats
 from eqdisc.errors import EqdiscError
@@ -34,25 +34,27 @@ class CellFormat(NamedTuple):
     unit: Unit | None = None
     """For cells that carry their own, such as "5 mV": the unit that all are converted to."""
     time_format: str = ""
-    is_label: bool = False
+    is_text: bool = False
+    is_index: bool = False
     fault: str = ""
 
     @property
     def is_plain(self) -> bool:
         """Whether the cells should be bare numbers, which any parser reads."""
-        return not (self.grouped or self.unit or self.time_format or self.is_label)
+        return not (self.grouped or self.unit or self.time_format or self.is_text)
 
 
 def missing_markers(options: ReadOptions) -> frozenset[str]:
     extra = options.get("missing")
     if extra is None:
         return MISSING
-    return MISSING | {str(m).strip() for m in ([extra] if np.isscalar(extra) else extra)}  # type: ignore[union-attr]
+    markers = extra if isinstance(extra, Iterable) and not isinstance(extra, str) else [extra]
+    return MISSING | {str(marker).strip() for marker in markers}
 
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a time under any convention."""
-    return is_number(cell, ".") or is_number(cell, ",") or is_timestamp(cell) or _is_quantity(cell)
+    return is_numeral(cell) or is_timestamp(cell) or _split_quantity(cell) is not None
 
 
 def choose_formats(
@@ -99,7 +101,9 @@ def _refined(numeric: CellFormat, cells: Sequence[str], options: ReadOptions) ->
     pattern = options.get("time_format") or ""
     if "%" in pattern and 2 * np.isnat(instants(cells, pattern)).sum() < len(cells):
         return CellFormat(time_format=pattern)
-    others = [cell for cell in cells if not is_value(cell) or not _is_bare(cell)]
+    if _plain_numbers(cells, numeric) is not None:
+        return numeric
+    others = [cell for cell in cells if not is_numeral(cell)]
     if 2 * len(others) <= len(cells):
         return numeric
     if 2 * sum(map(is_timestamp, others)) > len(others) and (orders := possible_formats(others)):
@@ -108,11 +112,7 @@ def _refined(numeric: CellFormat, cells: Sequence[str], options: ReadOptions) ->
         choices = " or ".join(option("time_format", order) for order in orders)
         fault = f"is ambiguous: the fields of {others[0]!r} have no clear order. Pass {choices}."
         return CellFormat(time_format=orders[0], fault=fault)
-    return _quantity_format(others, numeric, options) or numeric._replace(is_label=True, fault="")
-
-
-def _is_bare(cell: str) -> bool:
-    return is_number(cell, ".") or is_number(cell, ",")
+    return _quantity_format(others, numeric, options) or numeric._replace(is_text=True, fault="")
 
 
 def _split_quantity(cell: str) -> tuple[str, str] | None:
@@ -121,10 +121,6 @@ def _split_quantity(cell: str) -> tuple[str, str] | None:
     if match and (is_everyday_unit(match[3]) or (match[2] and is_unit(match[3]))):
         return match[1], match[3]
     return None
-
-
-def _is_quantity(cell: str) -> bool:
-    return _split_quantity(cell) is not None
 
 
 def _quantity_format(
@@ -156,7 +152,7 @@ def number_column(values: Floats, form: CellFormat) -> Column:
     for marker in form.missing - MISSING:
         if (found := leading_number(marker, ".", grouped=False)) and not found[1]:
             values = np.where(values == found[0], np.nan, values)
-    return Column(values, form.unit, is_label=form.is_label, fault=form.fault)
+    return Column(values, form.unit, is_label=form.is_text or form.is_index, fault=form.fault)
 
 
 def _plain_numbers(cells: Sequence[str], form: CellFormat) -> Floats | None:
@@ -177,7 +173,7 @@ def _number(cell: str, form: CellFormat) -> float:
         return np.nan
     if form.unit is None:
         # Labels "1.1" and "1.10" must stay apart, so only plain integers count as numbers there.
-        return found[0] if not form.is_label or cell == f"{found[0]:.15g}" else np.nan
+        return found[0] if not form.is_text or cell == f"{found[0]:.15g}" else np.nan
     try:
         return float(convert(np.float64(found[0]), parse_unit(found[1]), form.unit))
     except EqdiscError:

@@ -1,5 +1,6 @@
 """One column of a table: its numbers, its unit, and whatever could not be read as a number."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,6 +42,10 @@ class Column(NamedTuple):
     def missing(self) -> Flags:
         absent: Flags = np.isnan(self.values)
         return absent if self.words is None else absent & (self.words == "")
+
+    def is_empty(self) -> bool:
+        """Whether it has rows, and all are missing."""
+        return len(self.values) > 0 and math.isnan(self.values[0]) and bool(self.missing().all())
 
     def earliest(self) -> np.datetime64 | None:
         if self.instants is None or np.isnat(self.instants).all():

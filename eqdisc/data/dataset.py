@@ -73,7 +73,8 @@ class Dataset:
     @property
     def numeric_names(self) -> tuple[str, ...]:
         """The columns of measurements. One with a bad cell is among them, and fails when used."""
-        return tuple(name for name, column in self._columns.items() if not column.is_label)
+        columns = self._columns.items()
+        return tuple(name for name, column in columns if not (column.is_label or column.is_empty()))
 
     @property
     def row_numbers(self) -> Indices:

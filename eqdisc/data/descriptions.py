@@ -8,12 +8,12 @@ from eqdisc.data.column import Column
 from eqdisc.data.options import option
 
 
-def description(columns: Mapping[str, Column], *, whole: bool = True) -> str:
-    """One aligned line per column. Ranges and counts are given only for a ``whole`` table."""
+def description(columns: Mapping[str, Column]) -> str:
+    """One aligned line for each column."""
     kinds = {name: _kind(column) for name, column in columns.items()}
     name_width, kind_width = max(map(len, kinds)), max(map(len, kinds.values()))
     return "\n".join(
-        f"{name:{name_width}}  {kinds[name]:{kind_width}}  {_contents(column) * whole}".rstrip()
+        f"{name:{name_width}}  {kinds[name]:{kind_width}}  {_contents(column)}".rstrip()
         for name, column in columns.items()
     )
 
@@ -26,7 +26,13 @@ def column_notes(name: str, column: Column, place: Callable[[int], str]) -> Iter
     elif column.words is not None and len(column.word_rows()):
         yield unreadable_cell(name, column, place)
     elif (origin := _origin(column)) is not None:
-        yield f"Column {name!r} holds times, read as seconds since {origin}."
+        yield time_note(name, origin)
+    elif column.is_empty():
+        yield f"Column {name!r} is empty, so it is not used as a variable."
+
+
+def time_note(name: str, origin: np.datetime64) -> str:
+    return f"Column {name!r} holds times, read as seconds since {_time_text(origin)}."
 
 
 def unreadable_cell(name: str, column: Column, place: Callable[[int], str]) -> str:
@@ -49,13 +55,16 @@ def unreadable_cell(name: str, column: Column, place: Callable[[int], str]) -> s
     return f"In column {name!r}, {place(rows[0])}, {shown!r} is not {expected}{others}. {mend}"
 
 
-def _origin(column: Column) -> str | None:
+def _origin(column: Column) -> np.datetime64 | None:
     earliest = column.earliest()
     if earliest is None:
         return None
     # The origin is not the earliest time left once rows have been taken.
-    lead = np.timedelta64(round(float(np.nanmin(column.values)) * 1e6), "us")
-    text = str(earliest - lead).replace("T", " ").rstrip("0").rstrip(".")
+    return earliest - np.timedelta64(round(float(np.nanmin(column.values)) * 1e6), "us")
+
+
+def _time_text(instant: np.datetime64) -> str:
+    text = str(instant.astype("datetime64[us]")).replace("T", " ").rstrip("0").rstrip(".")
     return text.removeprefix("1970-01-01 ")
 
 
@@ -72,11 +81,11 @@ def _contents(column: Column) -> str:
     numbers = column.values[~np.isnan(column.values)]
     words = column.word_rows()
     if column.is_label and column.words is not None:
-        parts += [repr(word[:20]) for word in column.words[words[:1]]] + ["..."]
+        parts += [f"such as {word[:20]!r}" for word in column.words[words[:1]]]
     elif len(numbers) and not column.fault:
         parts.append(f"{numbers.min():.6g} to {numbers.max():.6g}")
     if (origin := _origin(column)) is not None:
-        parts.append(f"since {origin}")
+        parts.append(f"since {_time_text(origin)}")
     if missing := np.count_nonzero(column.missing()):
         parts.append(f"{missing} missing")
     if len(words) and not column.is_label:

@@ -22,6 +22,15 @@ def _pattern(decimal: str, grouped: bool) -> re.Pattern[str]:
     return re.compile(number, re.ASCII)
 
 
+_PROOF = {
+    # A line that is a number with this decimal mark, and is none with the other.
+    mark: re.compile(
+        rf"^(?!{_pattern(other, True).pattern}$){_pattern(mark, True).pattern}$", re.MULTILINE
+    )
+    for mark, other in OTHER_MARK.items()
+}
+
+
 def leading_number(cell: str, decimal: str, grouped: bool) -> tuple[float, str] | None:
     """The number that a cell starts with and the text after it, or None if there is none.
 
@@ -47,12 +56,15 @@ def is_number(cell: str, decimal: str, grouped: bool = True) -> bool:
     return found is not None and not found[1]
 
 
+def is_numeral(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return bool(_pattern(".", True).fullmatch(cell)) or is_number(cell, ",") or is_number(cell, ".")
+
+
 def proven_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells demand; None if they all read either way, like 1.234."""
-    votes = {".": 0, ",": 0}
-    for cell in cells:
-        if "." in cell or "," in cell:
-            readings = [mark for mark in votes if is_number(cell, mark)]
-            if len(readings) == 1:
-                votes[readings[0]] += 1
+    text = "\n".join(cells).replace("−", "-")
+    votes = {
+        mark: len(proof.findall(text)) if mark in text else 0 for mark, proof in _PROOF.items()
+    }
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -2,20 +2,67 @@
 
 import datetime as dt
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, ValuesView
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eqdisc.data.cells import choose_formats, text_column
+from eqdisc.data.arrow import arrow_array
+from eqdisc.data.cells import (
+    CellFormat,
+    choose_formats,
+    missing_markers,
+    number_column,
+    text_column,
+)
 from eqdisc.data.column import Column, time_column
-from eqdisc.data.headers import parse_headers, with_unit
+from eqdisc.data.headers import Header, parse_headers, with_unit
+from eqdisc.data.options import ReadOptions
 from eqdisc.data.timestamps import utc
 from eqdisc.errors import EqdiscError
-from eqdisc.units import Unit, convert, parse_unit, split_quantity
+from eqdisc.units import ONE, Unit, convert, parse_unit, split_quantity
 
 _SAMPLE_CELLS = 1000
+
+
+DASK_REFUSAL = (
+    "This needs all rows in memory, but the data is a Dask DataFrame. Pass frame.compute() if it "
+    "fits in memory, or a sample such as frame.sample(frac=0.01).compute()."
+)
+
+
+class ColumnReader:
+    """Copies columns. It keeps the format of text columns, so that all parts are read alike."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._formats: dict[str, CellFormat] = {}
+
+    def read(self, values: Any, header: Header) -> Column:
+        array, unit = _array(values, header.name)
+        column = _typed_column(array.reshape(-1))
+        if column is None:
+            objects = array.astype(str) if array.dtype.kind == "S" else array
+            column = self._mixed_column(objects.reshape(-1).tolist(), header.name)
+        elif self._options.get("missing") is not None and column.unit is None:
+            column = number_column(
+                column.values, CellFormat(missing=missing_markers(self._options))
+            )
+        return with_unit(column if unit is None else column._replace(unit=unit), header)
+
+    def _mixed_column(self, objects: list[Any], name: str) -> Column:
+        """Objects of any type are spelled out, and read as the cells of a file are."""
+        if any(map(_is_quantity, set(map(type, objects)))):
+            return _quantity_column(objects)
+        cells = list(map(spelled, objects))
+        if name not in self._formats:
+            filled = list(filter(None, cells))
+            if not filled:
+                return Column(np.full(len(cells), np.nan))
+            sample = filled[:: len(filled) // _SAMPLE_CELLS + 1]
+            self._formats[name] = choose_formats([sample], self._options)[0]
+        return text_column(cells, self._formats[name])
 
 
 def columns_of(
@@ -24,16 +71,16 @@ def columns_of(
     """Copies of the columns of any table in memory, and notes on how their names were read."""
     if units is not None and not isinstance(units, Mapping):
         raise EqdiscError("units must map column names to units, as in units={'x': 'cm'}.")
-    items = _items(table)
+    items = named_columns(table)
     if not items:
         raise EqdiscError("The table has no columns. Pass at least one, as in {'x': [1, 2, 3]}.")
-    headers = parse_headers([_header_text(key) for key, _ in items], (), units)
+    headers = parse_headers([header_text(key) for key, _ in items], (), units)
+    reader = ColumnReader({})
     columns, lengths = {}, {}
     for header, (_, values) in zip(headers, items, strict=True):
-        array, unit = _array(values, header.name)
-        if array.ndim:
-            lengths[header.name] = len(array)
-        columns[header.name] = with_unit(_column(array.reshape(-1), unit), header)
+        column = columns[header.name] = reader.read(values, header)
+        if len(column.values) != 1 or not _is_single(values):
+            lengths[header.name] = len(column.values)
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{name} has {length}" for name, length in lengths.items())
         raise EqdiscError(f"The columns differ in length: {counts}. Pad the short ones with NaN.")
@@ -43,24 +90,34 @@ def columns_of(
     return columns, tuple(header.note for header in headers if header.note)
 
 
-def _items(table: Any) -> list[tuple[Any, Any]]:
+def _is_single(values: Any) -> bool:
+    return not isinstance(values, list | tuple | range) and not getattr(values, "ndim", 0)
+
+
+def is_dask(table: Any) -> bool:
+    return type(table).__module__.startswith("dask") and hasattr(table, "columns")
+
+
+def named_columns(table: Any) -> list[tuple[Any, Any]]:
     if isinstance(table, Mapping):
         return list(table.items())
+    if is_dask(table):
+        raise EqdiscError(DASK_REFUSAL)
     if hasattr(table, "iloc"):
         return list(table.items()) if table.ndim == 1 else _frame_items(table)
     if hasattr(table, "column_names"):
-        return list(zip(table.column_names, map(_from_arrow, table.columns), strict=True))
+        return list(zip(table.column_names, map(arrow_array, table.columns), strict=True))
     if names := getattr(getattr(table, "dtype", None), "names", None):
         return [(name, table[name]) for name in names]
     if hasattr(table, "__arrow_c_stream__"):
         import pyarrow as pa
 
-        return _items(pa.table(table))
+        return named_columns(pa.table(table))
     if isinstance(table, Sequence) and table and all(isinstance(row, Mapping) for row in table):
         names = dict.fromkeys(name for row in table for name in row)
         return [(name, [row.get(name) for row in table]) for name in names]
     raise EqdiscError(
-        f"Data of type {type(table).__name__} has no named columns. Pass the path of a file, a "
+        f"Data of type {type(table).__name__} has no named columns. Pass eq.read(path), a "
         "DataFrame, or a mapping such as {'x [cm]': [1, 2, 3], 'F [N]': [0.5, 1.0, 1.5]}."
     )
 
@@ -76,23 +133,13 @@ def _frame_items(frame: Any) -> list[tuple[Any, Any]]:
     return items + list(frame.items())
 
 
-def _header_text(key: Any) -> str:
+def header_text(key: Any) -> str:
     """A two-level header is a name over a unit, as pint-pandas and ``read_csv`` make them."""
     if not (isinstance(key, tuple) and len(key) == 2):
         return str(key)
     name, unit = map(str, key)
     has_unit = unit and not unit.startswith(("Unnamed:", "No Unit"))
     return f"{name} [{unit.strip('[]')}]" if has_unit else name
-
-
-def _from_arrow(column: Any) -> Any:
-    # Arrow's own conversion imports pandas, which is slow and not needed for floats.
-    if str(column.type) == "double" and not column.null_count:
-        chunks = getattr(column, "chunks", [column])
-        return np.concatenate([np.empty(0), *map(np.from_dlpack, chunks)])
-    if hasattr(column.type, "value_type") and hasattr(column.type, "index_type"):
-        column = column.cast(column.type.value_type)
-    return column.to_numpy(zero_copy_only=False)
 
 
 def _array(values: Any, name: str) -> tuple[NDArray[Any], Unit | None]:
@@ -108,68 +155,56 @@ def _array(values: Any, name: str) -> tuple[NDArray[Any], Unit | None]:
 
 
 def _unwrapped(values: Any) -> tuple[NDArray[Any], Unit | None]:
-    if isinstance(values, list | tuple):
-        if set(map(type, values)) <= {int, float}:
-            return np.array(values, np.float64), None
+    if isinstance(values, list | tuple | Iterator | ValuesView):
+        items = list(values)
+        if set(map(type, items)) <= {int, float, np.float64}:
+            return np.array(items, np.float64), None
         # NumPy would strip the units from quantities, and turn numbers beside text into text.
-        return np.fromiter(values, object, len(values)), None
-    if hasattr(values, "array") and hasattr(
-        values, "index" if hasattr(values, "iloc") else "names"
-    ):
-        if hasattr(values.array, "quantity"):
-            return _unwrapped(values.array.quantity)
-        if getattr(values.dtype, "tz", None) is not None:
-            return values.array.tz_convert(None).to_numpy(), None
-        return values.to_numpy(), None
-    unit = None
-    if hasattr(values, "quantity") and getattr(values, "unit", None) is not None:
-        unit = split_quantity(1.0 * values.unit)[1]  # An Astropy column, which may be masked.
-    elif hasattr(values, "units") or hasattr(values, "unit"):
-        values, unit = split_quantity(values) if _is_quantity(values) else (values, None)
-    if hasattr(values, "mask") and np.any(values.mask):
-        return np.where(values.mask, None, np.asarray(values).astype(object)), unit
-    return np.asarray(values), unit
+        return np.fromiter(items, object, len(items)), None
+    if type(values).__module__.startswith("pandas") and hasattr(values, "array"):
+        values = values.array
+    if hasattr(values, "tz_convert") and values.tz is not None:
+        return np.asarray(values.tz_convert(None)), None
+    # pint-pandas arrays and Astropy columns hold a quantity, which forgets Astropy's mask.
+    mask = getattr(values, "mask", None)
+    has_unit = getattr(values, "units", getattr(values, "unit", None)) is not None
+    magnitudes, unit = split_quantity(getattr(values, "quantity", values) if has_unit else values)
+    array = np.asarray(magnitudes)
+    if isinstance(mask, np.ndarray) and mask.any():
+        array = np.where(mask, np.nan if array.dtype.kind in "fiub" else None, array)
+    return array, unit
 
 
-def _is_quantity(value: Any) -> bool:
-    return hasattr(value, "magnitude") or hasattr(value, "to_value")
+def _is_quantity(kind: type) -> bool:
+    return hasattr(kind, "magnitude") or hasattr(kind, "to_value")
 
 
-def _column(array: NDArray[Any], unit: Unit | None) -> Column:
+def _typed_column(array: NDArray[Any]) -> Column | None:
     kind = array.dtype.kind
     if kind in "fiub":
-        return Column(array.astype(np.float64), unit)
+        return Column(array.astype(np.float64))
     if kind == "M":
         return time_column(array + np.timedelta64(0, "s"))
     if kind == "m":
         return Column(array / np.timedelta64(1, "s"), parse_unit("s"))
     if kind == "c":
         fault = "is complex. Pass its real and imaginary parts, or its modulus, as columns."
-        return Column(np.full(len(array), np.nan), fault=fault)
-    column = _mixed_column(array.astype(str).tolist() if kind == "S" else array.tolist())
-    return column if unit is None else column._replace(unit=unit)
+        return Column(np.full(len(array), np.nan), parse_unit(""), fault=fault)
+    return None
 
 
-def _mixed_column(objects: list[Any]) -> Column:
-    """Objects of any type are spelled out, and read as the cells of a file are."""
-    first = next((item for item in objects if not _is_absent(item)), None)
-    if _is_quantity(first):
-        return _quantity_column(objects, split_quantity(first)[1])
-    cells = [_spelled(item) for item in objects]
-    sample = cells[:: len(cells) // _SAMPLE_CELLS + 1]
-    return text_column(cells, choose_formats([sample], {})[0])
-
-
-def _quantity_column(objects: list[Any], unit: Unit | None) -> Column:
+def _quantity_column(objects: list[Any]) -> Column:
+    """Separate quantities, in the unit of the first."""
+    pairs = [(np.nan, None) if _is_absent(item) else split_quantity(item) for item in objects]
+    unit = next((own for _, own in pairs if own is not None), ONE)
     values = np.full(len(objects), np.nan)
-    for row, item in enumerate(objects):
-        if _is_absent(item):
-            continue
+    for row, (magnitude, own) in enumerate(pairs):
         try:
-            magnitude, own = split_quantity(item)
-            values[row] = convert(magnitude, own or parse_unit(""), unit or parse_unit(""))
+            if magnitude is not np.nan:
+                values[row] = convert(float(magnitude), own or ONE, unit)
         except (ValueError, TypeError):
-            return Column(values, fault=f"starts in {unit}, but row {row + 1} is {item}.")
+            fault = f"{unit.describe()}, but row {row + 1} is {objects[row]}. Correct that value."
+            return Column(values, fault=fault)
     return Column(values, unit)
 
 
@@ -177,7 +212,8 @@ def _is_absent(item: Any) -> bool:
     return item is None or (isinstance(item, float) and item != item) or str(item) == "<NA>"
 
 
-def _spelled(item: Any) -> str:
+def spelled(item: Any) -> str:
+    """An object as the cell of a text file."""
     if isinstance(item, str):
         return item.strip()
     if _is_absent(item):

@@ -1,25 +1,94 @@
 """The ways in: from anything that holds a table to a Dataset or a Source."""
 
-import csv
 import os
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, Unpack
 
+from eqdisc.data.dask_frames import DaskSource
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.source import Source
+from eqdisc.data.delimited import text_table
+from eqdisc.data.excel import excel_table
+from eqdisc.data.files import READ_ERRORS, locate
+from eqdisc.data.objects import is_dask
+from eqdisc.data.options import ReadOptions, checked
+from eqdisc.data.parquet import parquet_table
+from eqdisc.data.parts import Table, whole
+from eqdisc.data.source import Partitioned, Source
+from eqdisc.data.streaming import Stream, with_progress
+from eqdisc.errors import EqdiscError
+
+LARGE_BYTES = 64_000_000
+"""A larger table is streamed where that is possible, and shows its progress."""
+
+_BY_SIGNATURE = {b"PAR1": parquet_table, b"PK\x03\x04": excel_table}
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
-def read(path: str | os.PathLike[str]) -> Dataset:
-    """Read a CSV file."""
-    with open(path, newline="", encoding="utf-8") as file:
-        header, *rows = csv.reader(file)
-    return Dataset(dict(zip(header, zip(*rows, strict=True), strict=True)))
+def read(path: str | os.PathLike[str] | IO[Any], **options: Unpack[ReadOptions]) -> Dataset:
+    """Read a table as it was saved: delimited or aligned text, xlsx, Parquet or ECSV.
+
+    The delimiter, the decimal mark, the header, a row of units and the encoding are found from
+    the content. Where the content allows two readings, an error names the option that decides.
+
+    Args:
+        path: A path, an open file, or "-" for standard input.
+        **options: `delimiter`, `decimal`, `thousands`, `header_line`, `units_line`, `units`,
+            `missing`, `time_format`, `sheet` and `encoding`; see `ReadOptions`.
+
+    >>> from io import StringIO
+    >>> read(StringIO("Run 7\\nt (s);v/km h-1\\n0,5;12,0\\n1,0;23,5"))
+    Dataset of 2 rows
+    t  s     0.5 to 1
+    v  km/h  12 to 23.5
+    """
+    with _table(path, options) as table:
+        return _loaded(table)
 
 
-def as_dataset(data: Any) -> Dataset:
+def as_dataset(data: Any, **options: Unpack[ReadOptions]) -> Dataset:
+    """All rows in memory, from a Dataset, a path, a DataFrame or a mapping of columns."""
     if isinstance(data, Dataset):
         return data
-    return read(data) if isinstance(data, str | os.PathLike) else Dataset(data)
+    if isinstance(data, Partitioned):
+        raise EqdiscError(data.refusal())
+    return read(data, **options) if _is_file(data) else Dataset(data)
 
 
-def as_source(data: Any) -> Source:
-    return as_dataset(data)
+def as_source(data: Any, **options: Unpack[ReadOptions]) -> Source:
+    """As :func:`as_dataset`, but a large file is streamed and a Dask DataFrame stays put."""
+    if isinstance(data, Dataset | Partitioned):
+        return data
+    if is_dask(data):
+        return DaskSource(data)
+    if not _is_file(data):
+        return Dataset(data)
+    with _table(data, options) as table:
+        return Stream(table) if table.size > LARGE_BYTES else _loaded(table)
+
+
+def _is_file(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike) or callable(getattr(data, "readline", None))
+
+
+@contextmanager
+def _table(path: Any, options: ReadOptions) -> Iterator[Table]:
+    options = checked(options)
+    try:
+        file = locate(path)
+        with file.open() as stream:
+            signature = stream.read(4)
+        if signature == _OLD_EXCEL:
+            raise EqdiscError(
+                f"{file.name} is an xls or encrypted workbook. Save it as xlsx or CSV."
+            )
+        yield _BY_SIGNATURE.get(signature, text_table)(file, options)
+    except READ_ERRORS as error:
+        raise EqdiscError(
+            f"Cannot read {path}: {getattr(error, 'strerror', '') or error}."
+        ) from None
+
+
+def _loaded(table: Table) -> Dataset:
+    is_large = table.size > LARGE_BYTES
+    return whole(table, with_progress(table, table.names) if is_large else table.parts(table.names))

@@ -1,10 +1,17 @@
 """What a fit needs of a table, whether or not it fits in memory."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
+import numpy as np
+
 from eqdisc.data.dataset import Dataset, Result
+from eqdisc.data.descriptions import time_note
+from eqdisc.data.parts import Origins, Part
 from eqdisc.units import Unit
+
+_NO_ROWS = np.arange(0)
 
 
 class Source(Protocol):
@@ -28,3 +35,62 @@ class Source(Protocol):
     def map(self, function: Callable[[Dataset], Result], names: Iterable[str]) -> Iterator[Result]:
         """``function`` of each partition in order; a partition holds at least these columns."""
         ...
+
+
+class Partitioned(ABC):
+    """A Source that is not in memory. It knows its columns from its opening rows."""
+
+    def __init__(self, opening: Part, title: str) -> None:
+        self._title = title
+        self._columns = {name: column.take(_NO_ROWS) for name, column in opening.columns.items()}
+        self._empty = Part(self._columns, 0, None, opening.notes).dataset()
+        self._origins: Origins = {}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self._empty.names
+
+    @property
+    def numeric_names(self) -> tuple[str, ...]:
+        return self._empty.numeric_names
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self._empty.notes + tuple(map(time_note, self._origins, self._origins.values()))
+
+    def unit(self, name: str) -> Unit:
+        return self._empty.unit(name)
+
+    def has_unit(self, name: str) -> bool:
+        return self._empty.has_unit(name)
+
+    def describe(self) -> str:
+        return self._empty.describe()
+
+    def __repr__(self) -> str:
+        return f"Partitions of {self._title}\n{self.describe()}"
+
+    @abstractmethod
+    def map(
+        self, function: Callable[[Dataset], Result], names: Iterable[str]
+    ) -> Iterator[Result]: ...
+
+    @abstractmethod
+    def refusal(self) -> str:
+        """What to tell a user who asks for something that needs all rows at once."""
+
+    def _checked(self, names: Iterable[str]) -> list[str]:
+        """The columns to read, after any mistyped name has been refused."""
+        chosen = list(names) or [self.names[0]]
+        for name in chosen:
+            self._empty.labels(name)
+        return chosen
+
+    def _times(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if self._columns[name].instants is not None]
+
+    def _set_origins(self, of_parts: Iterable[Origins]) -> None:
+        """All partitions must count their seconds from the same instant."""
+        for origins in of_parts:
+            for name, origin in origins.items():
+                self._origins[name] = min(origin, self._origins.get(name, origin))

@@ -28,7 +28,8 @@ _PHRASES = [
         (rf"(?:{_DEGREE}|\bo)(?:(?i:celsius|centigrade)|[Cc])(?![^\W\d])", " degC"),
         (rf"(?:{_DEGREE}|\bo)(?:(?i:fahrenheit)|[Ff])(?![^\W\d])", " degF"),
         (rf"{_DEGREE}(?:(?i:kelvin)|K)(?![^\W\d])", " K"),
-        (r"° ?R\b", " degR"),
+        (r"Δ°R", "delta_degR"),
+        (r"° ?(Re?)\b", r" deg\1"),
         (r"\b(?:wt|vol|mol|at)\.? ?-?%|% ?(?:RH|rh|r\.H\.|w/w|v/v)", "%"),
         (r"\b(mm|cm|in) (Hg|H2O)\b", r"\1\2"),
         (r"(?i)\bper ?cent\b", "%"),
@@ -44,7 +45,7 @@ _PHRASES = [
 ]
 _TOKEN = re.compile(
     r"\s*(?:(?P<power>(?:\*\*|\^)\s*(?:[-+]?\s*\d*\.?\d+|\([-+\d./ ]+\)))"
-    r"|(?P<name>[%‰°]|[^\W\d]+(?:2O|_\d+)?)(?P<suffix>[-+]?\d+(?:\.\d+)?)?"
+    r"|(?P<name>[%‰°]|[^\W\d]\w*_\w+|[^\W\d]+(?:2O|0\b)?)(?P<suffix>[-+]?\d+(?:\.\d+)?)?"
     r"|(?P<close>\))(?P<outer_suffix>[-+]?\d+)?"
     r"|(?P<number>\d[\d.]*(?:[eE][-+]?\d+)?)|(?P<mark>[-*·./(]))"
 )

@@ -1,0 +1,151 @@
+"""A block of lines into columns, with an account of every line that is not an ordinary row."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from eqdisc.arrays import Indices
+from eqdisc.data.bulk import Cells, split_in_bulk
+from eqdisc.data.cells import is_value, number_column, text_column
+from eqdisc.data.column import Column
+from eqdisc.data.files import Block
+from eqdisc.data.headers import with_unit
+from eqdisc.data.options import option
+from eqdisc.data.parts import Part
+from eqdisc.data.plan import Field, Plan, dated
+from eqdisc.data.splitting import COMMENT, WHITESPACE, is_blank, records, split
+from eqdisc.errors import EqdiscError
+
+Oddities: TypeAlias = defaultdict[str, list[int]]
+"""What was done about lines that are not ordinary rows, and their numbers."""
+
+BULK_CHARACTERS = 200_000
+"""Below this, importing Arrow would take longer than it saves."""
+_FOOTER_LINES = 30
+_SUMMARY = re.compile(
+    r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|moyenne"
+    r"|std\.?(?: ?dev\.?)?|stdev|sd|min(?:imum)?|max(?:imum)?|count):?",
+    re.IGNORECASE,
+)
+
+
+def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
+    oddities: Oddities = defaultdict(list)
+    body = _without_footer(block, plan, oddities) if block.is_last else block
+    found = split_in_bulk(body, plan) if len(body.text) > BULK_CHARACTERS else None
+    cells, lines = found or _split_by_row(body, plan, oddities)
+    columns = {
+        field.header.name: with_unit(_column(cells, field), field.header)
+        for field in plan.fields
+        if field.header.name in names
+    }
+    notes = tuple(_note(remark, numbers) for remark, numbers in oddities.items())
+    return Part(columns, len(block.text), lines, notes)
+
+
+def _column(cells: Cells, field: Field) -> Column:
+    own = cells(field.position)
+    if isinstance(own, np.ndarray):
+        return number_column(own, field.format)
+    if field.date_position is not None:
+        own = dated(list(cells(field.date_position)), own)
+    return text_column(own, field.format)
+
+
+def _note(remark: str, lines: Sequence[int]) -> str:
+    shown = ", ".join(map(str, sorted(lines)[:5]))
+    more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
+    return f"{remark}: line{'s' * (len(lines) > 1)} {shown}{more}."
+
+
+def _split_by_row(block: Block, plan: Plan, oddities: Oddities) -> tuple[Cells, Indices]:
+    lines = block.lines()
+    for index, line in enumerate(lines):
+        if not line[:1].isdigit() and COMMENT.match(line):
+            oddities["Comments among the rows were skipped"].append(block.first_line + index)
+            lines[index] = ""
+    rows, numbers = [], []
+    first = plan.fields[0].position
+    for number, cells in records(lines, plan.delimiter, block.first_line):
+        if len(cells) != plan.width or not cells[first][-1:].isdigit():
+            cells = _mended(cells, lines[number - block.first_line], number, plan, oddities)
+        if cells:
+            rows.append(cells)
+            numbers.append(number)
+    columns = list(zip(*rows, strict=True)) or [()] * plan.width
+    for position in set(range(plan.width)) - {field.position for field in plan.fields}:
+        for number, cell in zip(numbers, columns[position], strict=True):
+            if cell.strip():
+                oddities[f"Cells in unnamed column {position + 1} were ignored"].append(number)
+    return (lambda position: list(map(str.strip, columns[position]))), np.array(numbers, np.intp)
+
+
+def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddities) -> list[str]:
+    """A row with one cell for each column, or an empty list if the line is not a row."""
+    if is_blank(line):
+        return []
+    cells = [cell.strip() for cell in cells]
+    row = cells[: plan.width] + [""] * (plan.width - len(cells))
+    if row in plan.header_rows:
+        oddities["Repeats of the header were skipped"].append(number)
+        return []
+    if len(cells) == plan.width and (any(cells[1:]) or plan.fields[0].format.is_text):
+        return row
+    is_prose = not any(cells[1:]) or (plan.delimiter == WHITESPACE and not is_value(cells[0]))
+    if is_prose and len(plan.fields) > 1 and not _starts_like_a_number(cells[0], plan):
+        oddities["Lines of text among the rows were skipped"].append(number)
+        return []
+    if any(cells[plan.width :]) or (plan.delimiter == WHITESPACE and len(cells) < plan.width):
+        raise EqdiscError(
+            f"Line {number} of {plan.file} has {len(cells)} cell(s), but the table has {plan.width}: "
+            f"{line[:60]!r}. Correct it (write NA for a missing cell), or start it with # to skip it. "
+            f"If the columns are split wrongly, name the delimiter, as in {option('delimiter', ';')}."
+        )
+    if len(cells) <= plan.fields[-1].position:
+        oddities["The last cells of short rows were taken as missing"].append(number)
+    return row
+
+
+def _starts_like_a_number(cell: str, plan: Plan) -> bool:
+    first = plan.fields[0].format
+    is_label_in_short_row = first.is_text and plan.delimiter == WHITESPACE
+    return is_label_in_short_row or cell in first.missing or cell.lstrip("+-−.")[:1].isdigit()
+
+
+def _without_footer(block: Block, plan: Plan, oddities: Oddities) -> Block:
+    """Drops closing remarks and rows of totals, which would pass for measurements."""
+    earlier, *tail = block.text.rsplit("\n", _FOOTER_LINES + 1)
+    lines = [earlier, *tail[:-1]]
+    first = int(len(tail) > _FOOTER_LINES)  # Then lines[0] holds all that comes before.
+    end = len(lines)
+    while end > max(first, 1) and _may_be_footer(lines[:end], plan):
+        end -= 1
+    footer = [index for index in range(end, len(lines)) if not is_blank(lines[index])]
+    if end == len(lines):
+        return block
+    text = "\n".join(lines[:end]) + "\n"
+    if footer:
+        start = block.first_line + text.count("\n") - end
+        oddities["Totals or remarks below the table were skipped"] = [start + i for i in footer]
+    return block._replace(text=text)
+
+
+def _may_be_footer(lines: Sequence[str], plan: Plan) -> bool:
+    """Judges the last of these lines."""
+    line = lines[-1]
+    if is_blank(line) or COMMENT.match(line):
+        return True
+    filled = [cell for cell in split(line, plan.delimiter) if cell]
+    if not filled or line.count('"') % 2:
+        return False
+    if _SUMMARY.fullmatch(filled[0]):
+        # A label that other rows have too, such as "mean", is a category.
+        return not any(filled[0] in other for other in lines[:-1])
+    if _starts_like_a_number(filled[0], plan) or all(map(is_value, filled[1:] or [""])):
+        return False
+    if plan.fields[0].format.is_text:
+        return not any(map(is_value, filled)) and is_blank(lines[-2])
+    return len(filled) != len(plan.fields) or is_blank(lines[-2])
