@@ -7,12 +7,15 @@ from eqdisc.terms.building import apply, checked, exact, symbol
 from eqdisc.terms.conditions import Box, Condition, conditions_of
 from eqdisc.terms.dimensions import Localiser, infer_units, rescaled
 from eqdisc.terms.evaluation import Program, compiled, evaluate
+from eqdisc.terms.functions import BY_HEAD, BY_NAME, arguments_of
 from eqdisc.terms.library import Library, LibraryLike, as_library
 from eqdisc.terms.parser import Parser, parse
-from eqdisc.terms.printing import Piece, Printer, text_of
+from eqdisc.terms.printing import Piece, Printer, decimal_parts, text_of
 from eqdisc.terms.term import Term, TermLike, TermMap, as_term
 
 __all__ = [
+    "BY_HEAD",
+    "BY_NAME",
     "BoundLibrary",
     "Box",
     "Condition",
@@ -28,11 +31,13 @@ __all__ = [
     "TermLike",
     "TermMap",
     "apply",
+    "arguments_of",
     "as_library",
     "as_term",
     "checked",
     "compiled",
     "conditions_of",
+    "decimal_parts",
     "derivative",
     "evaluate",
     "exact",

@@ -45,7 +45,7 @@ class BoundLibrary:
         variables: The columns that the terms use, in the table's order.
         units: The working unit of every variable, constant and parameter.
         values: The value of every constant, and the starting value of every parameter.
-        conditions: For each term, the conditions on plain numbers under which it is defined.
+        conditions: For each term, the conditions under which it is defined.
         domain: The declared range of variables, in working units.
     """
 
@@ -67,10 +67,7 @@ class BoundLibrary:
         localised = [localise(expr) for expr in self.terms]
         self.local: tuple[sp.Expr, ...] = tuple(expr for expr, _ in localised)
         self.term_units = tuple(unit for _, unit in localised)
-        self.conditions = tuple(
-            tuple(Condition(localise(c.expr)[0], c.relation) for c in term.conditions)
-            for term in terms
-        )
+        self.conditions = tuple(term.conditions for term in terms)
         self.domain: Box = {
             name: _working_interval(name, ends, recorded[name])
             for name, ends in declared.domain.items()
@@ -99,10 +96,12 @@ class BoundLibrary:
 
     @cached_property
     def terms_by_condition(self) -> dict[Condition, list[int]]:
+        """Each condition, for plain numbers, with the positions of the terms that need it."""
+        localise = Localiser(self.units)
         users: dict[Condition, list[int]] = {}
         for position, conditions in enumerate(self.conditions):
             for condition in conditions:
-                users.setdefault(condition, []).append(position)
+                users.setdefault(localise.condition(condition), []).append(position)
         return users
 
     def name(self, position: int) -> str:

@@ -7,6 +7,7 @@ import sympy as sp
 
 from eqdisc.errors import EqdiscError
 from eqdisc.terms.building import exact
+from eqdisc.terms.conditions import Condition
 from eqdisc.terms.functions import BY_HEAD, arguments_of
 from eqdisc.terms.printing import text_of
 from eqdisc.units import ONE, Unit, conversion_factor
@@ -32,6 +33,9 @@ class Localiser:
     def in_unit(self, expr: sp.Expr, unit: Unit) -> sp.Expr:
         local, own = self(expr)
         return rescaled(local, own, unit)
+
+    def condition(self, condition: Condition) -> Condition:
+        return Condition(self(condition.expr)[0], condition.relation)
 
     def _operation(self, expr: sp.Expr) -> tuple[sp.Expr, Unit]:
         arguments = arguments_of(expr)

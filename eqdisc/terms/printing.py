@@ -20,6 +20,7 @@ class Piece(NamedTuple):
     negative: bool = False
     compound: bool = False
     """It needs brackets to be a factor: a sum, or a number with its unit."""
+    numeric: bool = False
 
 
 def decimal_parts(number: Decimal) -> tuple[str, int]:
@@ -79,8 +80,8 @@ class Printer:
             if factor.is_Number:
                 negative ^= bool(factor < 0)
                 numerator, denominator = self._number(abs(factor))
-                above += [Piece(numerator)] * (numerator != "1")
-                below += [Piece(denominator)] * (denominator != "1")
+                above += [Piece(numerator, numeric=True)] * (numerator != "1")
+                below += [Piece(denominator, numeric=True)] * (denominator != "1")
                 continue
             base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
             side = below if exponent.is_Number and exponent < 0 else above

@@ -1,0 +1,81 @@
+"""`equation`: an exact Equation written by hand, without data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from eqdisc.equations.constant import Constant, constant_names
+from eqdisc.equations.parts import LeftSide
+from eqdisc.equations.result import Equation, split_formula
+from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.terms import Localiser, as_term, exact, in_table_units, names_in, parse
+from eqdisc.units import ONE, parse_quantity, parse_unit
+
+
+def equation(
+    text: str | sp.Expr | sp.Eq,
+    units: Mapping[str, Any] | None = None,
+    constants: Mapping[str, Any] | None = None,
+) -> Equation:
+    """An exact equation. Without a left side, the target is called y (or f, if y is in use).
+
+    Args:
+        text: Such as ``"y = 2*x - x**2/2"``, or a SymPy expression or ``Eq``.
+        units: The unit of each variable. If the target has one, each plain coefficient takes
+            the unit that its term needs.
+        constants: Named quantities, such as ``{"k": "50 N/m"}``.
+
+    >>> print(equation("y = 2*x - x**2/2"))
+    y = 2*x - x**2/2
+    >>> print(equation("h = 45 - 4.9*t**2", units={"h": "m", "t": "s"}))
+    h = 45 m - (4.9 m/s²)*t**2
+    """
+    units, constants = units or {}, constants or {}
+    target, right = _sides(text)
+    term = as_term(right, [*units, *constants])
+    variables = sorted(term.names - constants.keys())
+    target = target or ("f" if "y" in term.names else "y")
+    if target in term.names:
+        raise EqdiscError(f"{target!r} is on both sides of the equation; solve for it first.")
+    for name in units.keys() - {target, *variables}:
+        hint = suggestion(name, [target, *variables])
+        raise EqdiscError(f"A unit is given for {name!r}, which is not in the equation.{hint}")
+    symbol_units = {name: parse_unit(units.get(name)).working for name in variables}
+    named = {}
+    for name in (name for name in constants if name in term.names):
+        value, unit = in_table_units(parse_quantity(constants[name]), list(symbol_units.values()))
+        named[name] = Constant.given(exact(value), unit)
+    localise = Localiser({**symbol_units, **{name: c.unit for name, c in named.items()}})
+    terms, weights = split_formula(term.expr, list(named), variables)
+    if target in units:
+        symbol_units[target] = parse_unit(units[target]).working
+    else:
+        symbol_units[target] = localise(term.expr)[1] if terms else ONE
+    new_names = iter(constant_names(len(terms), {*symbol_units, *named}))
+    symbols = []
+    for part, weight in zip(terms, weights, strict=True):
+        if not names_in(weight):
+            name, own = next(new_names), localise(part)[1]
+            fits = own.dimension == symbol_units[target].dimension
+            named[name] = Constant.given(weight, ONE if fits else symbol_units[target] / own)
+            weight = sp.Symbol(name)
+        symbols.append(weight)
+    law = Equation(
+        LeftSide(target), terms, tuple(symbols), symbol_units, named, None, term.conditions
+    )
+    law.form  # noqa: B018 - building it checks the dimensions now, not at the first use
+    return law
+
+
+def _sides(text: str | sp.Expr | sp.Eq) -> tuple[str | None, str | sp.Expr]:
+    if isinstance(text, sp.Eq):
+        left, right = text.args
+    elif isinstance(text, str) and "=" in text:
+        written, _, right = text.partition("=")
+        left = parse(written, ["e", "pi"])
+    else:
+        return None, text
+    if not left.is_Symbol:
+        raise EqdiscError("The left side of an equation must be one name, as in 'y = 2*x'.")
+    return left.name, right.strip() if isinstance(right, str) else right

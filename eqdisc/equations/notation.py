@@ -1,0 +1,72 @@
+"""Numbers with their errors and units, and left sides, in plain text."""
+
+from collections.abc import Sequence
+from decimal import Context, Decimal
+
+from eqdisc.equations.constant import Constant
+from eqdisc.equations.parts import LeftSide
+from eqdisc.equations.rounding import has_error, rounded_alone, rounded_error
+from eqdisc.terms import Piece, Printer, decimal_parts
+from eqdisc.units import ONE, Unit
+
+
+class TextNotation(Printer):
+    """Adds measured values to the notation of expressions."""
+
+    @classmethod
+    def of_constant(cls, constant: Constant) -> str:
+        notation = cls()
+        return notation.joined([notation.constant(constant, rounded_alone(constant), True)])
+
+    def constant(
+        self, constant: Constant, value: Decimal, with_error: bool, with_unit: bool = True
+    ) -> Piece:
+        """A constant whose value has been rounded already."""
+        unit = constant.unit if with_unit else ONE
+        digits, power = decimal_parts(value)
+        error = None
+        if with_error and has_error(constant):
+            size = rounded_error(constant.error)
+            if size.as_tuple().exponent > value.as_tuple().exponent:  # type: ignore[operator]
+                size = Decimal(constant.error).quantize(value, context=Context(prec=700))
+            error = format(size.scaleb(-power), "f")
+        elif constant.exact is not None and not constant.exact.is_Integer:
+            exact = self.piece(constant.exact)
+            if unit == ONE or len(digits) > 12:
+                return exact._replace(text=self.with_unit(exact.text, unit), compound=True)
+        if digits == "1.0" and error is None:
+            digits = "1"
+        return self.measured(digits, error, power, unit)._replace(negative=value < 0, numeric=True)
+
+    def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> Piece:
+        number = digits if error is None else f"{digits} ± {error}"
+        if error is not None and (power or unit != ONE):
+            number = f"({number})"
+        compound = unit != ONE or (error is not None and not power)
+        return Piece(
+            self.with_unit(f"{number}e{power}" if power else number, unit), False, compound
+        )
+
+    def with_unit(self, number: str, unit: Unit) -> str:
+        return f"{number} {unit}".strip()
+
+    def left(self, left: LeftSide) -> str:
+        if left.expr is not None:
+            return self.print(left.expr)
+        name = self.name(left.target)
+        if left.discrete:
+            return f"{name}[n+1]"
+        if not left.order:
+            return name
+        power = "" if left.order == 1 else "²" if left.order == 2 else f"^{left.order}"
+        return f"d{power}{name}/d{self.name(str(left.time))}{power}"
+
+    def summed(self, pieces: Sequence[Piece]) -> str:
+        """Summands in a row. One such as "2.0 ± 0.1" is bracketed, as its sign would mislead."""
+        bare = [p.compound and "±" in p.text and not p.text.startswith("(") for p in pieces]
+        return self.joined(
+            [
+                piece._replace(text=self.bracketed(piece.text)) if is_bare else piece
+                for piece, is_bare in zip(pieces, bare, strict=True)
+            ]
+        )

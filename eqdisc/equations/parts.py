@@ -1,0 +1,122 @@
+"""The records that an equation is made of, besides its terms and constants."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import sympy as sp
+
+from eqdisc.arrays import Floats
+from eqdisc.units import Unit
+
+if TYPE_CHECKING:
+    from eqdisc.equations.result import Equation
+
+
+@dataclass(frozen=True)
+class LeftSide:
+    """What an equation gives: a column, an expression of columns, a derivative or a next step."""
+
+    target: str
+    order: int = 0
+    """The order of the derivative with respect to ``time``."""
+    time: str | None = None
+    discrete: bool = False
+    """The target's value one step later."""
+    expr: sp.Expr | None = None
+    """Set when the target is an expression such as log(y); ``target`` is then its text."""
+
+    @property
+    def is_dynamic(self) -> bool:
+        return self.discrete or self.order > 0
+
+    def unit(self, units: Mapping[str, Unit]) -> Unit:
+        if self.discrete or not self.order or self.time is None:
+            return units[self.target]
+        return units[self.target] / units[self.time] ** self.order
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """The standard deviation of one new measurement, which may vary along one quantity."""
+
+    deviations: tuple[float, ...]
+    knots: tuple[float, ...] = (0.0,)
+    along: str | None = None
+    """The variable that the knots are values of, or None for the prediction itself."""
+
+    def at(self, values: Mapping[str, Floats | float], prediction: Floats) -> Floats:
+        """Linear between the knots. Beyond them it goes on growing, but never shrinking."""
+        position = prediction if self.along is None else values[self.along]
+        result = np.interp(position + 0 * prediction, self.knots, self.deviations)
+        for end, inner in ((0, 1), (-1, -2)) if len(self.knots) > 1 else ():
+            growth = max(self.deviations[end] - self.deviations[inner], 0)
+            beyond = (position - self.knots[end]) / (self.knots[end] - self.knots[inner])
+            result = result + growth * np.maximum(beyond, 0)
+        return np.asarray(result)
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """How well the constants are known, given the terms."""
+
+    factor: Floats
+    """F with F @ F.T the covariance: one row for each of the equation's constants, in order.
+    A factor keeps the digits that the covariance of nearly dependent terms would lose."""
+    dof: float
+    scatter: Scatter | None = None
+    basis: Literal["even scatter", "uneven scatter", "declared sigma"] = "even scatter"
+
+
+@dataclass(frozen=True)
+class ConstraintReport:
+    """How one constraint stands in the fitted equations."""
+
+    text: str
+    residual: float
+    """How far it is from holding, relative to the size of its parts."""
+    active: bool
+    """Whether it binds: always for an equality, and for a bound that the fit rests on."""
+
+    def __str__(self) -> str:
+        state = "active" if self.active else "not active"
+        return f"{self.text}: {state}, residual {self.residual:.1g}"
+
+
+@dataclass(frozen=True)
+class FitDetails:
+    """How an equation was obtained.
+
+    Attributes:
+        rows: The number of rows used.
+        dropped: The number of rows left out for missing values.
+        solver: The solver's name.
+        settings: Its settings, including those chosen from the data.
+        proved: Whether no better subset exists; None if no subsets were searched.
+        gap: For an unproved search, how much better another subset might still be.
+        excluded: Each term that was set aside before the fit, with the reason.
+        outliers: The positions, from 0, of the rows that a robust loss set aside.
+        constraint_cost: The squared error with the constraints, over that without them.
+    """
+
+    rows: int
+    dropped: int = 0
+    solver: str = ""
+    settings: Mapping[str, float | str | bool | None] = field(default_factory=dict)
+    converged: bool = True
+    proved: bool | None = None
+    gap: float | None = None
+    excluded: Mapping[str, str] = field(default_factory=dict)
+    outliers: tuple[int, ...] = ()
+    constraints: tuple[ConstraintReport, ...] = ()
+    constraint_cost: float | None = None
+
+
+@dataclass(frozen=True)
+class Review:
+    """What the data cannot decide."""
+
+    notes: tuple[str, ...] = ()
+    alternatives: tuple["Equation", ...] = ()
+    missing_term: sp.Expr | None = None

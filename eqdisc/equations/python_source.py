@@ -1,0 +1,69 @@
+"""Equations as the source of standalone NumPy functions."""
+
+import keyword
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from eqdisc.errors import EqdiscError
+from eqdisc.terms import BY_NAME, Piece, Printer
+
+if TYPE_CHECKING:
+    from eqdisc.equations.result import Equation
+
+_RESERVED = {"np", "scipy", "float"}
+
+
+class _PythonPrinter(Printer):
+    def __init__(self, identifiers: Mapping[str, str], constants: Iterable[str]) -> None:
+        super().__init__(list(identifiers), {name: Piece(identifiers[name]) for name in constants})
+        self._identifiers = identifiers
+
+    def name(self, name: str) -> str:
+        return self._identifiers[name]
+
+    def built_in(self, name: str) -> str:
+        return f"np.{name}"
+
+    def call(self, name: str, arguments: Sequence[str]) -> str:
+        if name == "sqrt":
+            return f"np.sqrt({arguments[0]})"
+        function = BY_NAME[name]
+        ufunc = function.ufunc_name if "." in function.ufunc_name else f"np.{function.ufunc_name}"
+        if len(arguments) > 2:
+            return f"{ufunc}({arguments[0]}, {self.call(name, arguments[1:])})"
+        call = f"{ufunc}({', '.join([*arguments, '0.5'] if name == 'heaviside' else arguments)})"
+        return f"(1/{call})" if function.reciprocal else call
+
+
+def identifiers_for(names: Sequence[str]) -> dict[str, str]:
+    """A distinct, harmless Python name for each name from a file."""
+    identifiers: dict[str, str] = {}
+    for name in names:
+        candidate = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "x"
+        candidate = "x" * candidate[0].isdigit() + candidate
+        while keyword.iskeyword(candidate) or candidate in {*_RESERVED, *identifiers.values()}:
+            candidate += "_"
+        identifiers[name] = candidate
+    return identifiers
+
+
+def module_source(laws: Mapping[str, "Equation"]) -> str:
+    """One function for each equation, under the given names."""
+    functions = "\n\n".join(_function(name, law) for name, law in laws.items())
+    imports = "import numpy as np\n" + "import scipy.special\n" * ("scipy.special." in functions)
+    return f"{imports}\n\n{functions}"
+
+
+def _function(name: str, law: "Equation") -> str:
+    if not name.isidentifier() or keyword.iskeyword(name) or name in _RESERVED:
+        raise EqdiscError(f"{name!r} cannot be the name of a Python function.")
+    identifiers = identifiers_for([*law.variables, *law.constants])
+    arguments = [identifiers[variable] for variable in law.variables]
+    units = [f"{identifiers[v]} {law.symbol_units[v].describe()}" for v in law.variables]
+    description = "; ".join([*units, f"the result, {law.target}, {law.unit.describe()}."])
+    lines = [f"def {name}({', '.join(arguments)}):", repr(description)]
+    lines += [f"{argument} = np.asarray({argument}, dtype=float)" for argument in arguments]
+    lines += [f"{identifiers[key]} = {float(value)!r}" for key, value in law.values.items()]
+    lines.append(f"return {_PythonPrinter(identifiers, law.constants).print(law.form)}")
+    return "\n    ".join(lines) + "\n"

@@ -1,0 +1,141 @@
+"""`System`: several equations that were fitted together."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import count
+from os import PathLike
+from typing import Any, Unpack
+
+import sympy as sp
+
+from eqdisc.data import as_dataset
+from eqdisc.equations import python_source, rendering, storage
+from eqdisc.equations.metrics import Metrics
+from eqdisc.equations.parts import ConstraintReport
+from eqdisc.equations.propagation import renamed
+from eqdisc.equations.result import Equation
+from eqdisc.equations.summary import summary
+from eqdisc.errors import EqdiscError, suggestion
+
+
+class UnknownResponseError(EqdiscError, KeyError):
+    """Also a KeyError, so that ``in`` and ``get`` work."""
+
+    __str__ = EqdiscError.__str__
+
+
+class System(Mapping[str, Equation]):
+    """An immutable mapping from each response's name to its Equation."""
+
+    __slots__ = ("_equations",)
+
+    def __init__(self, equations: Mapping[str, Equation] | Iterable[Equation]) -> None:
+        listed = equations.values() if isinstance(equations, Mapping) else equations
+        self._equations = {law.target: law for law in listed}
+
+    def __getitem__(self, name: str) -> Equation:
+        if name not in self._equations:
+            hint = suggestion(name, self._equations)
+            raise UnknownResponseError(f"The system has no equation for {name!r}.{hint}")
+        return self._equations[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._equations)
+
+    def __len__(self) -> int:
+        return len(self._equations)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The notes of every equation. One that is not about all of them says which it is about."""
+        owners: dict[str, list[str]] = {}
+        for name, law in self.items():
+            for note in law.notes:
+                owners.setdefault(note, []).append(name)
+        return tuple(
+            note if len(names) == len(self) else f"{', '.join(names)}: {note}"
+            for note, names in owners.items()
+        )
+
+    @property
+    def constraints(self) -> tuple[ConstraintReport, ...]:
+        """Each constraint, with its residual and whether it is active."""
+        reports = (r for law in self.values() if law.details for r in law.details.constraints)
+        return tuple(dict.fromkeys(reports))
+
+    @property
+    def units(self) -> dict[str, Any]:
+        return {name: unit for law in self.values() for name, unit in law.units.items()}
+
+    @property
+    def metrics(self) -> dict[str, Metrics | None]:
+        return {name: law.metrics for name, law in self.items()}
+
+    @property
+    def alternatives(self) -> dict[str, tuple[Equation, ...]]:
+        return {name: law.alternatives for name, law in self.items()}
+
+    def predict(self, data: Any) -> dict[str, Any]:
+        """Each right side on new rows, as a quantity."""
+        dataset = as_dataset(data)
+        return {name: law.predict(dataset) for name, law in self.items()}
+
+    def score(self, data: Any) -> dict[str, Metrics]:
+        dataset = as_dataset(data)
+        return {name: law.score(dataset) for name, law in self.items()}
+
+    def text(self, **style: Unpack[rendering.TextStyle]) -> str:
+        """One line for each equation."""
+        return "\n".join(law.text(**style) for law in self._distinctly_named())
+
+    def latex(self, **style: Unpack[rendering.LatexStyle]) -> str:
+        """The equations aligned at their equals signs, for LaTeX's math mode."""
+        return rendering.latex(self._distinctly_named(), **style)
+
+    def latex_table(self, **style: Unpack[rendering.LatexStyle]) -> str:
+        """A booktabs table of the constants, to go with ``latex(named=True)``."""
+        return rendering.latex_table(self._distinctly_named(), **style)
+
+    def summary(self) -> str:
+        """The equations with their constants, metrics, notes and rivals."""
+        return summary(self._distinctly_named(), self.constraints, self.notes)
+
+    def to_python(self) -> str:
+        """The source of one standalone NumPy function for each response."""
+        names = python_source.identifiers_for([f"predict_{name}" for name in self])
+        return python_source.module_source(dict(zip(names.values(), self.values(), strict=True)))
+
+    def to_json(self) -> str:
+        return storage.to_json(self)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a JSON file that ``eqdisc.load`` reads back."""
+        storage.save(self, path)
+
+    def __str__(self) -> str:
+        return self.text()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(\n    {self.text().replace(chr(10), chr(10) + '    ')}\n)"
+
+    def _repr_latex_(self) -> str:
+        return f"$\\displaystyle {self.latex()}$"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return storage.from_json, (self.to_json(),)
+
+    def _distinctly_named(self) -> list[Equation]:
+        """The equations with their constants renumbered, so that one name has one value."""
+        columns = {name for law in self.values() for name in law.symbol_units}
+        seen: dict[str, float] = {}
+        laws = []
+        for law in self.values():
+            new_names = {}
+            for name, value in law.values.items():
+                is_shared = seen.get(name) == value and sp.Symbol(name) not in law.weights
+                new_name = name
+                if name in seen and not is_shared:
+                    numbered = (f"{name.rstrip('0123456789')}{number}" for number in count(1))
+                    new_name = next(n for n in numbered if n not in seen and n not in columns)
+                seen[new_name], new_names[name] = value, new_name
+            laws.append(renamed(law, new_names))
+        return laws
