@@ -2,7 +2,7 @@ from .data import Dataset, read
 from .discovery import discover, discover_dynamics
 from .equations import Constant, Equation, Metrics, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
-from .fitting import fit, fit_formula
+from .fitting import FitOptions, Split, fit, fit_formula
 from .solvers import BasisPursuit, BestSubset, ElasticNet, Lasso, LeastSquares, Ridge, Thresholded
 from .terms import Library, polynomial, trigonometric
 
@@ -15,11 +15,13 @@ __all__ = [
     "EqdiscError",
     "EqdiscWarning",
     "Equation",
+    "FitOptions",
     "Lasso",
     "LeastSquares",
     "Library",
     "Metrics",
     "Ridge",
+    "Split",
     "System",
     "Thresholded",
     "discover",

@@ -6,6 +6,7 @@ from eqdisc.equations.latex_names import name_latex, unit_latex
 from eqdisc.equations.metrics import Metrics
 from eqdisc.equations.parts import (
     ConstraintReport,
+    ErrorBasis,
     FitDetails,
     LeftSide,
     Review,
@@ -22,6 +23,7 @@ __all__ = [
     "Constant",
     "ConstraintReport",
     "Equation",
+    "ErrorBasis",
     "FitDetails",
     "LeftSide",
     "Metrics",

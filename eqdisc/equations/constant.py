@@ -56,8 +56,9 @@ class Constant:
 
     def __str__(self) -> str:
         from eqdisc.equations.notation import TextNotation
+        from eqdisc.equations.rounding import rounded_alone
 
-        return TextNotation.of_constant(self)
+        return TextNotation().alone(self, rounded_alone(self))
 
     def __repr__(self) -> str:
         return f"Constant({self})"

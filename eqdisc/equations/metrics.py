@@ -89,7 +89,8 @@ class Metrics:
             else "1"
         )
         mae = self.absolute_error / self.rows
-        return f"RMSE {self.typical_error:.3g}{unit}, MAE {mae:.3g}{unit}, R² {r2} on {self.rows:,} rows"
+        errors = f"RMSE {self.typical_error:.3g}{unit}, MAE {mae:.3g}{unit}"
+        return f"{errors}, R² {r2} on {self.rows:,} rows"
 
     def __repr__(self) -> str:
         return f"Metrics({self})"

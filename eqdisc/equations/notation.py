@@ -5,7 +5,7 @@ from decimal import Context, Decimal
 
 from eqdisc.equations.constant import Constant
 from eqdisc.equations.parts import LeftSide
-from eqdisc.equations.rounding import has_error, rounded_alone, rounded_error
+from eqdisc.equations.rounding import has_error, last_place, rounded_alone, rounded_error
 from eqdisc.terms import Piece, Printer, decimal_parts
 from eqdisc.units import ONE, Unit
 
@@ -13,30 +13,29 @@ from eqdisc.units import ONE, Unit
 class TextNotation(Printer):
     """Adds measured values to the notation of expressions."""
 
-    @classmethod
-    def of_constant(cls, constant: Constant) -> str:
-        notation = cls()
-        return notation.joined([notation.constant(constant, rounded_alone(constant), True)])
-
     def constant(
         self, constant: Constant, value: Decimal, with_error: bool, with_unit: bool = True
     ) -> Piece:
-        """A constant whose value has been rounded already."""
+        """A constant in an equation, given its rounded value."""
         unit = constant.unit if with_unit else ONE
-        digits, power = decimal_parts(value)
-        error = None
-        if with_error and has_error(constant):
-            size = rounded_error(constant.error)
-            if size.as_tuple().exponent > value.as_tuple().exponent:  # type: ignore[operator]
-                size = Decimal(constant.error).quantize(value, context=Context(prec=700))
-            error = format(size.scaleb(-power), "f")
-        elif constant.exact is not None and not constant.exact.is_Integer:
+        digits, error, power = _parts(constant, value, with_error)
+        if constant.exact is not None and not constant.exact.is_Integer:
             exact = self.piece(constant.exact)
             if unit == ONE or len(digits) > 12:
                 return exact._replace(text=self.with_unit(exact.text, unit), compound=True)
         if digits == "1.0" and error is None:
             digits = "1"
         return self.measured(digits, error, power, unit)._replace(negative=value < 0, numeric=True)
+
+    def alone(
+        self, constant: Constant, value: Decimal, with_error: bool = True, with_unit: bool = True
+    ) -> str:
+        """A constant by itself, with its sign inside the brackets: (-5.02 ± 0.03) m."""
+        digits, error, power = _parts(constant, value, with_error)
+        if error is None:
+            return self.joined([self.constant(constant, value, False, with_unit)])
+        unit = constant.unit if with_unit else ONE
+        return self.measured("-" * (value < 0) + digits, error, power, unit).text
 
     def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> Piece:
         number = digits if error is None else f"{digits} ± {error}"
@@ -70,3 +69,19 @@ class TextNotation(Printer):
                 for piece, is_bare in zip(pieces, bare, strict=True)
             ]
         )
+
+
+def _parts(constant: Constant, value: Decimal, with_error: bool) -> tuple[str, str | None, int]:
+    """The digits of a value and of its error, to the same place, and their power of ten."""
+    error = rounded_error(constant.error) if with_error and has_error(constant) else None
+    if error is not None and last_place(error) < last_place(value):
+        # The value was cut short: on request, or because the fit is exact but for rounding.
+        if constant.error < 1e-6 * abs(constant.magnitude):
+            error = None
+        else:
+            value = rounded_alone(constant)
+    digits, power = decimal_parts(value)
+    if error is None:
+        return digits, None, power
+    error = Decimal(constant.error).quantize(value, context=Context(prec=700))
+    return digits, format(error.scaleb(-power), "f"), power

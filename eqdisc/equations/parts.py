@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -12,6 +12,8 @@ from eqdisc.units import Unit
 
 if TYPE_CHECKING:
     from eqdisc.equations.result import Equation
+
+ErrorBasis: TypeAlias = Literal["even scatter", "uneven scatter", "declared sigma"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Uncertainty:
     A factor keeps the digits that the covariance of nearly dependent terms would lose."""
     dof: float
     scatter: Scatter | None = None
-    basis: Literal["even scatter", "uneven scatter", "declared sigma"] = "even scatter"
+    basis: ErrorBasis = "even scatter"
 
 
 @dataclass(frozen=True)

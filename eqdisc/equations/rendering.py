@@ -75,10 +75,10 @@ def latex_table(laws: Sequence["Equation"], **style: Unpack[LatexStyle]) -> str:
         notation = _latex_notation(law, style)
         for name, value in rounded_together(law, style.get("digits")).items():
             constant = law.constants[name]
-            piece = notation.constant(constant, value, style.get("uncertainty", True), False)
-            number = piece.text[1:-1] if piece.text[0] + piece.text[-1] == "()" else piece.text
+            number = notation.alone(constant, value, style.get("uncertainty", True), False)
+            number = number[1:-1] if number[0] + number[-1] == "()" else number
             unit = f"${notation.unit(constant.unit)}$" if constant.unit != ONE else ""
-            rows[name] = f"${notation.name(name)}$ & ${'-' * piece.negative}{number}$ & {unit} \\\\"
+            rows[name] = f"${notation.name(name)}$ & ${number}$ & {unit} \\\\"
     head = ["\\begin{tabular}{lrl}", "\\toprule", "Constant & Value & Unit \\\\", "\\midrule"]
     return "\n".join([*head, *rows.values(), "\\bottomrule", "\\end{tabular}"])
 

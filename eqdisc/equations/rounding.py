@@ -36,6 +36,11 @@ def rounded_error(error: float) -> Decimal:
     return two if two.scaleb(1 - two.adjusted()) <= 35 else to_digits(error, 1)
 
 
+def last_place(number: Decimal) -> int:
+    """The power of ten of the last digit."""
+    return int(number.as_tuple().exponent)
+
+
 def has_error(constant: Constant) -> bool:
     """Whether there is a standard error worth printing, and not only rounding."""
     return constant.error > 1e-11 * abs(constant.magnitude)
@@ -54,8 +59,8 @@ def rounded_alone(constant: Constant, digits: int | None = None) -> Decimal:
 
 
 def _supported_digits(constant: Constant) -> int:
-    last_place = int(rounded_error(constant.error).as_tuple().exponent)
-    return max(2, Decimal(constant.magnitude).adjusted() - last_place + 1)
+    place = last_place(rounded_error(constant.error))
+    return max(2, Decimal(constant.magnitude).adjusted() - place + 1)
 
 
 def rounded_together(law: "Equation", digits: int | None = None) -> dict[str, Decimal]:

@@ -50,7 +50,7 @@ def _constants_text(law: "Equation") -> str:
     rows = []
     for name, value in rounded_together(law).items():
         constant = law.constants[name]
-        shown = notation.joined([notation.constant(constant, value, True)])
+        shown = notation.alone(constant, value)
         if constant.unit.dimension.is_dimensionless and constant.unit.scale != 1:
             shown += f" = {constant.magnitude * conversion_factor(constant.unit, ONE):.6g}"
         term = term_of.get(sp.Symbol(name))

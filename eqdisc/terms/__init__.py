@@ -9,7 +9,7 @@ from eqdisc.terms.dimensions import Localiser, infer_units, rescaled
 from eqdisc.terms.evaluation import Program, compiled, evaluate
 from eqdisc.terms.functions import BY_HEAD, BY_NAME, arguments_of
 from eqdisc.terms.library import Library, LibraryLike, as_library
-from eqdisc.terms.parser import Parser, parse
+from eqdisc.terms.parser import Parser, Token, parse
 from eqdisc.terms.printing import Piece, Printer, decimal_parts, text_of
 from eqdisc.terms.term import Term, TermLike, TermMap, as_term
 
@@ -30,6 +30,7 @@ __all__ = [
     "Term",
     "TermLike",
     "TermMap",
+    "Token",
     "apply",
     "arguments_of",
     "as_library",

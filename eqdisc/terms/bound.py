@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 import sympy as sp
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Flags, Floats
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms.algebra import expression_size
@@ -87,12 +87,14 @@ class BoundLibrary:
         return TermMap({term: position for position, term in enumerate(self.terms)})
 
     @cached_property
+    def is_constant(self) -> Flags:
+        return np.array([term.is_number for term in self.terms], dtype=bool)
+
+    @cached_property
     def complexity(self) -> Floats:
-        """How elaborate each term is, for breaking ties; x**2 is simpler than x**3."""
-        return (
-            np.array([expression_size(term) + _exponent_total(term) / 1000 for term in self.terms])
-            - np.array([term.is_number for term in self.terms]) / 2
-        )
+        """How elaborate each term is, for breaking ties: 1, then x, then x**2, then x**3."""
+        sizes = [expression_size(term) + _exponent_total(term) / 1000 for term in self.terms]
+        return np.array(sizes, dtype=float) - self.is_constant / 2
 
     @cached_property
     def terms_by_condition(self) -> dict[Condition, list[int]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias, TypeVar
 
 import sympy as sp
@@ -200,7 +201,15 @@ class Library:
 
 
 def as_library(library: LibraryLike) -> Library:
+    if isinstance(library, list | tuple) and all(isinstance(t, str | sp.Expr) for t in library):
+        return _listed_library(tuple(library))
     return library if isinstance(library, Library) else Library(library)
+
+
+@lru_cache(maxsize=16)
+def _listed_library(terms: tuple[str | sp.Expr, ...]) -> Library:
+    """Kept so that repeated fits with one list compile it once."""
+    return Library(terms)
 
 
 def check_size(count: int) -> None:

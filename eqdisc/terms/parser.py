@@ -56,6 +56,10 @@ class Parser:
     def next(self) -> Token:
         return self._tokens[self._position]
 
+    def peek(self) -> Token:
+        """The token after the next."""
+        return self._tokens[min(self._position + 1, len(self._tokens) - 1)]
+
     def advance(self) -> Token:
         token = self.next
         self._position = min(self._position + 1, len(self._tokens) - 1)

@@ -12,7 +12,7 @@ from pint.util import UnitsContainer
 
 from eqdisc.units.dimension import Dimension, Powers, as_fraction, collect_powers
 
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def registry() -> Any:
@@ -132,10 +132,10 @@ class Unit:
     def __str__(self) -> str:
         above = [_power_text(name, power) for name, power in self.powers if power > 0]
         below = [_power_text(name, -power) for name, power in self.powers if power < 0]
-        if not below:
-            return "·".join(above)
+        if not (above and below):
+            return "·".join(_power_text(name, power) for name, power in self.powers)
         denominator = below[0] if len(below) == 1 else f"({'·'.join(below)})"
-        return f"{'·'.join(above) or '1'}/{denominator}"
+        return f"{'·'.join(above)}/{denominator}"
 
     def __repr__(self) -> str:
         return f"Unit({str(self)!r})"

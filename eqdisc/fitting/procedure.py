@@ -1,0 +1,195 @@
+"""Everything about a fit except its rows, so that it can be repeated on folds and resamples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from eqdisc.arrays import Flags, Floats, Indices
+from eqdisc.data import Source
+from eqdisc.errors import EqdiscError
+from eqdisc.fitting.constraint_rows import Context
+from eqdisc.fitting.constraints import Constraints
+from eqdisc.fitting.design import Design
+from eqdisc.fitting.scan import Scan, scan
+from eqdisc.fitting.splits import Split
+from eqdisc.fitting.weighting import Weighting
+from eqdisc.solvers import (
+    Infeasible,
+    LeastSquares,
+    LinearConstraints,
+    Problem,
+    Rival,
+    Solution,
+    Solver,
+    rivals,
+)
+from eqdisc.units import Unit
+
+Loss: TypeAlias = Literal["squared", "huber", "bisquare"]
+Errors: TypeAlias = Literal["auto", "classical", "robust"]
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """The settings of a fit, checked against the columns and units of one table.
+
+    Attributes:
+        allowed: Flags[term, response], the terms in each response's library.
+        kept: Flags[term, response], the terms that selection may not remove.
+        recorded: The unit that each variable was recorded in.
+        input_errors: The declared deviation of some variables.
+        all_targets: Every response of the call, also when this procedure fits only some.
+    """
+
+    design: Design
+    solver: Solver
+    allowed: Flags
+    kept: Flags
+    recorded: Mapping[str, Unit]
+    constraint_texts: tuple[str, ...] = ()
+    shared_support: bool = False
+    split: Split = field(default_factory=Split)
+    loss: Loss = "squared"
+    errors: Errors = "auto"
+    input_errors: Mapping[str, Weighting] = field(default_factory=dict)
+    seed: int = 0
+    all_targets: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [response.name for response in self.design.responses]
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        if not self.constraint_texts:
+            return Constraints()
+        design = self.design
+        responses = {response.name: response.recorded for response in design.responses}
+        context = Context(design.bound, responses, self.recorded, design.values)
+        return Constraints.of(self.constraint_texts, context)
+
+    @cached_property
+    def linear_constraints(self) -> LinearConstraints | None:
+        terms = len(self.design.bound)
+        offsets = [copy * terms for copy in self.design.copy_of]
+        return self.constraints.linear(self.names, terms * self.design.copies, offsets)
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        """The sets of responses that must be fitted together."""
+        if len(self.names) == 1 or self.shared_support or self.design.bound.parameters:
+            return [list(range(len(self.names)))]
+        return self.constraints.groups(self.names)
+
+    def for_responses(self, group: Sequence[int]) -> "Procedure":
+        """The procedure for one of the ``groups``."""
+        design = replace(
+            self.design,
+            responses=tuple(self.design.responses[index] for index in group),
+            weightings=tuple(self.design.weightings[index] for index in group),
+        )
+        names = {self.names[index] for index in group}
+        involved = self.constraints.responses_by_text()
+        texts = tuple(text for text, responses in involved.items() if responses & names)
+        allowed, kept = self.allowed[:, group], self.kept[:, group]
+        return replace(self, design=design, allowed=allowed, kept=kept, constraint_texts=texts)
+
+    def read(self, source: Source) -> Scan:
+        """The one pass over the rows, straight into folds if the solver needs them."""
+        return scan(
+            self.design,
+            source,
+            self.split
+            if getattr(
+                self.solver,
+                "needs_folds",
+                type(self.solver).__name__ in ("Lasso", "Ridge", "ElasticNet", "Thresholded"),
+            )
+            else None,
+            self.seed,
+        )
+
+    def select(self, source: Source) -> "Selection":
+        """Read the rows once and choose the terms, with squared loss and parameters as they are."""
+        return self.solve(self.read(source))
+
+    def solve(self, found: Scan) -> "Selection":
+        """Choose the terms from a scan, which may be of a fold or a resample."""
+        problem, excluded = self.problem(found)
+        try:
+            solution = self.solver.solve(problem)
+        except Infeasible as error:
+            raise self.constraints.conflict(error) from None
+        return Selection(self, found, problem, solution, excluded)
+
+    def problem(self, found: Scan) -> tuple[Problem, dict[int, str]]:
+        """What the solver is given, and the terms that are withheld from it, with the reason."""
+        design, bound = self.design, self.design.bound
+        if self.shared_support and design.copies > 1:
+            raise EqdiscError(
+                "A shared support needs one sigma or one set of weights for all responses. "
+                "Leave sigma out, and each response's noise is estimated from the data."
+            )
+        excluded = bound.outside_domain(found.ranges) | found.excluded
+        for term in np.flatnonzero(found.summary.norms[: len(bound)] == 0).tolist():
+            excluded.setdefault(term, "is zero on every row")
+        allowed = self.allowed.copy()
+        allowed[list(excluded)] = False
+        for term in excluded:
+            if self.kept[term].any():
+                raise EqdiscError(f"{bound.name(term)} must be kept, but it {excluded[term]}.")
+        problem = Problem(
+            found.summary,
+            unpenalised=np.tile(bound.is_constant, design.copies),
+            allowed=design.spread(allowed),
+            kept=design.spread(self.kept) if self.kept.any() else None,
+            shared_support=self.shared_support,
+            constraints=self.linear_constraints,
+            complexity=np.tile(bound.complexity, design.copies),
+            known_noise=design.known_noise and not self.input_errors,
+            folds=(lambda: found.folds(self.split)) if len(found.parts) > 1 else None,
+        )
+        return problem, excluded
+
+    def on_support(self, support: Flags) -> "Procedure":
+        """Least squares on the given terms, under the same constraints."""
+        kept = np.zeros_like(support)
+        return replace(
+            self, solver=LeastSquares(), allowed=support, kept=kept, shared_support=False
+        )
+
+    def with_values(self, values: Mapping[str, float]) -> "Procedure":
+        return replace(self, design=replace(self.design, values={**self.design.values, **values}))
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The chosen terms and their coefficients, before errors and notes are worked out."""
+
+    procedure: Procedure
+    scan: Scan
+    problem: Problem
+    solution: Solution
+    excluded: Mapping[int, str]
+    outliers: tuple[int, ...] = ()
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """Floats[term, response]."""
+        return self.procedure.design.gathered(self.solution.coefficients)
+
+    @cached_property
+    def supports(self) -> list[Indices]:
+        """The positions of each response's chosen terms."""
+        return [np.flatnonzero(column) for column in self.coefficients.T]
+
+    @cached_property
+    def rivals(self) -> list[list[Rival]]:
+        """For each response, other supports that the data cannot reject."""
+        return rivals(self.problem, self.solution)
+
+    def residual_norms(self) -> Floats:
+        return self.scan.summary.residual_norms(self.solution.coefficients)

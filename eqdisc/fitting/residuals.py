@@ -1,0 +1,167 @@
+"""What the residuals still hold: a missing term, a smooth pattern, or a few dominating rows."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+import sympy as sp
+
+from eqdisc.arrays import Floats, Indices
+from eqdisc.data import Dataset, Source
+from eqdisc.equations import Equation, Review
+from eqdisc.errors import EqdiscError
+from eqdisc.fitting.notes import listed_rows
+from eqdisc.fitting.robust import outlier_limit, robust_deviation
+from eqdisc.fitting.rows import Rows
+from eqdisc.fitting.uncertainty import linearised
+from eqdisc.solvers.inference import Directions
+from eqdisc.solvers.linear import EPSILON, column_norms, nonzero_or_one, squares
+from eqdisc.terms import compiled, expression_size, polynomial, text_of
+from eqdisc.units import ONE, Unit
+
+_FALSE_ALARMS = 0.002
+_MOST_VARIABLES = 20
+
+
+def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collection[str]) -> Review:
+    """Notes on the residuals of an equation, given rows that hold its response alone.
+
+    Other columns of the table, except the ``reserved`` ones, may appear in a proposed term.
+    """
+    whole = linearised(law, rows)
+    magnitudes = np.abs(whole.columns) @ np.abs(list(law.values.values()))
+    magnitudes += np.abs(rows.weighted(0, whole.prediction))
+    if np.linalg.norm(whole.residuals) <= 1000 * EPSILON * np.linalg.norm(magnitudes):
+        return Review()
+    directions = Directions([whole.columns])
+    notes = _dominating_rows(rows, whole.residuals, directions.leverage(0, whole.columns))
+    sample = rows.sample()
+    some = whole if sample is rows else linearised(law, sample)
+    basis = Directions([some.columns]).project(0, some.columns)
+    residuals = some.residuals - basis @ (basis.T @ some.residuals)
+    if np.linalg.norm(residuals) <= 1e-9 * np.linalg.norm(some.residuals):
+        return Review(tuple(notes))  # All that is left is the shrinkage of a penalty.
+    taken = {*reserved, law.target, *law.symbol_units}
+    values, units = _other_columns(source, sample.numbers, taken)
+    widened = replace(sample, values={**sample.values, **values})
+    is_uneven = law.uncertainty is not None and law.uncertainty.basis == "uneven scatter"
+    found = _missing_term(widened, {**law.symbol_units, **units}, basis, residuals, is_uneven)
+    if found is not None:
+        term, share = found
+        notes.append(
+            f"The residuals have a pattern that the term {text_of(term)} would explain: it "
+            f"accounts for {share:.0%} of their sum of squares. This is a hypothesis to test on "
+            "new data."
+        )
+        return Review(tuple(notes), missing_term=term)
+    if (along := smooth_pattern(residuals, sample.values)) is not None:
+        notes.append(
+            f"The residuals have a pattern along {along}: neighbouring rows err alike. The "
+            "equation is an approximation, or the errors are correlated; either way the standard "
+            "errors are too small."
+        )
+    return Review(tuple(notes))
+
+
+def smooth_pattern(residuals: Floats, variables: Mapping[str, Floats]) -> str | None:
+    """The variable along which neighbouring residuals agree beyond chance, if there is one."""
+    strengths = {}
+    for name, values in variables.items():
+        if np.ptp(values) > 0:
+            # Ties are put in a fixed scrambled order, so that the order of the file plays no part.
+            scramble = np.modf(np.argsort(np.argsort(residuals)) ** 2 * 0.7548776662466927)[0]
+            ordered = residuals[np.lexsort((scramble, values))]
+            products = ordered[1:] * ordered[:-1]
+            strengths[name] = products.sum() / (np.linalg.norm(products) or 1.0)
+    if not strengths:
+        return None
+    strongest = max(strengths, key=strengths.__getitem__)
+    limit = -NormalDist().inv_cdf(_FALSE_ALARMS / len(strengths))
+    return strongest if strengths[strongest] > limit else None
+
+
+def _missing_term(
+    rows: Rows, units: Mapping[str, Unit], basis: Floats, residuals: Floats, is_uneven: bool
+) -> tuple[sp.Expr, float] | None:
+    """The simplest term that explains the residuals about as well as any, and the share it does."""
+    from scipy.special import stdtr
+
+    dof = len(rows) - basis.shape[1] - 1
+    if dof < 1:
+        return None
+    terms = _hypotheses(rows.values, units)
+    columns = rows.weighted(0, compiled(*terms).columns(rows.values, len(rows)))
+    columns[:, ~np.isfinite(columns).all(axis=0)] = 0.0
+    columns /= nonzero_or_one(column_norms(columns))
+    for _ in range(2):
+        columns -= basis @ (basis.T @ columns)
+    lengths = column_norms(columns)
+    columns *= (lengths > 1e-9) / nonzero_or_one(lengths)
+    gains, total = (residuals @ columns) ** 2, residuals @ residuals
+    left = np.maximum(total - gains, 1e-14 * total)
+    variances = left / dof
+    if is_uneven:
+        remainders = residuals[:, None] - columns * (residuals @ columns)
+        variances = np.maximum(squares(columns * remainders) * len(rows) / dof, variances)
+    chances = 2 * stdtr(dof, -np.sqrt(gains / variances))
+    # Simple terms get more of the allowed false alarms, as they are the likelier to be real.
+    sizes = np.array([expression_size(term) for term in terms])
+    allowance = _FALSE_ALARMS * (1 / sizes) / (1 / sizes).sum()
+    costs = np.where(chances < allowance, len(rows) * np.log(left) + 2 * sizes, np.inf)
+    best = int(np.argmin(costs.round(6)))
+    return (terms[best], float(gains[best] / total)) if costs[best] < np.inf else None
+
+
+def _hypotheses(values: Mapping[str, Floats], units: Mapping[str, Unit]) -> list[sp.Expr]:
+    names = [name for name, column in values.items() if np.ptp(column) > 0][:_MOST_VARIABLES]
+    degree = 5 if len(names) <= 1 else 3 if len(names) <= 6 else 2
+    terms = list(polynomial(names, degree).terms)
+    for name in names:
+        variable = sp.Symbol(name)
+        if values[name].min() > 0 or values[name].max() < 0:
+            terms += [1 / variable, variable**-2]
+        terms += [sp.sqrt(variable), sp.Abs(variable)]
+        if units[name] == ONE or units[name].is_angle:
+            terms += [wave(variable) for wave in (sp.sin, sp.cos, sp.exp, sp.log)]
+    return terms
+
+
+def _other_columns(
+    source: Source, numbers: Indices, taken: Collection[str]
+) -> tuple[dict[str, Floats], dict[str, Unit]]:
+    values: dict[str, Floats] = {}
+    if isinstance(source, Dataset):
+        order = np.argsort(source.row_numbers)
+        positions = order[np.searchsorted(source.row_numbers, numbers, sorter=order)]
+        for name in (name for name in source.numeric_names if name not in taken):
+            try:
+                column = source.working([name])[name][positions]
+            except EqdiscError:  # The table's own notes report a column that cannot be read.
+                continue
+            if np.isfinite(column).all():
+                values[name] = column
+    return values, {name: source.unit(name).working for name in values}
+
+
+def _dominating_rows(rows: Rows, residuals: Floats, leverage: Floats) -> list[str]:
+    fitted = leverage.sum()
+    if len(rows) < fitted + 6:
+        return []
+    slack = np.maximum(1 - leverage, 1e-9)
+    scores = np.abs(residuals) / np.sqrt(slack)
+    wild = scores > 1.25 * outlier_limit(len(rows), fitted) * robust_deviation(scores)
+    share = residuals[wild] @ residuals[wild] / (residuals @ residuals)
+    if share > 0.3 and wild.mean() <= 0.25:
+        return [
+            f"A few rows dominate the fit: {listed_rows(rows.numbers[wild])} of {len(rows):,} "
+            f"hold{'s' * int(wild.sum() == 1)} {share:.0%} of the squared error. Check for "
+            "outliers, or fit with loss='huber'."
+        ]
+    alone = leverage > 0.9
+    if alone.any() and len(rows) >= 10 * fitted:
+        return [
+            f"A few rows dominate the fit: the curve at {listed_rows(rows.numbers[alone])} rests "
+            "on no other row, so an error there would go unseen."
+        ]
+    return []

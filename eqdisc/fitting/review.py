@@ -1,0 +1,115 @@
+"""The notes and rival equations of a library fit."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from eqdisc import solvers
+from eqdisc.data import Source
+from eqdisc.equations import Equation, Review
+from eqdisc.errors import EqdiscError
+from eqdisc.fitting import notes as say
+from eqdisc.fitting.assembly import equation_of
+from eqdisc.fitting.estimation import Estimate, estimate
+from eqdisc.fitting.procedure import Selection
+from eqdisc.fitting.residuals import residual_review
+
+_MOST_TIES = 5
+
+
+def review(
+    selection: Selection,
+    source: Source,
+    response: int,
+    fitted: tuple[Equation, Estimate],
+    constraint_notes: Sequence[str],
+) -> Review:
+    law, numbers = fitted
+    procedure, details = selection.procedure, law.details
+    assert details is not None
+    reserved = [*procedure.all_targets, *procedure.design.columns_needed(source)]
+    reserved += [name for own in procedure.input_errors.values() for name in own.columns(source)]
+    rows = selection.scan.rows.of_responses([response])
+    pattern = residual_review(law, rows, source, reserved)
+    rivals = _rivals(selection, source, response)
+    notes = [
+        *source.notes,
+        *say.dropped_notes(details.dropped, details.rows),
+        *say.excluded_notes(details.excluded),
+        *_selection_notes(selection, response, law),
+        *_tie_notes(selection, response),
+        *say.pole_notes(law),
+        *constraint_notes,
+        *pattern.notes,
+    ]
+    if rivals:
+        count = f"{len(rivals)} rival equations" if len(rivals) > 1 else "a rival equation"
+        notes.append(f"The data cannot reject {count}, such as {rivals[0]}; see the alternatives.")
+    notes += say.error_notes(law, numbers.weighted_error, numbers.undetermined)
+    return Review(tuple(notes), rivals, pattern.missing_term)
+
+
+def _selection_notes(selection: Selection, response: int, law: Equation) -> list[str]:
+    procedure, details, notes = selection.procedure, law.details, []
+    assert details is not None
+    if law.target in procedure.design.bound.variables and len(procedure.all_targets) == 1:
+        notes.append(f"Terms that contain the target {law.target} were excluded.")
+    if not law.terms and selection.residual_norms()[response] > 0:
+        notes.append("No term of the library explains the target better than chance would.")
+    if details.proved is False:
+        notes.append(
+            "These terms are the best that the search found, but not proved optimal; "
+            "BestSubset(effort=...) searches for longer."
+        )
+    if not selection.solution.least_squares and law.terms:
+        notes.append(
+            f"{details.solver} shrinks the coefficients. The standard errors are those of least "
+            "squares on these terms, and leave that bias out."
+        )
+    if details.outliers:
+        notes.append(
+            "Outliers were set aside, and are not in the metrics: "
+            f"{say.listed_rows(details.outliers)}."
+        )
+    if noisy := [name for name in procedure.input_errors if name in law.variables]:
+        notes.append(
+            f"The coefficients are corrected for the declared error of {say.listed(noisy)}. "
+            "The terms were chosen before that; eqdisc.stability shows whether the choice "
+            "withstands it."
+        )
+    return notes
+
+
+def _tie_notes(selection: Selection, response: int) -> list[str]:
+    design, summary = selection.procedure.design, selection.scan.summary
+    bound = design.bound
+    used = set(design.positions(response, selection.supports[response]).tolist())
+    relations = []
+    for tie in [tie for tie in selection.solution.ties if used.intersection(tie)][:_MOST_TIES]:
+        terms = np.array(tie) % len(bound)
+        for found in solvers.dependencies(summary.select(list(tie), []), bound.complexity[terms]):
+            own = [bound.terms[term] for term in terms]
+            relations.append(say.dependency_text(found, own, bound.variables))
+    return [
+        f"{relation} on these rows, so these terms tie: the data cannot tell them apart."
+        for relation in dict.fromkeys(relations)
+    ]
+
+
+def _rivals(selection: Selection, source: Source, response: int) -> tuple[Equation, ...]:
+    procedure, solution = selection.procedure, selection.solution
+    if not solution.least_squares or isinstance(procedure.solver, solvers.LeastSquares):
+        return ()
+    rivals = []
+    for other in selection.rivals[response]:
+        support = selection.coefficients != 0
+        support[:, response] = False
+        support[other.support % len(support), response] = True
+        try:
+            rival = replace(procedure.on_support(support), loss="squared").solve(selection.scan)
+            law = equation_of(rival, response, estimate(rival, source)[response])
+        except EqdiscError:  # These terms cannot meet the constraints, so they are no rival.
+            continue
+        rivals.append(law)
+    return tuple(rivals)
