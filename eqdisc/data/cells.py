@@ -112,12 +112,17 @@ def _refined(numeric: CellFormat, cells: Sequence[str], options: ReadOptions) ->
         choices = " or ".join(option("time_format", order) for order in orders)
         fault = f"is ambiguous: the fields of {others[0]!r} have no clear order. Pass {choices}."
         return CellFormat(time_format=orders[0], fault=fault)
-    return _quantity_format(others, numeric, options) or numeric._replace(is_text=True, fault="")
+    # Whole numbers may be labels, but fractions are measurements, however many cells failed.
+    is_measured = any(numeric.decimal in cell for cell in set(cells) - set(others))
+    fallback = numeric if is_measured else numeric._replace(is_text=True, fault="")
+    return _quantity_format(others, numeric, options) or fallback
 
 
 def _split_quantity(cell: str) -> tuple[str, str] | None:
     """The number and the unit of "5 mV", as text."""
-    match = re.fullmatch(r"([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)(\s*)([^\d\s.,:+-].{0,40}|1/.+)", cell)
+    match = re.fullmatch(
+        r"([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)(\s*)([^\d\s.,:/+-].{0,40}|(?<= )1?/.+)", cell
+    )
     if match and (is_everyday_unit(match[3]) or (match[2] and is_unit(match[3]))):
         return match[1], match[3]
     return None
@@ -181,13 +186,14 @@ def _number(cell: str, form: CellFormat) -> float:
 
 
 def _words(cells: Sequence[str], values: Floats, form: CellFormat) -> Words | None:
-    rows = [
-        row for row in np.flatnonzero(np.isnan(values)).tolist() if cells[row] not in form.missing
-    ]
-    if not rows:
+    unread = np.isnan(values)
+    found = cells if unread.all() else [cells[row] for row in np.flatnonzero(unread).tolist()]
+    # Going through a dict lets equal labels share one string.
+    distinct = {cell: "" if cell in form.missing else cell for cell in set(found)}
+    if not any(distinct.values()):
         return None
     words = np.full(len(cells), "", object)
-    words[rows] = [cells[row] for row in rows]
+    words[unread] = np.fromiter(map(distinct.__getitem__, found), object, len(found))
     return words
 
 

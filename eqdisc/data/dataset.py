@@ -15,7 +15,6 @@ from eqdisc.units import ONE, Unit, convert, quantity
 
 if TYPE_CHECKING:
     import pandas as pd
-    import pint
 
 Result = TypeVar("Result")
 
@@ -53,7 +52,8 @@ class Dataset:
     __slots__ = ("_columns", "_notes", "_rows")
 
     def __init__(self, columns: Any, units: Mapping[str, object] | None = None) -> None:
-        self._columns, self._notes = columns_of(columns, units)
+        table = columns.to_frame() if isinstance(columns, Dataset) else columns
+        self._columns, self._notes = columns_of(table, units)
         self._rows = Rows(np.arange(len(next(iter(self._columns.values())).values)))
 
     @classmethod
@@ -96,7 +96,8 @@ class Dataset:
     def __iter__(self) -> Iterator[str]:
         return iter(self._columns)
 
-    def __getitem__(self, name: str) -> "pint.Quantity[Any]":
+    def __getitem__(self, name: str) -> Any:
+        """A copy of a column as a ``pint.Quantity``."""
         return quantity(self.values(name).copy(), self.unit(name))
 
     def __repr__(self) -> str:
@@ -180,8 +181,7 @@ class Dataset:
             if column.instants is not None and column.words is None:
                 frame[name] = column.instants
             else:
-                unit = "" if column.unit is None else f" [{str(self.unit(name)) or '-'}]"
-                self._trusted(name)
+                unit = f" [{str(column.unit) or '-'}]" if self.has_unit(name) else ""
                 frame[name + unit] = self.labels(name)
         return pd.DataFrame(frame, copy=True)
 

@@ -50,7 +50,7 @@ def unreadable_cell(name: str, column: Column, place: Callable[[int], str]) -> s
     if column.instants is not None:
         mend += f" If it is a time, give its pattern as {option('time_format', '%d %b %Y')}."
     elif cell.strip("+-").replace(",", "").replace(".", "").isdigit():
-        mend += " If it is a number, name its marks with decimal= (--decimal) and thousands= (--thousands)."
+        mend += " If it is a number, pass decimal= (--decimal) or thousands= (--thousands)."
     expected = "a number" if column.instants is None else "a time"
     return f"In column {name!r}, {place(rows[0])}, {shown!r} is not {expected}{others}. {mend}"
 
@@ -77,12 +77,14 @@ def _kind(column: Column) -> str:
 
 
 def _contents(column: Column) -> str:
+    if column.fault:
+        return ""
     parts = []
     numbers = column.values[~np.isnan(column.values)]
     words = column.word_rows()
     if column.is_label and column.words is not None:
         parts += [f"such as {word[:20]!r}" for word in column.words[words[:1]]]
-    elif len(numbers) and not column.fault:
+    elif len(numbers):
         parts.append(f"{numbers.min():.6g} to {numbers.max():.6g}")
     if (origin := _origin(column)) is not None:
         parts.append(f"since {_time_text(origin)}")

@@ -5,11 +5,11 @@ import io
 import warnings
 from typing import Any
 
-from eqdisc.data.delimited import text_table
 from eqdisc.data.files import File
 from eqdisc.data.objects import spelled
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.data.parts import Table
+from eqdisc.data.text.delimited import text_table
 from eqdisc.errors import EqdiscError, suggestion
 
 
@@ -35,10 +35,12 @@ def excel_table(file: File, options: ReadOptions) -> Table:
 
 def _chosen_sheet(sheets: list[Any], wanted: str | int | None, file: str) -> Any:
     if wanted is None:
-        filled = [sheet for sheet in sheets if _has_numbers(sheet)] or sheets[:1]
+        filled = [sheet for sheet in sheets if len(sheets) > 1 and _has_numbers(sheet)] or sheets[
+            :1
+        ]
         if len(filled) > 1:
             raise EqdiscError(
-                f"{file} has numbers on several sheets: {', '.join(repr(s.title) for s in filled)}. "
+                f"{file} has numbers on the sheets {', '.join(repr(s.title) for s in filled)}. "
                 f"Choose one, as in {option('sheet', filled[0].title)}."
             )
         return filled[0]
@@ -80,6 +82,6 @@ def _cell_text(cell: Any, decimal: str) -> str:
     value = cell.value
     if not isinstance(value, int | float):
         return " ".join(spelled(value).split())
-    # A cell that shows 5% holds 0.05, which under a "[%]" header would be a hundred times too small.
+    # A cell that shows 5% holds 0.05, which must not become 0.05 % under a "[%]" header.
     is_percentage = cell.number_format.endswith("%") and not cell.number_format.endswith("\\%")
     return (f"{100 * value:.15g}%" if is_percentage else spelled(value)).replace(".", decimal)

@@ -8,9 +8,14 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+
+import numpy as np
 
 from eqdisc.data.options import option
 from eqdisc.errors import EqdiscError, suggestion
@@ -26,7 +31,7 @@ class File(NamedTuple):
     """Bytes that can be read any number of times."""
 
     name: str
-    open: Callable[[], IO[bytes]]
+    opener: Callable[[], IO[bytes]]
     size: int
     """In bytes; an estimate for a compressed file."""
 
@@ -35,19 +40,35 @@ class File(NamedTuple):
         encoded = content.encode(errors="backslashreplace") if isinstance(content, str) else content
         return cls(name, partial(io.BytesIO, encoded), len(encoded))
 
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.opener() as stream:
+                yield stream
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            reason = getattr(error, "strerror", None) or error
+            raise EqdiscError(f"Cannot read {self.name}: {reason}. Pass a readable file.") from None
 
-class Block(NamedTuple):
+
+@dataclass(frozen=True)
+class Block:
     """Whole lines of a file, each ending in a newline."""
 
     text: str
     first_line: int
     is_last: bool
 
+    @cached_property
+    def content(self) -> bytes:
+        return self.text.encode()
+
+    @cached_property
+    def line_count(self) -> int:
+        # Several times faster than str.count.
+        return int(np.count_nonzero(np.frombuffer(self.content, np.uint8) == ord("\n")))
+
     def lines(self) -> list[str]:
         return self.text.split("\n")[:-1]
-
-
-READ_ERRORS = (OSError, EOFError, lzma.LZMAError, zlib.error)
 
 
 def locate(where: Any) -> File:
@@ -61,12 +82,14 @@ def locate(where: Any) -> File:
     if not os.path.exists(path):
         siblings = os.listdir(path.parent) if os.path.isdir(path.parent) else []
         raise EqdiscError(f"There is no file {str(path)[:200]!r}.{suggestion(path.name, siblings)}")
+    absolute, size = path.absolute(), path.stat().st_size
+    file = File(path.name or str(path), lambda: absolute.open("rb"), size)
     if not path.is_file():
-        return File.holding(path.read_bytes(), path.name)  # A pipe can be read only once.
-    size = path.stat().st_size
+        with file.open() as pipe:  # It can be read only once.
+            return File.holding(pipe.read(), path.name)
     if decompress := _DECOMPRESSORS.get(path.suffix.lower()):
-        return File(path.name, partial(decompress, path.absolute()), size * _USUAL_COMPRESSION)
-    return File(path.name, partial(open, path.absolute(), "rb"), size)
+        return File(path.name, partial(decompress, absolute), size * _USUAL_COMPRESSION)
+    return file
 
 
 def encoding_of(file: File) -> str:
@@ -76,7 +99,8 @@ def encoding_of(file: File) -> str:
         # Ending on a line break and an even length cuts no character in two.
         head = stream.read(1_000_000) + (rest := stream.readline(LONGEST_LINE))
     head = head[: len(head) // 2 * 2] if rest.endswith(b"\n") else head
-    best = from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    # Sampling one character turns off its test for natural language, which tables fail.
+    best = from_bytes(head, 1, 1, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if best is None:
         raise not_text(file)
     return best.encoding
@@ -96,24 +120,27 @@ def blocks(file: File, encoding: str) -> Iterator[Block]:
             text, first_line = _next_lines(stream, file).lstrip("\ufeff"), 1
             while text:
                 following = _next_lines(stream, file)
-                yield Block(text, first_line, is_last=not following)
-                text, first_line = following, first_line + text.count("\n")
+                block = Block(text, first_line, is_last=not following)
+                yield block
+                text, first_line = following, first_line + block.line_count
     except (LookupError, UnicodeError) as error:
         raise EqdiscError(
-            f"Cannot decode {file.name}: {error}. Pass another, such as {option('encoding', 'utf-8')}."
+            f"Cannot decode {file.name}: {error}. "
+            f"Name its encoding, as in {option('encoding', 'utf-8')}."
         ) from None
 
 
 def _next_lines(stream: IO[str], file: File) -> str:
-    parts = [stream.read(BLOCK_CHARACTERS), stream.readline(LONGEST_LINE)]
-    if len(parts[-1]) == LONGEST_LINE:
+    text, rest = stream.read(BLOCK_CHARACTERS), stream.readline(LONGEST_LINE)
+    if len(rest) == LONGEST_LINE:
         raise EqdiscError(
             f"{file.name} has a line of over {LONGEST_LINE:,} characters, which is the limit. "
             "Save the table with one row to a line."
         )
-    quotes = sum(part.count('"') for part in parts if '"' in part)
-    while quotes % 2 and len(parts) < _LINES_IN_A_QUOTE:
-        parts.append(stream.readline())
-        quotes += parts[-1].count('"')
-    text = "".join(parts)
+    text += rest
+    if '"' in text and text.count('"') % 2:
+        for line in islice(stream, _LINES_IN_A_QUOTE):
+            text += line
+            if line.count('"') % 2:
+                break
     return text if not text or text.endswith("\n") else text + "\n"

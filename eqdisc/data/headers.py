@@ -1,6 +1,7 @@
 """The grammar of column headers: which part is the name, and which the unit."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -10,17 +11,26 @@ import numpy as np
 from eqdisc.data.column import Column
 from eqdisc.data.options import units_option
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.units import Unit, convert, parse_unit
-from eqdisc.units.spellings import is_everyday_unit
+from eqdisc.units import ONE, convert, parse_unit
+from eqdisc.units.spellings import SUPERSCRIPTS, is_everyday_unit
 
 _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
 _ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
 _SLASH = re.compile(r"(?P<name>[^/]*[^/\s])(?P<gap>\s*)/\s*(?P<unit>\S.*)")
 _PHRASE = re.compile(r"(?P<name>.*\S)(?: in |, ?)(?P<unit>\S.*)")
+_SCALED = re.compile(
+    r"(?:(?:10(?:\^|\*\*|(?=[⁻⁰¹²³⁴-⁹]))|1[eE])(?P<power>[-−+⁻]?[\d⁰¹²³⁴-⁹]{1,2})|(?P<number>10+))"
+    r"[ *·]+(?P<unit>[^\W\d].*)"
+)
 _FUNCTION = re.compile(r"(?:.*\W)?(?:l[ng]|log\d*|exp|sqrt|abs|(?:a|arc)?(?:sin|cos|tan)h?)", re.I)
 # These letters are as often lengths, as in x/L, so they are units only after the usual symbols.
 _USUAL_INITIALS = {"h": ("t", "T"), "d": ("t", "T"), "L": ("v", "V"), "l": ("v", "V"), "H": ("L",)}
-_TEMPERATURE = re.compile(r"T(?:[^a-z].*)?|.*(?i:temp).*")
+_TEMPERATURE = r"[TΘθϑ](?:[^a-z].*|amb|in|out|ext|int|air)?|.*(?i:temp).*"
+_IN_CONTEXT = {
+    "C": (_TEMPERATURE, "degC"),
+    "F": (_TEMPERATURE, "degF"),
+    "S": (r"[tT]|.*(?i:time).*", "s"),
+}
 _LONGEST_HEADER = 300
 
 
@@ -31,7 +41,7 @@ class Header(NamedTuple):
     note: str = ""
 
 
-def is_unit(text: str) -> bool:
+def is_unit(text: object) -> bool:
     try:
         parse_unit(text)
     except EqdiscError:
@@ -50,17 +60,14 @@ def parse_headers(
     ``units`` is a name as it stands.
     """
     declared = {str(name): unit for name, unit in units.items()} if units else {}
+    neighbours = set(headers)
     parsed = [
-        Header(text) if text.isidentifier() or text in declared else _split(text, headers)
+        Header(text) if text in declared or _is_bare(text) else _split(text, neighbours)
         for text in headers
     ]
     for position, unit in enumerate(row_of_units):
-        if unit:
-            repeats_unit = parsed[position].unit == unit or headers[position].endswith("]")
-            parsed[position] = Header(
-                parsed[position].name if repeats_unit else headers[position], unit
-            )
-    parsed = [_in_degrees(h) if h.unit in ("C", "F") else h for h in _distinct(parsed, headers)]
+        parsed[position] = _over_unit(parsed[position], headers[position], unit)
+    parsed = [_in_context(header) for header in _distinct(parsed, headers)]
     if not declared:
         return parsed
     names = [header.name for header in parsed]
@@ -84,21 +91,38 @@ def with_unit(column: Column, header: Header) -> Column:
     if header.unit is None or column.instants is not None:
         return column
     try:
-        unit: Unit = parse_unit(header.unit)
-        values = column.values if column.unit is None else convert(column.values, column.unit, unit)
+        factor, written = _unscaled(header.unit)
+        unit = parse_unit(written)
+        if column.unit is not None:
+            values = convert(column.values, column.unit, unit)
+        else:
+            values = column.values if factor == 1 else column.values * factor
     except EqdiscError as error:
         mend = f"Correct the header, or pass {units_option(header.name)}."
         return column._replace(
             fault=column.fault or f"has a unit that cannot be used. {error} {mend}"
         )
     # With a unit and any number at all, it is a measurement with bad cells rather than labels.
-    is_label = column.is_label and bool(np.isnan(values).all())
+    is_label = column.is_label and (unit == ONE or bool(np.isnan(values).all()))
     return column._replace(values=values, unit=unit, is_label=is_label)
+
+
+def _unscaled(unit: object) -> tuple[float, object]:
+    """The factor and the unit of "10^5 Pa". A factor alone may mean times or divided by."""
+    match = _SCALED.fullmatch(unit) if isinstance(unit, str) else None
+    if match is None:
+        return 1.0, unit
+    power = (match["power"] or "").translate(SUPERSCRIPTS).replace("−", "-")
+    return float(f"1e{power}" if power else match["number"]), match["unit"]
+
+
+def _is_bare(text: str) -> bool:
+    return text.isascii() and text.isidentifier()
 
 
 def _split(text: str, neighbours: Collection[str]) -> Header:
     """Square brackets always hold a unit; the other forms only when they plainly do."""
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFC", text).split())
     if len(text) > _LONGEST_HEADER:
         return Header(text)
     if match := _SQUARE.fullmatch(text):
@@ -108,9 +132,9 @@ def _split(text: str, neighbours: Collection[str]) -> Header:
     if (match := _SLASH.fullmatch(text)) and _is_quotient_by_unit(match, neighbours):
         return Header(match["name"], match["unit"])
     if (match := _ROUND.fullmatch(text)) and not _is_function_value(match, neighbours):
-        if is_unit(match["unit"]):
+        if is_unit(_unscaled(match["unit"])[1]):
             return Header(match["name"], match["unit"].strip() or None)
-        note = f"In the header {text!r}, {match['unit']!r} is no known unit, so it is part of the name."
+        note = f"In {text!r}, {match['unit']!r} is no known unit, so it is part of the name."
         return Header(text, None, note)
     if (match := _PHRASE.fullmatch(text)) and is_everyday_unit(match["unit"]):
         return Header(match["name"], match["unit"])
@@ -125,7 +149,7 @@ def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> b
     if unit in neighbours or unit.isdigit():
         return False
     if match["gap"]:
-        return is_everyday_unit(unit) or (len(unit) > 1 and is_unit(unit))
+        return is_everyday_unit(unit) or (len(unit) > 1 and is_unit(_unscaled(unit)[1]))
     return is_everyday_unit(unit) and name.startswith(_USUAL_INITIALS.get(unit, ""))
 
 
@@ -138,10 +162,24 @@ def _is_function_value(match: re.Match[str], neighbours: Collection[str]) -> boo
     return not match["gap"] and (is_symbol or inside in neighbours)
 
 
-def _in_degrees(header: Header) -> Header:
-    """A temperature in "C" or "F" is not in coulombs or farads."""
-    is_temperature = _TEMPERATURE.fullmatch(header.name)
-    return header._replace(unit=f"deg{header.unit}") if is_temperature else header
+def _over_unit(header: Header, text: str, unit: str) -> Header:
+    """A header with a cell of a row of units below it."""
+    if not unit or (header.unit is not None and unit == "-"):
+        return header
+    if header.unit is None:
+        return Header(header.name, unit)
+    if is_unit(unit) and is_unit(header.unit) and parse_unit(unit) == parse_unit(header.unit):
+        return header
+    return Header(text, unit, f"Column {text!r} takes its unit, {unit}, from the row of units.")
+
+
+def _in_context(header: Header) -> Header:
+    """A temperature in "C" is not in coulombs, nor a time in "S" in siemens."""
+    if isinstance(header.unit, str) and header.unit in _IN_CONTEXT:
+        names, unit = _IN_CONTEXT[header.unit]
+        if re.fullmatch(names, header.name):
+            return header._replace(unit=unit)
+    return header
 
 
 def _distinct(parsed: list[Header], headers: Sequence[str]) -> list[Header]:
@@ -150,15 +188,17 @@ def _distinct(parsed: list[Header], headers: Sequence[str]) -> list[Header]:
     if len(taken) == len(parsed) and "" not in taken:
         return parsed
     counts = Counter(header.name for header in parsed)
+    last_number: Counter[str] = Counter()
     distinct = []
     for position, header in enumerate(parsed, 1):
         if header.name and counts[header.name] == 1:
             distinct.append(header)
             continue
-        number = 1 if header.name else position
+        number = last_number[header.name] + 1 if header.name else position
         while (name := f"{header.name or 'column'}_{number}") in taken:
             number += 1
         taken.add(name)
+        last_number[header.name] = number
         note = (
             f"Column {position}, {headers[position - 1]!r}, shares its name, so is called {name!r}."
         )

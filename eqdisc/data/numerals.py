@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
+from eqdisc.units.spellings import SUPERSCRIPTS
+
 _INFINITY = re.compile(r"[+-]?inf(?:inity)?", re.I)
 _TYPOGRAPHY = str.maketrans(
     {"−": "-", "–": "-", "\xa0": " ", "\u202f": " ", "\u2009": " ", "’": "'", "∞": "inf"}
+    | dict(zip("０１２３４５６７８９．，＋－", "0123456789.,+-", strict=True))
 )
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 _POWER_OF_TEN = re.compile(r" ?[x×*·] ?10(?:\^|\*\*|(?=[⁰¹²³⁴-⁹⁺⁻]))")
 OTHER_MARK = {".": ",", ",": "."}
 
@@ -38,7 +40,7 @@ def leading_number(cell: str, decimal: str, grouped: bool) -> tuple[float, str] 
     """
     if not cell.isascii() or "10^" in cell or "10**" in cell:
         cell = _POWER_OF_TEN.sub("e", cell.translate(_TYPOGRAPHY))
-        cell = re.sub(r"(?<=\de)[⁰¹²³⁴-⁹⁺⁻]+", lambda m: m[0].translate(_SUPERSCRIPTS), cell)
+        cell = re.sub(r"(?<=\de)[⁰¹²³⁴-⁹⁺⁻]+", lambda m: m[0].translate(SUPERSCRIPTS), cell)
     match = _pattern(decimal, grouped).match(cell)
     if match is None:
         return (float(cell), "") if _INFINITY.fullmatch(cell) else None
@@ -64,7 +66,8 @@ def is_numeral(cell: str) -> bool:
 def proven_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells demand; None if they all read either way, like 1.234."""
     text = "\n".join(cells).replace("−", "-")
-    votes = {
-        mark: len(proof.findall(text)) if mark in text else 0 for mark, proof in _PROOF.items()
-    }
+    for mark, other in OTHER_MARK.items():
+        if other not in text and _PROOF[mark].search(text):
+            return mark
+    votes = {mark: len(proof.findall(text)) for mark, proof in _PROOF.items()}
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -1,8 +1,8 @@
 """Columns from Python objects: arrays, quantities, DataFrames, Arrow and Astropy tables."""
 
 import datetime as dt
-import numbers
 from collections.abc import Iterator, Mapping, Sequence, ValuesView
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from eqdisc.data.cells import (
 from eqdisc.data.column import Column, time_column
 from eqdisc.data.headers import Header, parse_headers, with_unit
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.timestamps import utc
+from eqdisc.data.timestamps import in_seconds_or_finer, utc
 from eqdisc.errors import EqdiscError
 from eqdisc.units import ONE, Unit, convert, parse_unit, split_quantity
 
@@ -91,7 +91,7 @@ def columns_of(
 
 
 def _is_single(values: Any) -> bool:
-    return not isinstance(values, list | tuple | range) and not getattr(values, "ndim", 0)
+    return not isinstance(values, list | tuple | range | Mapping) and not getattr(values, "ndim", 0)
 
 
 def is_dask(table: Any) -> bool:
@@ -103,7 +103,7 @@ def named_columns(table: Any) -> list[tuple[Any, Any]]:
         return list(table.items())
     if is_dask(table):
         raise EqdiscError(DASK_REFUSAL)
-    if hasattr(table, "iloc"):
+    if hasattr(table, "iloc") and hasattr(table, "ndim"):
         return list(table.items()) if table.ndim == 1 else _frame_items(table)
     if hasattr(table, "column_names"):
         return list(zip(table.column_names, map(arrow_array, table.columns), strict=True))
@@ -155,10 +155,13 @@ def _array(values: Any, name: str) -> tuple[NDArray[Any], Unit | None]:
 
 
 def _unwrapped(values: Any) -> tuple[NDArray[Any], Unit | None]:
+    if isinstance(values, Mapping):
+        values = values.values()
     if isinstance(values, list | tuple | Iterator | ValuesView):
         items = list(values)
-        if set(map(type, items)) <= {int, float, np.float64}:
-            return np.array(items, np.float64), None
+        kinds = set(map(type, items))
+        if kinds <= {int, float} or (len(kinds) == 1 and isinstance(items[0], np.generic)):
+            return np.array(items), None
         # NumPy would strip the units from quantities, and turn numbers beside text into text.
         return np.fromiter(items, object, len(items)), None
     if type(values).__module__.startswith("pandas") and hasattr(values, "array"):
@@ -171,7 +174,9 @@ def _unwrapped(values: Any) -> tuple[NDArray[Any], Unit | None]:
     magnitudes, unit = split_quantity(getattr(values, "quantity", values) if has_unit else values)
     array = np.asarray(magnitudes)
     if isinstance(mask, np.ndarray) and mask.any():
-        array = np.where(mask, np.nan if array.dtype.kind in "fiub" else None, array)
+        is_numeric = array.dtype.kind in "fiub"
+        array = array.astype(np.float64 if is_numeric else object)
+        array[mask] = np.nan
     return array, unit
 
 
@@ -184,7 +189,7 @@ def _typed_column(array: NDArray[Any]) -> Column | None:
     if kind in "fiub":
         return Column(array.astype(np.float64))
     if kind == "M":
-        return time_column(array + np.timedelta64(0, "s"))
+        return time_column(in_seconds_or_finer(array))
     if kind == "m":
         return Column(array / np.timedelta64(1, "s"), parse_unit("s"))
     if kind == "c":
@@ -209,7 +214,8 @@ def _quantity_column(objects: list[Any]) -> Column:
 
 
 def _is_absent(item: Any) -> bool:
-    return item is None or (isinstance(item, float) and item != item) or str(item) == "<NA>"
+    is_nan = isinstance(item, float) and item != item
+    return item is None or is_nan or type(item).__name__ in ("NAType", "NaTType")
 
 
 def spelled(item: Any) -> str:
@@ -218,9 +224,9 @@ def spelled(item: Any) -> str:
         return item.strip()
     if _is_absent(item):
         return ""
-    if isinstance(item, numbers.Real | np.bool_):
+    if isinstance(item, float | np.floating | Fraction | bool | np.bool_):
         return repr(float(item)).removesuffix(".0")
-    if isinstance(item, dt.datetime) and item == item:
+    if isinstance(item, dt.datetime):
         return str(utc(item))
     if isinstance(item, dt.timedelta):
         return f"{item.total_seconds()!r} s"

@@ -14,7 +14,7 @@ from eqdisc.data.options import ReadOptions
 from eqdisc.data.parts import Part, Table
 from eqdisc.errors import EqdiscError
 
-BATCH_CELLS = 1_000_000
+BATCH_CELLS = 400_000
 _BYTES_PER_CELL = 8
 
 

@@ -1,21 +1,19 @@
 """The ways in: from anything that holds a table to a Dataset or a Source."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import IO, Any, Unpack
 
 from eqdisc.data.dask_frames import DaskSource
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.delimited import text_table
 from eqdisc.data.excel import excel_table
-from eqdisc.data.files import READ_ERRORS, locate
+from eqdisc.data.files import locate
 from eqdisc.data.objects import is_dask
 from eqdisc.data.options import ReadOptions, checked
 from eqdisc.data.parquet import parquet_table
 from eqdisc.data.parts import Table, whole
 from eqdisc.data.source import Partitioned, Source
 from eqdisc.data.streaming import Stream, with_progress
+from eqdisc.data.text.delimited import text_table
 from eqdisc.errors import EqdiscError
 
 LARGE_BYTES = 64_000_000
@@ -42,17 +40,16 @@ def read(path: str | os.PathLike[str] | IO[Any], **options: Unpack[ReadOptions])
     t  s     0.5 to 1
     v  km/h  12 to 23.5
     """
-    with _table(path, options) as table:
-        return _loaded(table)
+    return _loaded(_table(path, options))
 
 
-def as_dataset(data: Any, **options: Unpack[ReadOptions]) -> Dataset:
+def as_dataset(data: Any) -> Dataset:
     """All rows in memory, from a Dataset, a path, a DataFrame or a mapping of columns."""
     if isinstance(data, Dataset):
         return data
     if isinstance(data, Partitioned):
         raise EqdiscError(data.refusal())
-    return read(data, **options) if _is_file(data) else Dataset(data)
+    return read(data) if _is_file(data) else Dataset(data)
 
 
 def as_source(data: Any, **options: Unpack[ReadOptions]) -> Source:
@@ -63,30 +60,22 @@ def as_source(data: Any, **options: Unpack[ReadOptions]) -> Source:
         return DaskSource(data)
     if not _is_file(data):
         return Dataset(data)
-    with _table(data, options) as table:
-        return Stream(table) if table.size > LARGE_BYTES else _loaded(table)
+    table = _table(data, options)
+    return Stream(table) if table.size > LARGE_BYTES else _loaded(table)
 
 
 def _is_file(data: Any) -> bool:
     return isinstance(data, str | os.PathLike) or callable(getattr(data, "readline", None))
 
 
-@contextmanager
-def _table(path: Any, options: ReadOptions) -> Iterator[Table]:
+def _table(path: Any, options: ReadOptions) -> Table:
     options = checked(options)
-    try:
-        file = locate(path)
-        with file.open() as stream:
-            signature = stream.read(4)
-        if signature == _OLD_EXCEL:
-            raise EqdiscError(
-                f"{file.name} is an xls or encrypted workbook. Save it as xlsx or CSV."
-            )
-        yield _BY_SIGNATURE.get(signature, text_table)(file, options)
-    except READ_ERRORS as error:
-        raise EqdiscError(
-            f"Cannot read {path}: {getattr(error, 'strerror', '') or error}."
-        ) from None
+    file = locate(path)
+    with file.open() as stream:
+        signature = stream.read(4)
+    if signature == _OLD_EXCEL:
+        raise EqdiscError(f"{file.name} is an xls or encrypted workbook. Save it as xlsx or CSV.")
+    return _BY_SIGNATURE.get(signature, text_table)(file, options)
 
 
 def _loaded(table: Table) -> Dataset:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
@@ -21,7 +22,12 @@ _CLOCK = (
     r" ?(?:Z|UTC|GMT)?(?:(?P<zone_hours>[+-]\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
 _TIMESTAMP = re.compile(rf"(?=.)(?:{_DATE}(?:,? +|[T_]|$))?(?:{_CLOCK})?", re.I | re.ASCII)
-_PLAIN_ISO_LINES = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,18})?)?\n)*+")
+_PLAIN_LINES = {
+    order: re.compile(rf"(?:(?:{date}(?:[T ][0-9:.]{{5,18}})?)?\n)*+", re.ASCII)
+    for order, date in zip(
+        DATE_ORDERS, [r"\d\d[-/.]\d\d[-/.]\d{4}"] * 2 + [r"\d{4}[-/.]\d\d[-/.]\d\d"], strict=True
+    )
+}
 
 
 def is_timestamp(cell: str) -> bool:
@@ -60,12 +66,23 @@ def possible_formats(cells: Sequence[str]) -> list[str]:
 
 def instants(cells: Sequence[str], time_format: str) -> Instants:
     """Each cell as a time in UTC, or NaT. A clock time without a date falls on 1 January 1970."""
-    if time_format == "ymd" and _PLAIN_ISO_LINES.fullmatch("\n".join(cells) + "\n"):
-        try:
-            return np.array(cells, "datetime64") + np.timedelta64(0, "s")
-        except ValueError:
-            pass  # Some cell, such as 30 February, is no time; the loop below finds it.
-    return np.array([_instant(cell, time_format) for cell in cells] or NOT_A_TIME[None][:0])
+    plain = _PLAIN_LINES.get(time_format)
+    if plain and plain.fullmatch("\n".join(cells) + "\n"):
+        # If some cell, such as 30 February, is no time, the loop below finds it.
+        with suppress(ValueError):
+            return in_seconds_or_finer(np.array(_as_iso(cells, time_format), "datetime64"))
+    return np.array([NOT_A_TIME, *(_instant(cell, time_format) for cell in cells)])[1:]
+
+
+def _as_iso(cells: Sequence[str], order: str) -> Sequence[str]:
+    """Rearranges fields of fixed width, because NumPy reads ISO 8601 many times faster."""
+    if order == "dmy":
+        return [c and f"{c[6:10]}-{c[3:5]}-{c[:2]}{c[10:]}" for c in cells]
+    if order == "mdy":
+        return [c and f"{c[6:10]}-{c[:2]}-{c[3:5]}{c[10:]}" for c in cells]
+    if cells and cells[0][4:5] == "-":
+        return cells
+    return [c and f"{c[:4]}-{c[5:7]}-{c[8:]}" for c in cells]
 
 
 def _instant(cell: str, time_format: str) -> np.datetime64:
@@ -78,6 +95,11 @@ def _instant(cell: str, time_format: str) -> np.datetime64:
         return _midnight(match, time_format) + _time_of_day(match, time_format)
     except (ValueError, re.error):
         return NOT_A_TIME
+
+
+def in_seconds_or_finer(times: Instants) -> Instants:
+    """Months and years have no fixed length, so differences in them cannot become seconds."""
+    return times.astype(np.promote_types(times.dtype, "datetime64[s]"))
 
 
 def utc(moment: datetime) -> np.datetime64:

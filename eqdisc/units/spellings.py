@@ -12,14 +12,14 @@ from eqdisc.errors import EqdiscError
 from eqdisc.units.unit import registry
 
 _NO_UNIT = re.compile(
-    r"|[-–—1#]|none|unitless|dimensionless|pH|mag|a\.u\.?|arb(?:\.|itrary)?(?: ?u\.?| ?units?)?"
+    r"|[-–—1#]|none|unitless|dimensionless|pH|RN|mag|a\.u\.?|arb(?:\.|itrary)?(?: ?u\.?| ?units?)?"
 )
 _CHARACTERS = str.maketrans(
     {"−": "-", "–": "-", "⋅": "·", "•": "·", "∙": "·", "×": "·", "{": "(", "}": ")", "∕": "/"}
     | {"º": "°", "˚": "°", "℃": "°C", "℉": "°F", "μ": "µ", "ℓ": "L"}
     | {"\N{OHM SIGN}": "Ω", "\N{ANGSTROM SIGN}": "Å", "\N{KELVIN SIGN}": "K"}
 )
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
+SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 _DEGREE = r"(?:° ?|(?<![^\W\d])(?i:deg(?:rees?)?)[._ ]? ?)"
 _PHRASES = [
     (re.compile(pattern), replacement)
@@ -55,7 +55,7 @@ _ALIASES = {
     "Km": "km", "KM": "km", "CM": "cm", "gm": "g", "KN": "kN", "KJ": "kJ", "KW": "kW", "kw": "kW",
     "KV": "kV", "kv": "kV", "mv": "mV", "ma": "mA", "pa": "Pa", "Mpa": "MPa", "Gpa": "GPa",
     "ev": "eV", "kev": "keV", "KeV": "keV", "Mev": "MeV", "Gev": "GeV", "Mhz": "MHz",
-    "Ghz": "GHz", "db": "dB", "ct": "count", "KΩ": "kΩ", "ppb": "(ppm*permille)",
+    "Ghz": "GHz", "db": "dB", "MM": "mm", "KΩ": "kΩ", "ppb": "(ppm*permille)",
 }  # fmt: skip
 _ALIASES_IN_ANY_CASE = {
     "hz": "Hz", "khz": "kHz", "kpa": "kPa", "hpa": "hPa", "kwh": "kWh", "kohm": "kohm",
@@ -64,6 +64,7 @@ _ALIASES_IN_ANY_CASE = {
     "centigrade": "degC", "celsius": "degC", "fahrenheit": "degF",
 }  # fmt: skip
 _AMBIGUOUS = {
+    "ct": "'count' or 'carat'",
     "gr": "'g' or 'grain'",
     "mb": "'mbar' or 'millibarn'",
     "mpa": "'MPa' or 'mPa'",
@@ -99,7 +100,7 @@ def normalise(text: str) -> str:
     plain = " ".join(text.translate(_CHARACTERS).split())
     if _NO_UNIT.fullmatch(plain) or _NO_UNIT.fullmatch(plain.lower()):
         return ""
-    plain = re.sub("[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), plain)
+    plain = re.sub("[⁺⁻]?[⁰¹²³⁴-⁹]+", lambda run: "^" + run[0].translate(SUPERSCRIPTS), plain)
     for pattern, replacement in _PHRASES:
         plain = pattern.sub(replacement, plain)
     return _with_operators(list(_tokens(plain.strip(), text)), text)

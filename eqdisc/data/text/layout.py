@@ -7,8 +7,17 @@ from typing import NamedTuple
 
 from eqdisc.data.cells import is_value, missing_markers
 from eqdisc.data.headers import is_unit
+from eqdisc.data.numerals import is_numeral
 from eqdisc.data.options import ReadOptions, option
-from eqdisc.data.splitting import COMMENT, WHITESPACE, Shape, is_blank, records, split
+from eqdisc.data.text.splitting import (
+    COMMENT,
+    WHITESPACE,
+    Shape,
+    is_blank,
+    records,
+    split,
+    split_at_gaps,
+)
 from eqdisc.data.timestamps import is_clock, is_timestamp
 from eqdisc.errors import EqdiscError
 from eqdisc.units.spellings import is_everyday_unit
@@ -38,13 +47,19 @@ class _Body(NamedTuple):
     value_columns: list[int]
     full_columns: list[int]
     missing: frozenset[str]
+    is_double_spaced: bool
 
     def values_in(self, row: _Row) -> int:
-        return sum(is_value(cell) for cell in _cells_at(row, self.value_columns))
+        return sum(self._holds_value(row, column) for column in self.value_columns)
 
     def words_in(self, row: _Row) -> int:
-        cells = _cells_at(row, self.value_columns)
-        return sum(cell not in self.missing and not is_value(cell) for cell in cells)
+        filled = sum(cell not in self.missing for cell in _cells_at(row, self.value_columns))
+        return max(filled - self.values_in(row), 0)
+
+    def _holds_value(self, row: _Row, column: int) -> bool:
+        """Above bare numbers, "10 Hz" or a date is a name."""
+        is_like_the_rest = is_numeral if is_numeral(self.shape.rows[-1][column]) else is_value
+        return column < len(row.cells) and is_like_the_rest(row.cells[column])
 
     def is_clean(self, row: _Row) -> bool:
         return (
@@ -74,7 +89,7 @@ class _Body(NamedTuple):
 
 
 def find_layout(lines: Sequence[str], shape: Shape, options: ReadOptions, file: str) -> Layout:
-    body = _survey(shape, missing_markers(options))
+    body = _survey(lines, shape, missing_markers(options))
     header_line, units_line = options.get("header_line"), options.get("units_line")
     rows = _rows_through_first_datum(lines, body, max(header_line or 0, units_line or 0))
     if not rows:
@@ -87,31 +102,49 @@ def find_layout(lines: Sequence[str], shape: Shape, options: ReadOptions, file: 
     if names is None and header_line is None:
         _refuse_misfit_header(above, body, file)
         if _is_numbered(first, body):
-            return Layout(first.cells, [], first.line + 1, ())
+            note = f"Line {first.line} counts upwards, so it is taken as the header."
+            return Layout(first.cells, [], first.line + 1, (note,))
     below = [row for row in above if names is None or row.line > names.line]
     if units_line is not None:
         units = _row_at(units_line, above, "units_line")
     else:
-        units = below[0] if names and below and _is_units_row(below[0], names) else None
+        units = below[0] if names and below and _is_units_row(below[0], names, body) else None
     below = [row for row in below if not row.is_comment and not (units and row.line <= units.line)]
     start = next((row.line for row in below if body.may_be_data(row)), first.line)
+    if names is None:
+        note = "There is no header, so the columns are column_1, column_2 and so on."
+        return Layout([], _unit_cells(units), start, (note,))
     notes = [
         f"Line {row.line}, {lines[row.line - 1][:40]!r}, is neither names, units nor numbers, "
         "and was skipped."
         for row in below[:_HEADER_ROWS]
-        if names and row.line < start
+        if row.line < start
     ]
-    if names is None:
-        notes.append(f"{file} has no header, so its columns are column_1, column_2 and so on.")
-    return Layout(
-        [" ".join(cell.split()) for cell in names.cells] if names else [],
-        [_unbracketed(cell) for cell in units.cells] if units else [],
-        start,
-        tuple(notes),
-    )
+    if header_line is None and units is None:
+        notes += _rival_header(above, names, body)
+    titles = [" ".join(cell.split()) for cell in names.cells]
+    return Layout(titles, _unit_cells(units), start, tuple(notes))
 
 
-def _survey(shape: Shape, missing: frozenset[str]) -> _Body:
+def _unit_cells(row: _Row | None) -> list[str]:
+    return [_unbracketed(cell) for cell in row.cells] if row else []
+
+
+def _rival_header(above: Sequence[_Row], names: _Row, body: _Body) -> list[str]:
+    """A note if what was taken for names might be unknown units below the real ones."""
+    return [
+        f"Line {names.line} is taken as the header. If it holds units for the line above, pass "
+        f"{option('units_line', names.line)}."
+        for row in above
+        if row.line == names.line - 1
+        and row.is_comment == names.is_comment
+        and body.could_name(row)
+        and not body.values_in(row)
+        and not any(cell.endswith(("]", ")")) for cell in names.cells)
+    ]
+
+
+def _survey(lines: Sequence[str], shape: Shape, missing: frozenset[str]) -> _Body:
     rows = [cells for cells in shape.rows if any(map(is_value, cells))]
     rows = rows[len(rows) // 3 :]  # Settings above a short table may have its width.
     counts = [
@@ -121,7 +154,7 @@ def _survey(shape: Shape, missing: frozenset[str]) -> _Body:
     value_columns = [i for i, (values, filled) in enumerate(counts) if 2 * values >= filled > 0]
     value_columns = value_columns or [i for i, (values, _) in enumerate(counts) if values]
     full_columns = [i for i in value_columns if counts[i][0] == len(rows)]
-    return _Body(shape, value_columns, full_columns, missing)
+    return _Body(shape, value_columns, full_columns, missing, not any(lines[1:20:2]))
 
 
 def _cells_at(row: _Row, columns: Sequence[int]) -> list[str]:
@@ -146,8 +179,12 @@ def _rows(lines: Sequence[str], shape: Shape) -> Iterator[_Row]:
     for number, cells in records(bare, shape.delimiter, 1):
         line = lines[number - 1]
         if marker := COMMENT.match(line):
-            line = line[marker.end() :]
             cells = split(line, shape.delimiter)
+            if cells[0] in ("%", "%RH") and len(cells) == shape.width:
+                marker = None  # A row of units.
+            else:
+                line = line[marker.end() :]
+                cells = split(line, shape.delimiter)
         if is_blank(line) or not cells:
             continue
         cells = [cell.strip() for cell in cells]
@@ -161,44 +198,45 @@ def _refitted(line: str, cells: list[str], shape: Shape, *, is_comment: bool) ->
     others = []
     if is_comment or shape.delimiter in (WHITESPACE, "\t"):
         others += [split(line, mark) for mark in ",;\t" if mark in line]
-        others += [re.split(r"\s{2,}", line.strip()), _NAME_WITH_UNIT.findall(line)]
+        others += [split_at_gaps(line), _NAME_WITH_UNIT.findall(line)]
     sample = shape.rows[-1]
     dates = [i for i, (a, b) in enumerate(pairwise(sample)) if is_timestamp(a) and is_clock(b)]
     if dates and shape.delimiter == WHITESPACE:
         others += [[*names[: dates[0]], "", *names[dates[0] :]] for names in [cells, *others]]
-    if all(f'"{cell}"' in line for cell in cells) and not is_comment and sample[0].isalnum():
-        others += [["", *cells]] * shape.has_quoted_start  # R gives its row names no header.
+    if shape.has_quoted_start and line.startswith('"'):
+        others.append(["", *cells])  # R gives its row names no header.
     return next((other for other in others if len(other) == shape.width), cells)
 
 
 def _find_names(above: Sequence[_Row], body: _Body) -> _Row | None:
-    """The nearest row that fits, looking past a row of units and rows such as "Avg,Avg"."""
-    end = len(above)
-    while end and (above[end - 1].is_comment or body.may_be_data(above[end - 1])):
-        end -= 1
-    written = above[max(end - _HEADER_ROWS, 0) : end + 1]
-    comments = [row for row in above[end:] if row.is_comment and not body.values_in(row)]
-    for rows, commented in ((written, False), (comments, True)):
-        fitting = [row for row in rows if row.is_comment == commented and body.could_name(row)]
-        fitting = [row for row in fitting if commented or row.line <= above[end - 1].line] * bool(
-            commented or end
-        )
-        for names, units in reversed(list(pairwise(rows))):
-            if names in fitting and _is_units_row(units, names):
-                return names
-        wordy = [row for row in fitting if not body.values_in(row)]
-        distinct = [row for row in wordy if len(set(row.cells) - {""}) > 1]
-        if wordy:
-            return (distinct or wordy)[-1]
-    # Instruments number their channels, as in "x-axis,1".
-    partly = [
-        r for r in above[end:] if not r.is_comment and body.could_name(r) and body.words_in(r)
-    ]
-    return partly[-1] if partly else None
+    """A row of words that fits; or else a comment that does; or else a row like "x-axis,1"."""
+    written = [row for row in above if not row.is_comment]
+    end = max((row.line for row in written if not body.may_be_data(row)), default=0)
+    later = [row for row in above if row.line > end]
+    comments = [row for row in later if row.is_comment and not body.values_in(row)]
+    numbered = [r for r in later if not r.is_comment and body.words_in(r) and body.could_name(r)]
+    return (
+        _nearest_names([row for row in written if row.line <= end], body)
+        or _nearest_names(comments, body)
+        or next(iter(numbered), None)
+    )
 
 
-def _is_units_row(row: _Row, names: _Row) -> bool:
-    is_adjacent = row.line <= names.line + 2 and (row.is_comment or not names.is_comment)
+def _nearest_names(rows: Sequence[_Row], body: _Body) -> _Row | None:
+    """The last row that fits, looking past a row of units and rows such as "Avg,Avg"."""
+    fitting = [row for row in rows[-_HEADER_ROWS:] if body.could_name(row)]
+    for names, units in reversed(list(pairwise(rows))):
+        if names in fitting and _is_units_row(units, names, body):
+            return names
+    wordy = [row for row in fitting if not body.values_in(row)]
+    distinct = [row for row in wordy if len(set(row.cells) - {""}) > 1]
+    return next(reversed(distinct or wordy), None)
+
+
+def _is_units_row(row: _Row, names: _Row, body: _Body) -> bool:
+    # Single letters such as "T,V" after a gap are names.
+    reach = 2 if body.is_double_spaced or any(len(cell) > 1 for cell in row.cells) else 1
+    is_adjacent = row.line <= names.line + reach and (row.is_comment or not names.is_comment)
     return is_adjacent and not any(row.cells[len(names.cells) :]) and _holds_units(row)
 
 
@@ -244,9 +282,8 @@ def _refuse_misfit_header(above: Sequence[_Row], body: _Body, file: str) -> None
     if misfits:
         row = misfits[-1]
         raise EqdiscError(
-            f"In {file}, line {row.line} names {sum(map(bool, row.cells))} column(s), but the rows "
-            f"have {body.shape.width} cells. If commas mark decimals, pass {option('decimal', ',')} "
-            f"and separate columns with ';'. If the table has no header, pass "
-            f"{option('header_line', 0)}. Otherwise correct the header, or name the "
-            "delimiter= (--delimiter)."
+            f"In {file}, line {row.line} names {sum(map(bool, row.cells))} column(s), but the "
+            f"rows have {body.shape.width} cells. If the table has no header, pass "
+            f"{option('header_line', 0)}. If commas mark decimals, pass {option('decimal', ',')}. "
+            f"Otherwise correct the header, or name the delimiter: {option('delimiter', ';')}."
         )

@@ -8,15 +8,15 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Indices
-from eqdisc.data.bulk import Cells, split_in_bulk
 from eqdisc.data.cells import is_value, number_column, text_column
 from eqdisc.data.column import Column
 from eqdisc.data.files import Block
 from eqdisc.data.headers import with_unit
 from eqdisc.data.options import option
 from eqdisc.data.parts import Part
-from eqdisc.data.plan import Field, Plan, dated
-from eqdisc.data.splitting import COMMENT, WHITESPACE, is_blank, records, split
+from eqdisc.data.text.bulk import Cells, split_in_bulk
+from eqdisc.data.text.plan import Field, Plan, dated
+from eqdisc.data.text.splitting import COMMENT, WHITESPACE, is_blank, records, split, split_at_gaps
 from eqdisc.errors import EqdiscError
 
 Oddities: TypeAlias = defaultdict[str, list[int]]
@@ -25,6 +25,7 @@ Oddities: TypeAlias = defaultdict[str, list[int]]
 BULK_CHARACTERS = 200_000
 """Below this, importing Arrow would take longer than it saves."""
 _FOOTER_LINES = 30
+_SETTING = re.compile(r"[^\d:]+:(?: |$)")
 _SUMMARY = re.compile(
     r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|moyenne"
     r"|std\.?(?: ?dev\.?)?|stdev|sd|min(?:imum)?|max(?:imum)?|count):?",
@@ -69,8 +70,9 @@ def _split_by_row(block: Block, plan: Plan, oddities: Oddities) -> tuple[Cells, 
             lines[index] = ""
     rows, numbers = [], []
     first = plan.fields[0].position
+    titles = {row[first] for row in plan.header_rows}
     for number, cells in records(lines, plan.delimiter, block.first_line):
-        if len(cells) != plan.width or not cells[first][-1:].isdigit():
+        if len(cells) != plan.width or not cells[first][-1:].isdigit() or cells[first] in titles:
             cells = _mended(cells, lines[number - block.first_line], number, plan, oddities)
         if cells:
             rows.append(cells)
@@ -87,6 +89,8 @@ def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddi
     """A row with one cell for each column, or an empty list if the line is not a row."""
     if is_blank(line):
         return []
+    if plan.delimiter == WHITESPACE and len(cells) > plan.width == len(split_at_gaps(line)):
+        cells = split_at_gaps(line)
     cells = [cell.strip() for cell in cells]
     row = cells[: plan.width] + [""] * (plan.width - len(cells))
     if row in plan.header_rows:
@@ -100,9 +104,9 @@ def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddi
         return []
     if any(cells[plan.width :]) or (plan.delimiter == WHITESPACE and len(cells) < plan.width):
         raise EqdiscError(
-            f"Line {number} of {plan.file} has {len(cells)} cell(s), but the table has {plan.width}: "
-            f"{line[:60]!r}. Correct it (write NA for a missing cell), or start it with # to skip it. "
-            f"If the columns are split wrongly, name the delimiter, as in {option('delimiter', ';')}."
+            f"Line {number} of {plan.file} has {len(cells)} cell(s), not {plan.width}: "
+            f"{line[:60]!r}. Correct it (write NA for a missing cell), or start it with # to skip "
+            f"it. If the columns are split wrongly, name the delimiter: {option('delimiter', ';')}."
         )
     if len(cells) <= plan.fields[-1].position:
         oddities["The last cells of short rows were taken as missing"].append(number)
@@ -130,7 +134,7 @@ def _without_footer(block: Block, plan: Plan, oddities: Oddities) -> Block:
     if footer:
         start = block.first_line + text.count("\n") - end
         oddities["Totals or remarks below the table were skipped"] = [start + i for i in footer]
-    return block._replace(text=text)
+    return Block(text, block.first_line, is_last=True)
 
 
 def _may_be_footer(lines: Sequence[str], plan: Plan) -> bool:
@@ -138,14 +142,17 @@ def _may_be_footer(lines: Sequence[str], plan: Plan) -> bool:
     line = lines[-1]
     if is_blank(line) or COMMENT.match(line):
         return True
-    filled = [cell for cell in split(line, plan.delimiter) if cell]
+    cells = split(line, plan.delimiter)
+    filled = list(filter(None, cells))
     if not filled or line.count('"') % 2:
         return False
     if _SUMMARY.fullmatch(filled[0]):
         # A label that other rows have too, such as "mean", is a category.
         return not any(filled[0] in other for other in lines[:-1])
-    if _starts_like_a_number(filled[0], plan) or all(map(is_value, filled[1:] or [""])):
+    first = plan.fields[0]
+    is_set_apart = is_blank(lines[-2]) or _SETTING.match(filled[0]) is not None
+    if first.format.is_text:
+        return is_set_apart and not any(map(is_value, filled[1:]))
+    if not cells[0] or _starts_like_a_number(cells[0], plan):
         return False
-    if plan.fields[0].format.is_text:
-        return not any(map(is_value, filled)) and is_blank(lines[-2])
-    return len(filled) != len(plan.fields) or is_blank(lines[-2])
+    return is_set_apart or len(cells) != plan.width or len(filled) == 1 < len(plan.fields)

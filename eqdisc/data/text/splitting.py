@@ -11,11 +11,12 @@ from eqdisc.data.options import ReadOptions, option
 from eqdisc.errors import EqdiscError
 
 WHITESPACE = " "
+MOST_COLUMNS = 20_000
 # "#N/A" and "#DIV/0!" are a spreadsheet's cells, and "! " or "; " needs its space to be a comment.
 COMMENT = re.compile(r" *(?:#(?!N/A|[A-Z/0]+[!?])#*|%+|//|!|; (?=[^\W\d][^;\n]*$))", re.MULTILINE)
-_RULE = re.compile(r"[\s,;|+:]*(?:[-=_*]{3,}[\s,;|+:]*)+")
+_RULE = re.compile(r"(?=.*(?:---|===|___|\*\*\*))[-=_*\s,;|+:]*")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
-_REMARK = re.compile(r"(?<=\d)[ \t]+#(?: [^\d\s].*|[a-z].*)$")
+_REMARK = re.compile(r"(?<=\d)[ \t]+#(?![\d/A-Z])(?!.*[,;\t|]-?\d).*")
 _CROWDED = re.compile(r"[-+.,\d][-+.,\deE]*(?:[\s;|]+[-+.,\d][-+.,\deE]*)+")
 _DIGIT = re.compile(r"\d")
 _SAMPLE_LINES = 12
@@ -39,7 +40,7 @@ class Shape(NamedTuple):
 
 def is_blank(line: str) -> bool:
     """Whether a line is empty, holds only separators, or is ruled across."""
-    return not line.strip(' \t,;|"\xa0\x1a\x0c') or _RULE.fullmatch(line[:300]) is not None
+    return not line.strip(' \t,;|"\xa0\x1a\x0c') or _RULE.fullmatch(line) is not None
 
 
 def split(line: str, delimiter: str) -> list[str]:
@@ -47,6 +48,11 @@ def split(line: str, delimiter: str) -> list[str]:
     if '"' in line or "#" in line or delimiter == WHITESPACE:
         return [cell.strip() for _, cells in records([line], delimiter, 1) for cell in cells]
     return list(map(str.strip, line.split(delimiter)))
+
+
+def split_at_gaps(line: str) -> list[str]:
+    """The cells of an aligned line, in which a single space is part of a cell."""
+    return re.split(r"\s{2,}|\t", line.strip())
 
 
 def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[Record]:
@@ -98,6 +104,14 @@ def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> Shape:
     for delimiter in candidates:
         is_last_resort = delimiter == candidates[-1]
         rows = [split(line, delimiter) for line in sample if delimiter in line or is_last_resort]
+        if (widest := max(map(len, rows), default=0)) > MOST_COLUMNS:
+            raise EqdiscError(
+                f"{file} has a line of {widest:,} cells; the limit is {MOST_COLUMNS:,}. "
+                "Save the table with one row to a line."
+            )
+        if delimiter == WHITESPACE and len(set(map(len, rows))) > 1:
+            aligned = list(map(split_at_gaps, sample))  # Some labels may hold spaces.
+            rows = aligned if len(set(map(len, aligned))) == 1 < len(aligned[0]) else rows
         shape = _commonest_shape(rows, delimiter)
         if shape and (is_last_resort or _is_convincing(shape, sample)):
             return shape._replace(has_quoted_start=sample[-1].startswith('"'))
@@ -127,10 +141,13 @@ def _is_convincing(shape: Shape, sample: Sequence[str]) -> bool:
         for cells in shape.rows
         if any(_CROWDED.fullmatch(cell) and not is_value(cell) for cell in cells)
     ]
-    without = [
-        line
-        for line in sample
-        if shape.delimiter not in line and line.lstrip(" \t-+.")[:1].isdigit()
-    ]
     numeric = sum(any(map(is_value, cells)) for cells in shape.rows)
-    return shape.width > 1 and 2 * len(crowded) < len(shape.rows) and len(without) <= numeric
+    numbers_first = [line for line in sample if line.lstrip(" \t-+.")[:1].isdigit()]
+    undivided = [line for line in numbers_first if shape.delimiter not in line]
+    ends_undivided = len(undivided) > 1 and undivided[-2:] == sample[-2:]
+    return (
+        shape.width > 1
+        and 2 * len(crowded) < len(shape.rows)
+        and len(undivided) <= numeric
+        and not ends_undivided
+    )

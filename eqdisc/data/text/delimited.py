@@ -9,12 +9,12 @@ from eqdisc.data.cells import choose_formats, is_value
 from eqdisc.data.ecsv import ECSV_MARK, ecsv_header
 from eqdisc.data.files import Block, File
 from eqdisc.data.headers import parse_headers
-from eqdisc.data.layout import Layout, find_layout
 from eqdisc.data.options import ReadOptions
 from eqdisc.data.parts import Part, Table
-from eqdisc.data.plan import Field, Plan, dated
-from eqdisc.data.rows import read_block
-from eqdisc.data.splitting import COMMENT, Shape, find_shape, split, spread
+from eqdisc.data.text.layout import Layout, find_layout
+from eqdisc.data.text.plan import Field, Plan, dated
+from eqdisc.data.text.rows import read_block
+from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, split, spread
 from eqdisc.data.timestamps import is_clock, is_timestamp
 from eqdisc.errors import EqdiscError
 
@@ -27,7 +27,7 @@ def text_table(file: File, options: ReadOptions) -> Table:
     opening = next(files.blocks(file, encoding), None)
     if opening is None or opening.text.isspace():
         raise EqdiscError(f"{file.name} is empty.")
-    if "\0" in opening.text[:1000]:
+    if 10 * opening.text[:1000].count("\0") > len(opening.text[:1000]):
         raise files.not_text(file)
     lines = opening.lines()
     known_units: Mapping[str, str] = {}

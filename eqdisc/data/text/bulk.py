@@ -9,8 +9,8 @@ import numpy as np
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data.arrow import arrow_floats
 from eqdisc.data.files import Block
-from eqdisc.data.plan import Plan
-from eqdisc.data.splitting import COMMENT, WHITESPACE
+from eqdisc.data.text.plan import Plan
+from eqdisc.data.text.splitting import COMMENT, WHITESPACE
 
 Cells: TypeAlias = Callable[[int], Floats | list[str]]
 """Gives the column at a position, as numbers or else as stripped text."""
@@ -26,9 +26,11 @@ def split_in_bulk(block: Block, plan: Plan) -> tuple[Cells, Indices] | None:
         return None
     if numeric[0].position and _COMMENT_LINE.search("\n" + block.text):
         return None
-    content = block.text.encode()
+    if len(numeric) < len(plan.fields) and f'{plan.delimiter} "' in block.text:
+        return None  # Arrow would keep the quotation marks.
+    content = block.content
     table = _parse(_single_spaced(content) if plan.delimiter == WHITESPACE else content, plan)
-    if table is None or table.num_rows != content.count(b"\n"):
+    if table is None or table.num_rows != block.line_count:
         return None
     numbers = {field.position: arrow_floats(table.column(field.position)) for field in numeric}
     rows = np.arange(table.num_rows)
@@ -76,4 +78,5 @@ def _single_spaced(content: bytes) -> bytes:
     ends_a_cell = (codes[:-1] != _SPACE) & (codes[:-1] != _NEWLINE)
     keep = codes != _SPACE
     keep[1:] |= ends_a_cell
-    return codes[keep].tobytes().replace(b" \n", b"\n")
+    squeezed: bytes = codes[keep].tobytes()
+    return squeezed.replace(b" \n", b"\n")

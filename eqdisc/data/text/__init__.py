@@ -1,0 +1,1 @@
+"""Delimited and aligned text: from lines to cells, a header and columns."""

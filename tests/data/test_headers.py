@@ -1,0 +1,90 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import eqdisc as eq
+from eqdisc.units import parse_unit
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "unit"),
+    [
+        *[
+            (text, "t", "s")
+            for text in ("t [s]", "t[s]", "t (s)", "t(s)", "t / s", "t/s", "t in s")
+        ],
+        ("t, s", "t", "s"),
+        ("Time (S)", "Time", "s"),
+        ("v / m s-1", "v", "m/s"),
+        ("v/(m/s)", "v", "m/s"),
+        ("v (m/s)", "v", "m/s"),
+        ("c (J/(kg K))", "c", "J/(kg*K)"),
+        ("dx/dt [m/s]", "dx/dt", "m/s"),
+        ("dx/dt (m/s)", "dx/dt", "m/s"),
+        ("1/T (1/K)", "1/T", "1/K"),
+        ("Body mass (kg)", "Body mass", "kg"),
+        ("[A] (mol/L)", "[A]", "mol/L"),
+        ("x(t) [m]", "x(t)", "m"),
+        ("T [C]", "T", "degC"),
+        ("Temperature (F)", "Temperature", "degF"),
+        ("Q [C]", "Q", "coulomb"),
+        ("t/h", "t", "hour"),
+        ("ratio [-]", "ratio", ""),
+    ],
+)
+def test_a_header_with_a_unit(header, name, unit):
+    data = eq.Dataset({header: [1]})
+    assert (data.names, data.unit(name), data.has_unit(name)) == ((name,), parse_unit(unit), True)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        *["ox/red", "dx/dt", "1/T", "x/L", "a/b", "p/p0", "S/N", "m/z", "log(m)", "ln (K)", "x(t)"],
+        *["x[0]", "x(2)", "[A]", "mass (adult)", "a&b", r"\input{x}", "born in a", "log(t/s)"],
+    ],
+)
+def test_a_header_that_is_only_a_name(header):
+    data = eq.Dataset({header: [1]})
+    assert (data.names, data.has_unit(header)) == ((header,), False)
+
+
+@pytest.mark.parametrize("header", ["p [10^5 Pa]", "p (1e2 kPa)", "p / 10⁻¹ MPa", "p [1000 mbar]"])
+def test_a_power_of_ten_before_the_unit(header):
+    assert eq.Dataset({header: [2]})["p"].m_as("bar") == pytest.approx([2])
+
+
+def test_another_column_is_not_a_unit():
+    assert eq.Dataset({"V": 1, "I/V": 2, "P(V)": 3}).names == ("V", "I/V", "P(V)")
+
+
+def test_naming_the_whole_header_keeps_it_whole():
+    assert eq.Dataset({"F/m": [1]}, units={"F/m": "N/kg"}).names == ("F/m",)
+
+
+def test_a_mistyped_unit_in_round_brackets_is_noted():
+    assert "'secnds' is no known unit" in eq.Dataset({"t (secnds)": [1]}).notes[0]
+
+
+def test_a_shared_name_picks_neither_column(read):
+    data = read("x [m],x [mm],x_1,\n1,2,3,4\n")
+    assert data.names == ("x_2", "x_3", "x_1", "column_4")
+    assert "shares its name" in data.notes[0]
+
+
+@given(
+    st.from_regex(r"[A-Za-zλ]([A-Za-z0-9_ ]{0,8}[0-9_])?", fullmatch=True).filter(
+        lambda name: "  " not in name and not name.lower().startswith("log")
+    ),
+    st.sampled_from(["s", "mm", "m/s2", "deg C", "kg m-3", "%", "µV", "J/(kg K)", "Nm", "kOhm"]),
+    st.sampled_from(["{} [{}]", "{}[{}]", "{} ({})", "{}({})", "{} / {}", "{}/{}"]),
+)
+def test_every_form_of_every_header(name, unit, form):
+    data = eq.Dataset({form.format(name, unit): [1]})
+    assert (data.names, data.unit(name)) == ((name,), parse_unit(unit))
+
+
+@given(st.lists(st.text("xsmT1 /[](),°_", max_size=8), min_size=1, max_size=4, unique=True))
+def test_any_headers_give_distinct_names(headers):
+    names = eq.Dataset(dict.fromkeys(headers, 1)).names
+    assert len(set(names) - {""}) == len(headers)
