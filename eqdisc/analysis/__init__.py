@@ -1,0 +1,1 @@
+"""Judging a fit: validation, stability, diagnostics and changes of basis."""
