@@ -1,26 +1,45 @@
 """Float64 arrays in, coefficients out. Nothing here knows of symbols, units or names."""
 
+from eqdisc.solvers.alternatives import Rival, rivals
 from eqdisc.solvers.base import Solution, Solver
-from eqdisc.solvers.best_subset import BestSubset
+from eqdisc.solvers.basis_pursuit import BasisPursuit
+from eqdisc.solvers.best_subset import BestSubset, subsets_by_size
 from eqdisc.solvers.constraints import Infeasible, LinearConstraints
 from eqdisc.solvers.dependence import Dependency, dependencies
+from eqdisc.solvers.elastic_net import ElasticNet
+from eqdisc.solvers.freedom import Freedom, free_directions
+from eqdisc.solvers.lasso import Lasso, PathPoints, lasso_path
 from eqdisc.solvers.least_squares import LeastSquares
 from eqdisc.solvers.problem import Problem
+from eqdisc.solvers.ridge import Ridge
 from eqdisc.solvers.summary import Summary, column_scales, fold_pairs, summarise, total
+from eqdisc.solvers.thresholded import Thresholded
 
 __all__ = [
+    "BasisPursuit",
     "BestSubset",
     "Dependency",
+    "ElasticNet",
+    "Freedom",
     "Infeasible",
+    "Lasso",
     "LeastSquares",
     "LinearConstraints",
+    "PathPoints",
     "Problem",
+    "Ridge",
+    "Rival",
     "Solution",
     "Solver",
     "Summary",
+    "Thresholded",
     "column_scales",
     "dependencies",
     "fold_pairs",
+    "free_directions",
+    "lasso_path",
+    "rivals",
+    "subsets_by_size",
     "summarise",
     "total",
 ]

@@ -14,6 +14,7 @@ from eqdisc.solvers.dependence import Ties, tied_columns
 from eqdisc.solvers.noise import noise_scales
 from eqdisc.solvers.part import Part, split
 from eqdisc.solvers.problem import Problem
+from eqdisc.solvers.support import check_feasible
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,7 @@ class Solver(ABC):
         ties: set[tuple[int, ...]] = set()
         outcomes = []
         for part in split(problem, noise_scales):
+            check_feasible(part)
             outcome, targets = self.solve_part(part), part.target_indices
             outcomes.append(outcome)
             coefficients[:, targets] = part.unscaled(outcome.coefficients) + 0.0

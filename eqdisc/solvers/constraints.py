@@ -108,13 +108,17 @@ class Limits:
     upper: Floats
     rows: Indices
 
+    @property
+    def excludes_zero(self) -> Flags:
+        return (self.lower > 0) | (self.upper < 0)
+
     def take(self, rows: Indices | Flags) -> "Limits":
         return Limits(self.matrix[rows], self.lower[rows], self.upper[rows], self.rows[rows])
 
     def on(self, variables: Indices | Flags) -> "Limits":
         """The constraints when all other variables are zero, less those that then say nothing."""
         matrix = self.matrix[:, variables]
-        matters = matrix.any(axis=1) | (self.lower > 0) | (self.upper < 0)
+        matters = matrix.any(axis=1) | self.excludes_zero
         return Limits(matrix, self.lower, self.upper, self.rows).take(matters)
 
     def violated(self, values: Floats) -> Flags:

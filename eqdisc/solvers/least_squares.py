@@ -2,24 +2,26 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from eqdisc.solvers.base import Outcome, Solver
-from eqdisc.solvers.linear import basic_fit, drop_losses, rounding_level
 from eqdisc.solvers.part import Part
+from eqdisc.solvers.support import clean_fit
 
 
 @dataclass(frozen=True)
 class LeastSquares(Solver):
-    """Minimise ‖y − Dθ‖² over all the terms."""
+    """Minimise ‖y − Dθ‖² over all the terms.
+
+    A coefficient that only fits rounding errors is zero. Of terms that depend on each other
+    exactly, the simplest are used.
+
+    >>> import eqdisc as eq
+    >>> data = {"x": [-2, -1, 0, 1, 2], "y": [-6, -2.5, 0, 1.5, 2]}
+    >>> law = eq.fit(data, "y", ["1", "x", "x**3"], eq.LeastSquares())
+    >>> len(law.coefficients), round(float(law.coefficients["x"].value), 9)
+    (2, 2.0)
+    """
 
     def solve_part(self, part: Part) -> Outcome:
-        order = part.preference[part.allowed[part.preference, 0]]
-        used, fit = basic_fit(part.columns[:, order], part.targets)
-        real = drop_losses(fit.inverse, fit.projections) > rounding_level(
-            fit.coefficients, part.targets
-        )
-        order = order[used[real]]
-        coefficients = np.zeros(part.allowed.shape)
-        coefficients[order] = basic_fit(part.columns[:, order], part.targets)[1].coefficients
-        return Outcome(coefficients, (self,) * len(part.target_indices), least_squares=True)
+        fit = clean_fit(part, part.allowed)
+        solvers = (self,) * len(part.target_indices)
+        return Outcome(fit.coefficients, solvers, least_squares=True, converged=fit.converged)

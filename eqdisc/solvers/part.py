@@ -72,7 +72,7 @@ class Part:
     @cached_property
     def limits(self) -> Limits:
         constraints, rows, width = self.problem.constraints, self.constraint_rows, len(self.norms)
-        if constraints is None:
+        if constraints is None or not len(rows):
             return Limits(np.zeros((0, self.allowed.size)), np.zeros(0), np.zeros(0), rows)
         if len(rows) * self.allowed.size > MOST_CONSTRAINT_ENTRIES:
             raise EqdiscError(
@@ -96,6 +96,20 @@ class Part:
 
     def residuals(self, coefficients: Floats) -> Floats:
         return self.targets - self.columns @ coefficients
+
+    def violates(self, coefficients: Floats) -> bool:
+        """Whether scaled coefficients break a constraint."""
+        has_rows = len(self.constraint_rows) > 0
+        return has_rows and bool(self.limits.violated(coefficients.T.ravel()).any())
+
+    def involved(self, rows: Flags) -> Flags:
+        """The coefficients that occur in some rows of the limits."""
+        return self.limits.matrix[rows].any(axis=0).reshape(self.allowed.T.shape).T
+
+    @property
+    def demanded(self) -> Flags:
+        """The coefficients in constraints that a model of zeros would break."""
+        return self.involved(self.limits.excludes_zero)
 
     def alone(self, position: int) -> "Part":
         """One of the targets at the same scale, free of constraints."""
@@ -135,6 +149,13 @@ def split(problem: Problem, noise: Callable[[Part], Floats]) -> Iterator[Part]:
     for targets, rows in groups:
         part = Part(problem, columns, norms, targets, target_norms[targets], rows)
         yield part if len(targets) == 1 else replace(part, target_scales=noise(part))
+
+
+def single_part(problem: Problem) -> Part:
+    """The only part of a problem with one target."""
+    if problem.summary.n_targets != 1:
+        raise EqdiscError("This takes one target at a time. Call it once for each.")
+    return next(split(problem, lambda part: part.target_scales))
 
 
 def _unit_columns(summary: Summary) -> tuple[Floats, Floats]:

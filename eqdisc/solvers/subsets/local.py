@@ -74,7 +74,7 @@ class Beam:
         self._expanded.add(support)
         neighbours = self._neighbours(support)
         additions = neighbours.additions()
-        for column in _lowest(additions, width).tolist():
+        for column in lowest(additions, width).tolist():
             self._note((*support, column), additions[column])
         is_kept = [column in self.contest.kept for column in support]
         if all(is_kept):
@@ -82,9 +82,9 @@ class Beam:
         with np.errstate(all="ignore"):
             drops, swaps = neighbours.drops(), neighbours.swaps()
         drops[is_kept] = swaps[is_kept] = np.inf
-        for member in _lowest(drops, width).tolist():
+        for member in lowest(drops, width).tolist():
             self._note(support[:member] + support[member + 1 :], drops[member])
-        for move in _lowest(swaps.ravel(), width + 1).tolist():
+        for move in lowest(swaps.ravel(), width + 1).tolist():
             member, column = divmod(move, len(additions))
             self._note((*support[:member], column, *support[member + 1 :]), swaps[member, column])
 
@@ -103,7 +103,7 @@ class Beam:
             insort(self._ranked[size], (rss, support))
 
 
-def _lowest(values: Floats, count: int) -> Indices:
+def lowest(values: Floats, count: int) -> Indices:
     """Positions of the lowest finite values."""
     lowest = np.argpartition(values, count)[:count] if len(values) > count else values.argsort()
     return lowest[np.isfinite(values[lowest])]

@@ -30,6 +30,10 @@ STEPS_AT_ROOT = 50
 BEAM_WIDTH = 6
 
 
+class TooSmall(EqdiscError):
+    """A size that cannot hold the terms that are required."""
+
+
 @dataclass(frozen=True, eq=False)
 class Choice:
     """Coefficients[column, target] in the scale of a part, and the optimality gap."""
@@ -77,10 +81,15 @@ def candidates_of(part: Part) -> tuple[Indices, Design, Support]:
 
 def check_size(size: int, kept: int) -> None:
     if size < kept:
-        raise EqdiscError(
+        raise TooSmall(
             f"A subset of size {size} cannot hold the {kept} terms that must stay. "
             "Raise the size, or keep fewer terms."
         )
+
+
+def declared_variance(part: Part) -> float:
+    """The variance of rows that were divided by their sigma, in the scale of the part."""
+    return float(np.clip(part.target_scales[0], 1e-150, 1e150)) ** -2
 
 
 def trusted_variance(
@@ -90,7 +99,7 @@ def trusted_variance(
     if not part.problem.known_noise:
         return None
     rows, (width, targets) = part.summary.rows, (design.columns.shape[1], design.targets.shape[1])
-    variance = float(np.clip(part.target_scales[0], 1e-150, 1e150)) ** -2
+    variance = declared_variance(part)
     if rows >= 2 * width or rows <= 10:
         used, fit = basic_fit(design.columns, design.targets)
         rss, size = fit.rss, len(used)

@@ -1,0 +1,188 @@
+"""ℓ1 problems with constraints or a shared support, which have no simple path.
+
+Clarabel's interior-point method finds the support and signs. It meets zeros and constraints only
+approximately, so an active-set solve on that support gives the coefficients.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.solvers.constraints import Infeasible, Limits
+from eqdisc.solvers.linear import column_norms, nonzero_or_one
+from eqdisc.solvers.part import Part
+from eqdisc.solvers.quadratic import minimise
+from eqdisc.solvers.support import Stack
+
+ACCURACY = 1e-11
+# An interior point leaves about this share of the target's size on a coefficient that is zero.
+NEGLIGIBLE = 1e-7
+# Bounds beyond this, in units of the target's size, only harm the scaling; they are met later.
+FAR = 1e9
+
+
+def penalised(part: Part, l1: Floats, ridge: Floats | None) -> tuple[Floats, bool]:
+    """Minimise ½ RSS + Σ l1 · |θ| + ½ Σ ridge · θ²; also say whether that converged.
+
+    With a shared support, the ℓ1 norm is over columns, of the Euclidean norm over targets.
+    """
+    stack = Stack(part, part.allowed, ridge)
+    program = _Program(stack, stack.gathered(l1), is_quadratic=True)
+    values, converged = program.solve()
+    assert values is not None
+    return _exact(part, stack.scattered(values), ridge, None if part.is_shared else l1), converged
+
+
+def pursued(part: Part, l1: Floats, radii: Floats) -> tuple[Floats | None, bool]:
+    """Minimise Σ l1 · |θ| with each target's residual norm within its radius; None if none is."""
+    stack = Stack(part, part.allowed)
+    program = _Program(stack, stack.gathered(l1) / (l1.max() or 1.0), is_quadratic=False)
+    program.bound_residuals(radii)
+    values, converged = program.solve()
+    if values is None:
+        return None, converged
+    return _exact(part, stack.scattered(values), None, None), converged
+
+
+class _Program:
+    """A cone program over coefficients, each in units of its target's size, and their sizes."""
+
+    def __init__(self, stack: Stack, l1: Floats, *, is_quadratic: bool) -> None:
+        import clarabel
+        from scipy import sparse
+
+        self.stack, part, count = stack, stack.part, len(stack.columns)
+        self.sizes = target_sizes(part)
+        self.units = self.sizes[stack.targets]
+        groups = stack.columns if part.is_shared else np.arange(count)
+        penalised_groups, group_of = np.unique(groups[l1 > 0], return_inverse=True)
+        self.width = count + len(penalised_groups)
+        self.rows: list[Any] = []
+        self.bounds: list[Floats] = []
+        self.cones: list[Any] = []
+        self._add_limits(stack.limits)
+        # Each group gets a variable that bounds its norm: a second-order cone, or two signs.
+        members, costs = (l1 > 0).nonzero()[0], (l1 * self.units)[l1 > 0]
+        prices = np.zeros(len(penalised_groups))
+        np.maximum.at(prices, group_of, costs)
+        variables = np.concatenate([count + np.arange(len(prices)), members])
+        factors = np.concatenate([np.ones(len(prices)), costs / prices[group_of]])
+        order = np.argsort(np.concatenate([np.arange(len(prices)), group_of]), kind="stable")
+        entries = (-factors[order], (np.arange(len(order)), variables[order]))
+        self.rows.append(sparse.coo_array(entries, shape=(len(order), self.width)))
+        self.bounds.append(np.zeros(len(order)))
+        self.cones += [
+            clarabel.SecondOrderConeT(1 + size) for size in np.bincount(group_of).tolist()
+        ]
+        self.slope = np.concatenate([np.zeros(count), prices])
+        self.hessian = sparse.csc_array((self.width, self.width))
+        if is_quadratic:
+            self._add_squares()
+
+    def bound_residuals(self, radii: Floats) -> None:
+        import clarabel
+
+        for position, block in enumerate(self.stack.blocks):
+            size, radius = self.sizes[position], radii[position]
+            rows = np.zeros((len(block) + 1, self.width))
+            rows[1:, (self.stack.targets == position).nonzero()[0]] = block[:, :-1]
+            bounds = np.append(radius, block[:, -1]) / size
+            if radius:
+                self._add(rows, bounds, clarabel.SecondOrderConeT)
+            else:
+                used = rows.any(axis=1)
+                self._add(rows[used], bounds[used], clarabel.ZeroConeT)
+
+    def solve(self) -> tuple[Floats | None, bool]:
+        import clarabel
+        from scipy import sparse
+
+        settings = clarabel.DefaultSettings()
+        settings.verbose, settings.max_threads = False, 1
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = ACCURACY
+        scale = np.abs(self.slope).max(initial=0.0) or 1.0
+        rows, bounds = sparse.vstack(self.rows, format="csc"), np.concatenate(self.bounds)
+        result = clarabel.DefaultSolver(
+            self.hessian / scale, self.slope / scale, rows, bounds, self.cones, settings
+        ).solve()
+        status = str(result.status)
+        if "PrimalInfeasible" in status and not self.hessian.nnz:
+            return None, True
+        values = np.nan_to_num(np.array(result.x[: len(self.units)]))
+        return values * self.units, "Solved" in status
+
+    def _add(self, rows: Floats, bounds: Floats, cone: Any) -> None:
+        """Require bounds − rows @ x to lie in a cone; absent columns of ``rows`` are zero."""
+        from scipy import sparse
+
+        if len(rows):
+            padded = sparse.coo_array(rows)
+            padded.resize((len(rows), self.width))
+            self.rows.append(padded)
+            self.bounds.append(bounds)
+            self.cones.append(cone(len(rows)))
+
+    def _add_limits(self, limits: Limits) -> None:
+        import clarabel
+
+        matrix = limits.matrix * self.units
+        sizes = nonzero_or_one(np.abs(matrix).max(axis=1, initial=0.0))
+        matrix, lower, upper = matrix / sizes[:, None], limits.lower / sizes, limits.upper / sizes
+        is_equality = lower == upper
+        self._add(matrix[is_equality], upper[is_equality], clarabel.ZeroConeT)
+        for rows, bounds in ((matrix, upper), (-matrix, -lower)):
+            matters = ~is_equality & (bounds < FAR)
+            self._add(rows[matters], bounds[matters], clarabel.NonnegativeConeT)
+
+    def _add_squares(self) -> None:
+        from scipy import sparse
+
+        grams, slopes = [], []
+        for block, size in zip(self.stack.blocks, self.sizes, strict=True):
+            design = block[:, :-1] * size
+            grams.append(sparse.coo_array(np.triu(design.T @ design)))
+            slopes.append(-block[:, -1] @ design)
+        self.slope[: len(self.units)] = np.concatenate(slopes)
+        self.hessian = sparse.block_diag(grams, format="csc")
+        self.hessian.resize((self.width, self.width))
+
+
+def target_sizes(part: Part) -> Floats:
+    return nonzero_or_one(column_norms(part.targets))
+
+
+def _exact(part: Part, approximate: Floats, ridge: Floats | None, l1: Floats | None) -> Floats:
+    """Coefficients with the signs of approximate ones, that meet the constraints exactly.
+
+    Given ``l1`` they minimise the objective, which is quadratic for fixed signs. Otherwise they
+    are the ones that predict most nearly the same.
+    """
+    shares = np.abs(approximate) / target_sizes(part)
+    negligible = NEGLIGIBLE if l1 is None else NEGLIGIBLE / 100
+    support = part.spread(shares > negligible) | part.kept
+    signs = np.sign(approximate) * (np.ones(shares.shape, bool) if l1 is None else l1 > 0)
+    # A constraint may need a coefficient too small for the interior point to show.
+    attempts = [(support, signs), (support | part.demanded, signs * support)]
+    for chosen, held in attempts:
+        try:
+            return _with_signs(Stack(part, chosen, ridge), held, approximate, l1)
+        except Infeasible:
+            continue
+    return _with_signs(Stack(part, part.allowed, ridge), 0 * signs, approximate, None)
+
+
+def _with_signs(stack: Stack, signs: Floats, approximate: Floats, l1: Floats | None) -> Floats:
+    held, limits = stack.gathered(signs), stack.limits
+    count = np.count_nonzero(held)
+    limits = Limits(
+        np.vstack([limits.matrix, np.diag(held)[held != 0]]),
+        np.append(limits.lower, np.zeros(count)),
+        np.append(limits.upper, np.full(count, np.inf)),
+        np.append(limits.rows, np.full(count, -1)),
+    )
+    objective = stack.objective(None if l1 is None else held * stack.gathered(l1))
+    if l1 is None:
+        objective = replace(objective, target=objective.design @ stack.gathered(approximate))
+    return stack.scattered(minimise(objective, limits).values)

@@ -1,0 +1,253 @@
+"""The best subset when constraints bind the coefficients or couple several targets.
+
+Every subset is judged by its constrained fit. The unconstrained fit, which is never worse and
+far cheaper, proposes the moves and gives the bounds of the proof.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from math import inf
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from eqdisc.arrays import Flags, Floats, Indices
+from eqdisc.solvers.linear import basic_fit
+from eqdisc.solvers.part import Part
+from eqdisc.solvers.subsets.contest import Contest, Design, Entry, Support
+from eqdisc.solvers.subsets.criterion import (
+    Criterion,
+    by_evidence,
+    contradicts_variance,
+    within_size,
+)
+from eqdisc.solvers.subsets.local import lowest
+from eqdisc.solvers.subsets.moves import Neighbours
+from eqdisc.solvers.subsets.plain import (
+    STEPS_GIVEN_SIZE,
+    STEPS_IN_DOUBT,
+    Choice,
+    TooSmall,
+    check_size,
+    choose_subset,
+    declared_variance,
+)
+from eqdisc.solvers.subsets.proof import Node, explore, gap, root
+from eqdisc.solvers.support import SupportFit, clean_fit, try_support
+
+STEPS_PER_FIT = 3
+MOVES_PER_ROUND = 8
+# Beyond this many candidates, nothing is done that needs them all in one matrix.
+MOST_STACKED = 600
+
+
+def choose_constrained(part: Part, size: int | None, effort: float) -> Choice:
+    """The best subset of a part's coefficients, with at most ``size`` for each target."""
+    count, rows = len(part.target_indices), part.summary.rows
+    alone = [choose_subset(part.alone(position), size, effort) for position in range(count)]
+    unconstrained = np.hstack([choice.coefficients for choice in alone])
+    if not part.is_shared and not part.violates(unconstrained):
+        return Choice(unconstrained, max(choice.gap for choice in alone))
+    items = Items(part, size)
+    start = items.of(unconstrained != 0)
+    # A shared column has a coefficient in every target; otherwise the targets are laid end to end.
+    rows, targets = (rows, count) if part.is_shared else (rows * count, 1)
+    if size is not None:
+        check_size(size, int(part.kept.sum(axis=0).max()))
+        criterion = within_size(min(size * count // targets, items.count), rows)
+        return _Search(items, criterion, effort * STEPS_GIVEN_SIZE).run(start)
+    steps = 4 * effort * STEPS_IN_DOUBT
+    if part.problem.known_noise:
+        variance = declared_variance(part)
+        criterion = by_evidence(rows, items.count, len(items.kept), targets, variance)
+        search = _Search(items, criterion, steps)
+        choice, best = search.run(start), search.contest.best
+        if not contradicts_variance(best.rss, targets * (rows - len(best.support)), variance):
+            return choice
+    return _Search(items, by_evidence(rows, items.count, len(items.kept), targets), steps).run(
+        start
+    )
+
+
+class Items:
+    """What is chosen among: single coefficients, or whole columns if the support is shared."""
+
+    def __init__(self, part: Part, size: int | None) -> None:
+        self.part, self.size = part, size
+        offered = part.allowed.any(axis=1, keepdims=True) if part.is_shared else part.allowed
+        self.owners, self.columns = offered.T.nonzero()
+        self.count = len(self.columns)
+        self.kept = self.of(part.kept)
+        self._fits: dict[Support, SupportFit | None] = {}
+
+    def of(self, support: Flags) -> Support:
+        return tuple(self.totals(support).nonzero()[0].tolist())
+
+    def totals(self, table: Flags | Floats) -> Floats:
+        """The sum, for each item, of a table[column, target]."""
+        totals: Floats = table.sum(axis=1, keepdims=True) if self.part.is_shared else table
+        return totals[self.columns, self.owners]
+
+    def flags(self, support: Support) -> Flags:
+        flags = np.zeros(self.part.allowed.shape, dtype=bool)
+        flags[self.columns[list(support)], self.owners[list(support)]] = True
+        return self.part.spread(flags)
+
+    def fit(self, support: Support) -> SupportFit | None:
+        if support not in self._fits:
+            self._fits[support] = try_support(self.part, self.flags(support))
+        return self._fits[support]
+
+    def entry(self, support: Support) -> Entry:
+        """The fit of a subset, which is not charged for members that the constraints zero."""
+        fit = self.fit(support)
+        if fit is None:
+            return Entry(support, inf, 0.0, np.zeros(0))
+        used = self.of((fit.coefficients != 0) | self.part.kept)
+        self._fits.setdefault(used, fit)
+        rss = inf if self.excess(used).any() else fit.rss
+        return Entry(used, rss, fit.rounding, fit.coefficients)
+
+    def excess(self, support: Support) -> Flags:
+        """The members whose target has more terms than the size allows."""
+        owners = self.owners[list(support)]
+        return np.bincount(owners)[owners] > (inf if self.size is None else self.size)
+
+    @cached_property
+    def relaxed(self) -> list[tuple[Indices, Design]]:
+        """The items and the unconstrained design of each target, or of all if they share."""
+        part, designs = self.part, []
+        for owner in range(1 if part.is_shared else len(part.target_indices)):
+            items = (self.owners == owner).nonzero()[0]
+            source = part if part.is_shared else part.alone(owner)
+            designs.append((items, Design(*source.compressed(self.columns[items]))))
+        return designs
+
+    @cached_property
+    def families(self) -> Indices:
+        """A label for each item, the same for those that constraints link, however indirectly."""
+        shape = self.part.allowed.T.shape
+        labels = np.arange(self.count)
+        for row in self.part.limits.matrix:
+            linked = labels[self.totals(row.reshape(shape).T != 0) != 0]
+            if len(linked) > 1:
+                labels[np.isin(labels, linked)] = linked.min()
+        return labels
+
+    def with_relatives(self, support: Support, items: Iterable[int]) -> Support:
+        """The support with some items, and with their families unless it has a foot in those."""
+        items, families = list(items), self.families
+        strangers = np.setdiff1d(families[items], families[list(support)])
+        return tuple(
+            sorted({*support, *items, *np.isin(families, strangers).nonzero()[0].tolist()})
+        )
+
+
+class _Search:
+    def __init__(self, items: Items, criterion: Criterion, steps: float) -> None:
+        self.items, self.steps = items, steps
+        self.contest = Contest(items.entry, criterion, items.kept, STEPS_PER_FIT)
+
+    def run(self, start: Support) -> Choice:
+        items, contest = self.items, self.contest
+        smallest = self._descend_from_starts(start)
+        contest.steps_left = self.steps
+        improved = None
+        while contest.best is not improved and contest.best.rss < inf:
+            improved = contest.best
+            self._descend(improved.support)
+            for support in self._moves(improved.support):
+                self._descend(support, stop=len(improved.support))
+        contest.steps_left = self.steps
+        remaining = gap(self._prove(), contest)
+        if contest.best.rss < inf:
+            return Choice(
+                clean_fit(items.part, items.flags(contest.best.support)).coefficients, remaining
+            )
+        if items.size is None:
+            return Choice(clean_fit(items.part, items.flags(smallest)).coefficients, 1.0)
+        raise TooSmall(
+            f"No subset of size {items.size} was found that meets the constraints. "
+            "Raise the size, or leave it out."
+        )
+
+    def _descend_from_starts(self, start: Support) -> Support:
+        """Shrink the unconstrained choice and its supersets; return the smallest feasible end."""
+        items, families = self.items, self.items.families
+        everything = tuple(range(items.count))
+        # A lone member of a family is often zeroed by its constraints, and some need a member.
+        members = np.bincount(families[list(start)], minlength=items.count)[families]
+        needed = items.of(items.part.demanded)
+        grown = items.with_relatives((), [*(members == 1).nonzero()[0].tolist(), *needed])
+        starts = [start, tuple(sorted({*start, *grown}))]
+        if items.count <= MOST_STACKED:
+            starts.append(everything)
+        ends = [end for support in starts if (end := self._descend(support)) is not None]
+        return min(ends, key=len, default=everything)
+
+    def _descend(self, support: Support, stop: int | None = None) -> Support | None:
+        """Offer a subset and what is left as its weakest members go; return the last feasible.
+
+        It ends at size ``stop``, or two below the leader's.
+        """
+        items, contest = self.items, self.contest
+        if (fit := items.fit(support)) is None:
+            return None
+        while True:
+            contest.offer(support)
+            support = contest.entry(support).support
+            leading = len(contest.best.support) if contest.best.rss < inf else 0
+            excess = items.excess(support)
+            end = leading - 2 if stop is None else min(stop, leading - 1)
+            if len(support) <= end and not excess.any():
+                return support
+            losses = items.totals(fit.losses)[list(support)]
+            weakest = [support[member] for member in np.lexsort((losses, ~excess))]
+            weakest = [item for item in weakest if item not in items.kept]
+            many = (len(support) - leading) // 4 if len(support) > leading + 8 else 0
+            for dropped in [weakest[:many]] * bool(many) + [[item] for item in weakest]:
+                smaller = tuple(item for item in support if item not in dropped)
+                if dropped and (lighter := items.fit(smaller)) is not None:
+                    support, fit = smaller, lighter
+                    break
+            else:
+                return support
+
+    def _moves(self, support: Support) -> Iterator[Support]:
+        """The additions and swaps that look best without the constraints, while effort lasts."""
+        items, contest = self.items, self.contest
+        residuals = items.part.residuals(contest.best.coefficients)
+        pulls = items.totals((items.part.columns.T @ residuals) ** 2)
+        gains, relaxed_rss = np.zeros(items.count), 0.0
+        swaps: list[tuple[float, int, int]] = []
+        for owned, design in items.relaxed:
+            members = np.isin(owned, support).nonzero()[0]
+            members = members[basic_fit(design.columns[:, members], design.targets)[0]]
+            neighbours = Neighbours(design, tuple(members.tolist()))
+            relaxed_rss += neighbours.rss
+            gains[owned] = (neighbours.rss - neighbours.additions()).clip(0)
+            changes = neighbours.swaps() - neighbours.rss
+            for move in lowest(changes.ravel(), 4 * MOVES_PER_ROUND).tolist():
+                member, column = divmod(move, len(owned))
+                swaps.append((changes[member, column], owned[members[member]], owned[column]))
+        outside = np.delete(np.arange(items.count), support)
+        # A constraint that the data contradict leaves a residual that only ``pulls`` can see.
+        for merits in (gains, pulls):
+            for item in outside[lowest(-merits[outside], MOVES_PER_ROUND)].tolist():
+                if contest.steps_left > 0:
+                    yield items.with_relatives(support, [item])
+        for change, leaving, entering in sorted(swaps):
+            may_lead = relaxed_rss + change < contest.ceilings[len(support)]
+            if may_lead and leaving not in items.kept and contest.steps_left > 0:
+                rest = tuple(item for item in support if item != leaving)
+                yield items.with_relatives(rest, [int(entering)])
+
+    def _prove(self) -> list[Node]:
+        """The nodes that branch and bound leaves open."""
+        items, designs = self.items, [design for _, design in self.items.relaxed]
+        if items.count > MOST_STACKED:
+            rss = sum(basic_fit(design.columns, design.targets)[1].rss for design in designs)
+            return [Node(items.kept, np.arange(0), np.zeros((0, 0)), np.array([rss]))]
+        columns = block_diag(*(design.columns for design in designs))
+        stacked = Design(columns, np.vstack([design.targets for design in designs]))
+        return explore([root(stacked, items.kept)], self.contest)
