@@ -7,7 +7,6 @@ from eqdisc.solvers.best_subset import BestSubset, subsets_by_size
 from eqdisc.solvers.constraints import Infeasible, LinearConstraints
 from eqdisc.solvers.dependence import Dependency, dependencies
 from eqdisc.solvers.elastic_net import ElasticNet
-from eqdisc.solvers.freedom import Freedom, free_directions
 from eqdisc.solvers.lasso import Lasso, PathPoints, lasso_path
 from eqdisc.solvers.least_squares import LeastSquares
 from eqdisc.solvers.problem import Problem
@@ -20,7 +19,6 @@ __all__ = [
     "BestSubset",
     "Dependency",
     "ElasticNet",
-    "Freedom",
     "Infeasible",
     "Lasso",
     "LeastSquares",
@@ -36,7 +34,6 @@ __all__ = [
     "column_scales",
     "dependencies",
     "fold_pairs",
-    "free_directions",
     "lasso_path",
     "rivals",
     "subsets_by_size",

@@ -9,9 +9,8 @@ from scipy import special
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.base import Solution
-from eqdisc.solvers.freedom import solved_parts
 from eqdisc.solvers.linear import basic_fit, rounding_level
-from eqdisc.solvers.part import Part
+from eqdisc.solvers.part import Part, split
 from eqdisc.solvers.problem import Problem
 from eqdisc.solvers.subsets.contest import Design, Support
 from eqdisc.solvers.subsets.criterion import contradicts_variance
@@ -49,7 +48,7 @@ def rivals(problem: Problem, solution: Solution, limit: int = 3) -> list[list[Ri
     spare. It meets the constraints, with the supports of the other targets unchanged.
     """
     found: list[list[Rival]] = [[] for _ in range(problem.summary.n_targets)]
-    for part in solved_parts(problem, solution):
+    for part in split(problem, lambda part: 1 / solution.target_weights[part.target_indices]):
         chosen = solution.coefficients[:, part.target_indices]
         for position, target in enumerate(() if part.is_shared else part.target_indices):
             found[target] = _rivals_of(part, chosen, position, limit)

@@ -72,6 +72,11 @@ class Outcome:
 class Solver(ABC):
     """A way to choose and fit coefficients. Solvers are immutable and hold only settings."""
 
+    @property
+    def needs_folds(self) -> bool:
+        """Whether a setting was omitted and will be chosen by cross-validation."""
+        return False
+
     def solve(self, problem: Problem) -> Solution:
         """Solve each group of coupled targets on its own."""
         summary = problem.summary

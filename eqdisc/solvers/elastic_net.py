@@ -42,6 +42,10 @@ class ElasticNet(Solver):
         check_setting(self, "l2")
         check_scale(self.scale)
 
+    @property
+    def needs_folds(self) -> bool:
+        return self.l1 is None or self.l2 is None
+
     def solve_part(self, part: Part) -> Outcome:
         l1, l2 = self._penalties(part)
         trial = next(self._sweep(part, [l1], l2))

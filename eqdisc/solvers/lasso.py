@@ -36,6 +36,10 @@ class Lasso(Solver):
         check_setting(self, "penalty")
         check_scale(self.scale)
 
+    @property
+    def needs_folds(self) -> bool:
+        return self.penalty is None
+
     def solve_part(self, part: Part) -> Outcome:
         outcome = ElasticNet(self.penalty, 0.0, self.refit, self.scale).solve_part(part)
         chosen = [net.l1 for net in outcome.solvers if isinstance(net, ElasticNet)]

@@ -32,6 +32,10 @@ class Ridge(Solver):
         check_setting(self, "penalty")
         check_scale(self.scale)
 
+    @property
+    def needs_folds(self) -> bool:
+        return self.penalty is None
+
     def solve_part(self, part: Part) -> Outcome:
         penalties = Penalties(part, self.scale)
         penalty = self._choose(penalties) if self.penalty is None else self.penalty

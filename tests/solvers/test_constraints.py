@@ -18,7 +18,6 @@ from eqdisc.solvers import (
     Problem,
     Summary,
     Thresholded,
-    free_directions,
 )
 
 from .cases import (
@@ -202,17 +201,3 @@ def test_basis_pursuit_matches_a_linear_program(seed):
     signs = constraints_of(np.eye(25), np.zeros(25), np.full(25, np.inf))
     found = solve(BasisPursuit(scale="none"), columns, target, constraints=signs)
     np.testing.assert_allclose(found, linprog(np.ones(25), A_eq=columns, b_eq=target).x, atol=1e-9)
-
-
-def test_free_directions_span_what_the_active_constraints_leave():
-    rng = np.random.default_rng(0)
-    columns = correlated(rng, 40, 5) * [1e-6, 1, 1e6, 1, 1]
-    target = columns @ [1e6, 2, 3e-6, -1, 1] + 0.01 * rng.normal(size=40)
-    matrix = np.array([[1e-6, 1, 0, 0, 0], [0, 0, 0, 1, 0], [0, 0, 0, 0, 1], [0, 0, 1, 0, 0]])
-    constraints = constraints_of(matrix, [3, 0, -np.inf, 0], [3, np.inf, 0.5, 1])
-    problem = problem_of(columns, target, constraints=constraints)
-    [freedom] = free_directions(problem, LeastSquares().solve(problem))
-    assert freedom.columns.tolist() == [0, 1, 2, 4]
-    assert (freedom.basis != 0).sum(axis=1).tolist() == [1, 1, 1, 0]
-    assert freedom.basis.shape == (4, 2)
-    np.testing.assert_allclose(matrix[0, freedom.columns] @ freedom.basis, 0, atol=1e-14)
