@@ -19,7 +19,7 @@ from eqdisc.units.spellings import is_everyday_unit
 # Case matters: "Na" is sodium.
 MISSING = frozenset(
     {"", "-", "--", "---", "–", "—", ".", "?", "NA", "na", "N/A", "n/a", "n.a.", "#N/A", "<NA>"}
-    | {"NaN", "nan", "-nan", "NAN", "NaT", "null", "NULL", "None"}
+    | {"NaN", "nan", "-nan", "Nan", "NAN", "NaT", "null", "NULL", "None"}
 )
 _NOT_PLAIN = {mark: re.compile(rf"[^0-9eE+\-{mark}\n]") for mark in ".,"}
 _HALF_A_DAY = 12 * 3600

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data.column import Column
 from eqdisc.data.descriptions import column_notes, description, unreadable_cell
+from eqdisc.data.headers import unit_in_header
 from eqdisc.data.objects import columns_of
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import ONE, Unit, convert, quantity
@@ -181,7 +182,7 @@ class Dataset:
             if column.instants is not None and column.words is None:
                 frame[name] = column.instants
             else:
-                unit = f" [{str(column.unit) or '-'}]" if self.has_unit(name) else ""
+                unit = f" [{unit_in_header(self.unit(name))}]" if self.has_unit(name) else ""
                 frame[name + unit] = self.labels(name)
         return pd.DataFrame(frame, copy=True)
 

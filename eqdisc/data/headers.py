@@ -49,6 +49,12 @@ def is_unit(text: object) -> bool:
     return True
 
 
+def unit_in_header(unit: Unit) -> str:
+    """Its symbols, unless they would not read back, as with ms⁻¹."""
+    symbols = str(unit) or "-"
+    return symbols if is_unit(symbols) and parse_unit(symbols) == unit else f"{unit.pint:D}"
+
+
 def parse_headers(
     headers: Sequence[str],
     row_of_units: Sequence[str] = (),

@@ -111,7 +111,9 @@ def test_it_is_a_source_of_one_partition():
 
 
 def test_frames_and_pickles_give_it_back(read):
-    data = read("t,T [°C],c [J/kg K],r [-],n,run\n2024-01-01,1,2,3,4,a\n2024-01-02,5,,7,8,b\n")
+    data = read(
+        "t,T [°C],c [J/kg K],r [-],n [1/ms],run\n2024-01-01,1,2,3,4,a\n2024-01-02,5,,7,8,b\n"
+    )
     assert repr(eq.Dataset(data.to_frame())) == repr(data)
     assert repr(pickle.loads(pickle.dumps(data))) == repr(data)
     assert repr(eq.Dataset(data)) == repr(data)

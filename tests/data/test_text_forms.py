@@ -138,6 +138,7 @@ def test_text_beside_numbers(read):
 
 def test_totals_beside_labels_are_dropped_but_categories_are_kept(read):
     assert len(read("kind,x\na,1\nb,2\nTotal,3\n")) == 2
+    assert len(read("kind,x\nlow,1\nhigh,2\nmax,3\n")) == 3
     assert len(read("kind,x\nmin,1\nmax,2\nmin,3\nmax,4\n")) == 4
 
 
@@ -165,6 +166,10 @@ def test_no_header(read, text):
         ("Operator,Bob\nt,m\n1,2\n3,4\n", ("t", "m")),
         ("Gas law,Run A\n\nT,V\n1,2\n3,4\n", ("T", "V")),
         ("Star   d\nAlpha Cen  1.3\nVega  7.7\n", ("Star", "d")),
+        ("element,Z\nH,1\nHe,2\n", ("element", "Z")),
+        ("x,y\nNA,oops\n1,2\n", ("x", "y")),
+        ("NA,f\n1,2\n3,4\n", ("NA", "f")),
+        ("run,y\nA,#DIV/0!\nB,2\n", ("run", "y")),
         ("# Gas law\nT V\n1 2\n3 4\n", ("T", "V")),
         ("Body mass (kg)\n1.5\n2.5\n", ("Body mass",)),
         ("Body mass  Leg length\n1 2\n3 4\n", ("Body mass", "Leg length")),

@@ -24,6 +24,7 @@ from eqdisc.units.spellings import is_everyday_unit
 
 _NAME_WITH_UNIT = re.compile(r"[^\s\[(]*[\[(][^\])]*[\])]+|\S+(?: ?\[[^\]]*\]| \([^)]*\)+| / \S+)?")
 _BRACKETED = re.compile(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)")
+_FAILED_READING = re.compile(r"#\S+[!?]|[<>~≈]? ?[-+]?[\d.]\S*|ERR(?:OR)?|OVER\w*|OVF|OL|FAIL\w*")
 _HEADER_ROWS = 6
 
 
@@ -73,7 +74,12 @@ class _Body(NamedTuple):
     def may_be_data(self, row: _Row) -> bool:
         if len(row.cells) <= self.value_columns[-1] and not is_value(row.cells[0]):
             return False
-        return not self.words_in(row) or (self.values_in(row) > 0 and not _holds_units(row))
+        if not self.words_in(row):
+            return True
+        cells = _cells_at(row, self.value_columns)
+        has_gap = any(cell in self.missing and cell not in ("", "-") for cell in cells)
+        has_failed = all(_FAILED_READING.fullmatch(cell) for cell in cells if cell)
+        return has_failed or ((has_gap or self.values_in(row) > 0) and not _are_units(cells))
 
     def could_name(self, row: _Row) -> bool:
         """Whether a row has a cell over nearly every column of numbers."""
@@ -131,10 +137,10 @@ def _unit_cells(row: _Row | None) -> list[str]:
 
 
 def _rival_header(above: Sequence[_Row], names: _Row, body: _Body) -> list[str]:
-    """A note if what was taken for names might be unknown units below the real ones."""
+    """A note if what was taken for names might be unknown units or bad cells."""
     return [
-        f"Line {names.line} is taken as the header. If it holds units for the line above, pass "
-        f"{option('units_line', names.line)}."
+        f"Line {names.line} is taken as the header. If line {row.line} is, pass "
+        f"{option('header_line', row.line)}, and {option('units_line', names.line)} for units."
         for row in above
         if row.line == names.line - 1
         and row.is_comment == names.is_comment
@@ -230,18 +236,25 @@ def _nearest_names(rows: Sequence[_Row], body: _Body) -> _Row | None:
             return names
     wordy = [row for row in fitting if not body.values_in(row)]
     distinct = [row for row in wordy if len(set(row.cells) - {""}) > 1]
-    return next(reversed(distinct or wordy), None)
+    with_units = [row for row in distinct if _has_brackets(row)]
+    return next(reversed(with_units or distinct or wordy), None)
+
+
+def _has_brackets(row: _Row) -> bool:
+    """Whether a cell is like "t [s]", which marks a header."""
+    return any(cell.endswith("]") and not cell.startswith("[") for cell in row.cells)
 
 
 def _is_units_row(row: _Row, names: _Row, body: _Body) -> bool:
     # Single letters such as "T,V" after a gap are names.
     reach = 2 if body.is_double_spaced or any(len(cell) > 1 for cell in row.cells) else 1
     is_adjacent = row.line <= names.line + reach and (row.is_comment or not names.is_comment)
-    return is_adjacent and not any(row.cells[len(names.cells) :]) and _holds_units(row)
+    fits = not any(row.cells[len(names.cells) :])
+    return is_adjacent and fits and _are_units(_cells_at(row, body.value_columns))
 
 
-def _holds_units(row: _Row) -> bool:
-    cells = [cell for cell in row.cells if cell not in ("", "-", "1")]
+def _are_units(written: Sequence[str]) -> bool:
+    cells = [cell for cell in written if cell not in ("", "-", "1")]
     if not cells or any(map(is_value, cells)):
         return False
     if all(_BRACKETED.fullmatch(cell) for cell in cells):

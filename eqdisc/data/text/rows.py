@@ -116,7 +116,8 @@ def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddi
 def _starts_like_a_number(cell: str, plan: Plan) -> bool:
     first = plan.fields[0].format
     is_label_in_short_row = first.is_text and plan.delimiter == WHITESPACE
-    return is_label_in_short_row or cell in first.missing or cell.lstrip("+-−.")[:1].isdigit()
+    is_numeric = cell.lstrip("+-−.")[:1].isdigit() or is_value(cell)
+    return is_label_in_short_row or is_numeric or cell in first.missing
 
 
 def _without_footer(block: Block, plan: Plan, oddities: Oddities) -> Block:
@@ -146,11 +147,15 @@ def _may_be_footer(lines: Sequence[str], plan: Plan) -> bool:
     filled = list(filter(None, cells))
     if not filled or line.count('"') % 2:
         return False
-    if _SUMMARY.fullmatch(filled[0]):
-        # A label that other rows have too, such as "mean", is a category.
-        return not any(filled[0] in other for other in lines[:-1])
     first = plan.fields[0]
     is_set_apart = is_blank(lines[-2]) or _SETTING.match(filled[0]) is not None
+    if _SUMMARY.fullmatch(filled[0]):
+        if not first.format.is_text:
+            return True
+        # Among labels, a lone "max", or a word that other rows have too, is a category.
+        is_lone = not is_set_apart and not _SUMMARY.match(lines[-2])
+        is_extreme = filled[0].lower().startswith(("min", "max", "count"))
+        return not (is_lone and is_extreme) and not any(filled[0] in other for other in lines[:-1])
     if first.format.is_text:
         return is_set_apart and not any(map(is_value, filled[1:]))
     if not cells[0] or _starts_like_a_number(cells[0], plan):
