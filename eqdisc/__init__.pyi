@@ -3,6 +3,7 @@ from .discovery import discover, discover_dynamics
 from .equations import Constant, Equation, Metrics, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula
+from .reporting import plot
 from .solvers import BasisPursuit, BestSubset, ElasticNet, Lasso, LeastSquares, Ridge, Thresholded
 from .terms import Library, polynomial, trigonometric
 
@@ -30,6 +31,7 @@ __all__ = [
     "fit",
     "fit_formula",
     "load",
+    "plot",
     "polynomial",
     "read",
     "trigonometric",

@@ -1,0 +1,78 @@
+"""What all plots share: axes, marks, and text that is never read as mathtext or TeX."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from eqdisc.arrays import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FIGURE_INCHES = (5.0, 3.6)
+POINTS = "0.2"
+GUIDE: Mapping[str, Any] = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
+MANY_POINTS = 2_000
+"""More points than this are drawn as pixels, which keeps a PDF or SVG small."""
+
+_DASHES = ("-", "--", "-.", ":")
+
+
+def axes(ax: "Axes | None") -> "Axes":
+    """The given axes, or those of a new pyplot figure."""
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(figsize=FIGURE_INCHES, layout="constrained")[1]
+
+
+def line_style(index: int) -> dict[str, Any]:
+    """Lines differ in their dashes too, so that they survive printing in grey."""
+    return {"color": f"C{index}", "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.5}
+
+
+def draw_points(ax: "Axes", x: Floats, y: Floats, label: str = "", **style: Any) -> Any:
+    is_crowded = len(x) > MANY_POINTS
+    marks: dict[str, Any] = {
+        "color": POINTS,
+        "markersize": 4 if len(x) <= 100 else 1.5 if is_crowded else 2.5,
+        "markeredgewidth": 0,
+        "alpha": 0.35 if is_crowded else 0.85,
+        "rasterized": is_crowded,
+        **style,
+    }
+    return ax.plot(x, y, "o", label=plain(label), **marks)[0]
+
+
+def plain(text: str) -> str:
+    """Text that matplotlib draws as it stands, in a legend too."""
+    # A legend leaves out labels that start with an underscore.
+    return ("\u200b" * text.startswith("_") + text).replace("$", r"\$")
+
+
+def label_axes(ax: "Axes", x: str, y: str) -> None:
+    ax.set_xlabel(plain(x), usetex=False)
+    ax.set_ylabel(plain(y), usetex=False)
+
+
+def label_ticks(ax: "Axes", axis: Literal["x", "y"], labels: Sequence[str], **style: Any) -> None:
+    ticks = ax.xaxis if axis == "x" else ax.yaxis
+    ticks.set_ticks(range(len(labels)), [plain(label) for label in labels], usetex=False, **style)
+
+
+def whole_number_ticks(ax: "Axes") -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def annotate(ax: "Axes", text: str, point: tuple[float, float], **style: Any) -> None:
+    placing: dict[str, Any] = {"xytext": (4, 0), "va": "center", "fontsize": "small", **style}
+    ax.annotate(plain(text), point, textcoords="offset points", usetex=False, **placing)
+
+
+def legend(ax: "Axes", title: str = "", **placing: Any) -> None:
+    box = ax.legend(title=plain(title), edgecolor="0.85", fontsize="small", **placing)
+    box.get_title().set_fontsize("small")
+    for text in (box.get_title(), *box.get_texts()):
+        text.set_usetex(False)
