@@ -11,7 +11,7 @@ import numpy as np
 from eqdisc.data.column import Column
 from eqdisc.data.options import units_option
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.units import ONE, convert, parse_unit
+from eqdisc.units import ONE, Unit, convert, parse_unit
 from eqdisc.units.spellings import SUPERSCRIPTS, is_everyday_unit
 
 _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
