@@ -127,9 +127,9 @@ class Part:
         return replace(self, problem=problem, columns=columns, norms=norms)
 
     def compressed(self, columns: Indices) -> tuple[Floats, Floats]:
-        """Some columns and the targets, in no more rows than they need."""
+        """Some columns and the targets, as a triangle unless they have too few rows for one."""
         block = np.concatenate([self.columns[:, columns], self.targets], axis=1)
-        if len(block) > block.shape[1]:
+        if len(block) > len(columns):
             block = triangular(block)
         return block[:, : len(columns)], block[:, len(columns) :]
 

@@ -122,7 +122,7 @@ def test_basis_pursuit_with_a_tolerance_is_the_lasso_with_that_residual():
 
 def test_thresholding_repeats_until_no_term_is_small():
     rng = np.random.default_rng(3)
-    columns = correlated(rng, 40, 12, 0.9)
+    columns = correlated(rng, 20, 12, 0.9)
     target, _ = planted(rng, columns, 4, 0.3)
     unit, used, rounds = columns / np.linalg.norm(columns, axis=0), np.arange(12), 0
     while (

@@ -35,7 +35,7 @@ from eqdisc.solvers.subsets.plain import (
 from eqdisc.solvers.subsets.proof import Node, explore, gap, root
 from eqdisc.solvers.support import SupportFit, clean_fit, try_support
 
-STEPS_PER_FIT = 3
+STEPS_PER_FIT = 12
 MOVES_PER_ROUND = 8
 # Beyond this many candidates, nothing is done that needs them all in one matrix.
 MOST_STACKED = 600
@@ -56,7 +56,7 @@ def choose_constrained(part: Part, size: int | None, effort: float) -> Choice:
         check_size(size, int(part.kept.sum(axis=0).max()))
         criterion = within_size(min(size * count // targets, items.count), rows)
         return _Search(items, criterion, effort * STEPS_GIVEN_SIZE).run(start)
-    steps = 4 * effort * STEPS_IN_DOUBT
+    steps = 8 * effort * STEPS_IN_DOUBT
     if part.problem.known_noise:
         variance = declared_variance(part)
         criterion = by_evidence(rows, items.count, len(items.kept), targets, variance)

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.solvers.linear import fit_columns, rounding_level
+from eqdisc.solvers.linear import fit_columns, invert_upper, is_independent, rounding_level
 from eqdisc.solvers.subsets.criterion import RESOLUTION, Criterion
 
 Support: TypeAlias = tuple[int, ...]
@@ -33,6 +33,16 @@ class Design:
 
     columns: Floats
     targets: Floats
+
+    @property
+    def is_tall(self) -> bool:
+        """Whether there is a row to spare, in which case the columns are a triangle."""
+        return len(self.columns) > self.columns.shape[1]
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether the columns are known to be independent, so that no two subsets span alike."""
+        return self.is_tall and is_independent(invert_upper(self.columns[: self.columns.shape[1]]))
 
     def fit(self, support: Support) -> Entry:
         fit = fit_columns(self.columns[:, support], self.targets)

@@ -10,6 +10,8 @@ from eqdisc.arrays import Floats, Indices
 
 # Objectives that differ by less than this share are equal.
 RESOLUTION = 1e-10
+# Beyond this price even a residual of pure rounding could not pay.
+UNAFFORDABLE = 200.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +74,28 @@ def by_evidence(
         return Criterion(prices, rows * targets, variance)
     spare = targets * np.maximum(rows - sizes, 1) / 2
     prices[kept + 1 :] = np.cumsum(-np.log(special.betaincinv(spare, targets / 2, chances)))
+    # Near saturation, several terms together gain more by chance than their separate prices.
     for size in range(max(kept + 2, rows // 4), min(largest, rows - 1) + 1):
         smaller = np.arange(kept, size - 1)
-        needed = prices[smaller] + _leap_prices(rows, candidates, targets, smaller, size)
+        needed = prices[smaller] + _joint_prices(rows, candidates, targets, smaller, size)
         prices[size:] += max(needed.max() - prices[size], 0.0)
-    # Beyond this price even a residual of pure rounding could not pay.
-    return Criterion(prices[prices < 200], rows * targets, None)
+    return Criterion(prices[prices < UNAFFORDABLE], rows * targets, None)
+
+
+def by_joint_evidence(rows: int, candidates: int, kept: int, targets: int) -> Criterion:
+    """A criterion that asks only whether some terms together beat chance, not whether each does.
+
+    With few rows, each term of a true law can be too small beside the others to count alone.
+    """
+    prices = by_evidence(rows, candidates, kept, targets).prices.copy()
+    sizes = np.arange(kept + 2, min(len(prices), rows))
+    prices[sizes] = np.minimum(prices[sizes], _joint_prices(rows, candidates, targets, kept, sizes))
+    return Criterion(np.maximum.accumulate(prices), rows * targets, None)
 
 
 def false_alarm_rate(rows: int) -> float:
     """The accepted chance of a spurious term. It falls with the rows, as that of the BIC does."""
-    return float(min(0.025, 0.2 / np.sqrt(rows)))
+    return float(min(0.02, 0.2 / np.sqrt(rows)))
 
 
 def contradicts_variance(rss: float, spare_rows: int, variance: float) -> bool:
@@ -90,15 +103,16 @@ def contradicts_variance(rss: float, spare_rows: int, variance: float) -> bool:
     return spare_rows > 0 and bool(rss > variance * special.chdtri(spare_rows, 1e-3))
 
 
-def _leap_prices(rows: int, candidates: int, targets: int, smaller: Indices, size: int) -> Floats:
-    """The log gain that the luckiest set of additions could bring to each smaller subset.
+def _joint_prices(
+    rows: int, candidates: int, targets: int, smaller: Indices | int, larger: Indices | int
+) -> Floats:
+    """The log gain that the luckiest set of additions could bring from one size to another.
 
-    Near saturation, several terms together gain more by chance than their separate prices. The
-    RSS ratio of one set is Beta(a, b), whose tail is at most x**a / (a B(a, b)).
+    The RSS ratio of one set is Beta(a, b), whose tail is at most x**a / (a B(a, b)).
     """
-    added, left = size - smaller, candidates - smaller
+    added, left = larger - smaller, candidates - smaller
     log_sets = -np.log(left + 1) - special.betaln(added + 1, left - added + 1)
-    spare = targets * (rows - size) / 2
+    spare = targets * (rows - larger) / 2
     log_tail = -np.log(spare) - special.betaln(spare, targets * added / 2)
-    prices: Floats = (log_sets + log_tail - np.log(false_alarm_rate(rows) / 4)) / spare
-    return prices
+    log_chance = np.log(false_alarm_rate(rows) / added**2)
+    return np.asarray((log_sets + log_tail - log_chance) / spare)

@@ -2,10 +2,12 @@
 
 from bisect import insort
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
+from eqdisc.solvers.path import segments
 from eqdisc.solvers.subsets.contest import Contest, Design, Support
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.proof import rank_columns, reordered, root
@@ -23,7 +25,28 @@ class Beam:
         self._seen: set[Support] = set()
         self._expanded: set[Support] = set()
 
-    def grow(self) -> Support:
+    def seed(self) -> None:
+        """Start from supersets that are likely to hold the answer, and shrink them."""
+        self._shrink(self._grow())
+        if self.design.is_tall:
+            self._shrink(tuple(range(self.design.columns.shape[1])))
+        elif self.design.targets.shape[1] == 1:
+            self._shrink(self._relaxed())
+
+    def _relaxed(self) -> Support:
+        """The columns late on the lasso's path, which finds some that a greedy search cannot."""
+        contest, design = self.contest, self.design
+        weights = np.ones(design.columns.shape[1])
+        weights[list(contest.kept)] = 0.0
+        most = min(len(design.columns) - 1, 4 * len(contest.best.support) + 30)
+        active = contest.kept
+        for segment in islice(segments(design.columns, design.targets[:, 0], weights), 3 * most):
+            if len(segment.active) > most:
+                break
+            active = tuple(segment.active.tolist())
+        return active
+
+    def _grow(self) -> Support:
         """Add the best column until long after that has stopped paying; return where it ends."""
         contest, support = self.contest, self.contest.kept
         while len(support) < min(contest.criterion.largest, 2 * len(contest.best.support) + 12):
@@ -35,7 +58,7 @@ class Beam:
             self._note(support, rss[column])
         return support
 
-    def shrink(self, columns: Support) -> None:
+    def _shrink(self, columns: Support) -> None:
         """Drop the weakest of some columns, many at a time while there are many."""
         contest, kept = self.contest, self.contest.kept
         free = np.array([column for column in columns if column not in kept], dtype=np.intp)

@@ -1,7 +1,7 @@
 """The best subset when nothing but the data constrains the coefficients."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,12 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.linear import basic_fit
 from eqdisc.solvers.part import Part
-from eqdisc.solvers.subsets.contest import Contest, Design, Support
+from eqdisc.solvers.subsets.contest import OPERATIONS_PER_STEP, Contest, Design, Support
 from eqdisc.solvers.subsets.criterion import (
     RESOLUTION,
     Criterion,
     by_evidence,
+    by_joint_evidence,
     contradicts_variance,
     within_size,
 )
@@ -28,6 +29,9 @@ STEPS_IN_DOUBT = 600
 STEPS_WHEN_CLEAR = 60
 STEPS_AT_ROOT = 50
 BEAM_WIDTH = 6
+FEW_ROWS = 12
+# So few columns are sooner searched in full than locally.
+FEW_COLUMNS = 7
 
 
 class TooSmall(EqdiscError):
@@ -46,26 +50,18 @@ class Choice:
 def choose_subset(part: Part, size: int | None, effort: float) -> Choice:
     """The best subset for one target, or for several that share it and allow the same columns."""
     candidates, design, kept = candidates_of(part)
-    rows, targets = part.summary.rows, design.targets.shape[1]
-    steps = effort * (STEPS_IN_DOUBT if size is None else STEPS_GIVEN_SIZE)
-
-    def run(criterion: Criterion) -> tuple[Contest, float, bool]:
-        contest = Contest(design.fit, criterion, kept)
-        return contest, *search(design, contest, steps, is_sized=size is not None)
-
-    if size is not None:
-        check_size(size, len(kept))
-        contest, remaining, may_tie = run(within_size(min(size, len(candidates)), rows))
+    if size is None:
+        result = _search_by_evidence(part, design, kept, effort * STEPS_IN_DOUBT)
     else:
-        variance = trusted_variance(part, design, run)
-        contest, remaining, may_tie = run(
-            by_evidence(rows, len(candidates), len(kept), targets, variance)
-        )
-    if may_tie:
-        _prefer_simple(design, contest, part.complexity[candidates])
-    coefficients = np.zeros(part.allowed.shape)
-    coefficients[candidates[list(contest.best.support)]] = contest.best.coefficients
-    return Choice(coefficients, remaining, may_tie)
+        check_size(size, len(kept))
+        criterion = within_size(min(size, len(candidates)), part.summary.rows)
+        result = _search(design, criterion, kept, effort * STEPS_GIVEN_SIZE)
+    may_tie = not design.is_independent
+    if may_tie or size is not None:
+        _prefer_simple(design, result.contest, part.complexity[candidates])
+    best, coefficients = result.contest.best, np.zeros(part.allowed.shape)
+    coefficients[candidates[list(best.support)]] = best.coefficients
+    return Choice(coefficients, result.gap, may_tie)
 
 
 def candidates_of(part: Part) -> tuple[Indices, Design, Support]:
@@ -92,50 +88,53 @@ def declared_variance(part: Part) -> float:
     return float(np.clip(part.target_scales[0], 1e-150, 1e150)) ** -2
 
 
-def trusted_variance(
-    part: Part, design: Design, run: Callable[[Criterion], tuple[Contest, float, bool]]
-) -> float | None:
-    """The declared variance in the scale of the part, unless the residuals are too large for it."""
-    if not part.problem.known_noise:
-        return None
-    rows, (width, targets) = part.summary.rows, (design.columns.shape[1], design.targets.shape[1])
-    variance = declared_variance(part)
-    if rows >= 2 * width or rows <= 10:
-        used, fit = basic_fit(design.columns, design.targets)
-        rss, size = fit.rss, len(used)
-    else:
-        best = run(by_evidence(rows, width, int(part.kept.any(axis=1).sum()), targets))[0].best
-        rss, size = best.rss, len(best.support)
-    return None if contradicts_variance(rss, targets * (rows - size), variance) else variance
+class _Result(NamedTuple):
+    contest: Contest
+    gap: float
 
 
-def search(design: Design, contest: Contest, steps: float, *, is_sized: bool) -> tuple[float, bool]:
-    """Find the best subset. Return the gap, and whether another subset might tie with it."""
-    nodes = [root(design, contest.kept)]
-    is_tall = len(design.columns) > design.columns.shape[1]
-    is_clear = False
-    if is_tall:
-        contest.steps_left = STEPS_AT_ROOT
-        contest.spend(0, -nodes[0].operations)
-        nodes = branch(nodes[0], contest)
-        is_clear = bool(nodes) and all(set(contest.best.support) <= set(n.chosen) for n in nodes)
-    if nodes:
-        if is_clear and not is_sized:
-            steps *= STEPS_WHEN_CLEAR / STEPS_IN_DOUBT
+def _search_by_evidence(part: Part, design: Design, kept: Support, steps: float) -> _Result:
+    """Search with the declared noise unless the residuals are too large for it."""
+    rows, width, targets = part.summary.rows, design.columns.shape[1], design.targets.shape[1]
+    shape = (rows, width, len(kept), targets)
+    if part.problem.known_noise:
+        if rows >= 2 * width or rows <= FEW_ROWS:
+            used, fit = basic_fit(design.columns, design.targets)
+            rss, size = fit.rss, len(used)
         else:
-            _search_locally(design, contest, steps, is_tall=is_tall)
-        contest.steps_left = steps
-        nodes = explore(nodes, contest)
-    return gap(nodes, contest), True
+            best = _search(design, by_evidence(*shape), kept, steps).contest.best
+            rss, size = best.rss, len(best.support)
+        variance = declared_variance(part)
+        if not contradicts_variance(rss, targets * (rows - size), variance):
+            return _search(design, by_evidence(*shape, variance), kept, steps)
+    result = _search(design, by_evidence(*shape), kept, steps)
+    if result.contest.best.support == kept and rows <= FEW_ROWS:
+        return _search(design, by_joint_evidence(*shape), kept, steps)
+    return result
 
 
-def _search_locally(design: Design, contest: Contest, steps: float, *, is_tall: bool) -> None:
+def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -> _Result:
+    """Try to settle the root; failing that search locally, then branch and bound."""
+    contest, nodes = Contest(design.fit, criterion, kept), [root(design, kept)]
+    is_clear = False
+    if design.is_tall:
+        contest.steps_left = STEPS_AT_ROOT + nodes[0].operations / OPERATIONS_PER_STEP
+        nodes = branch(nodes[0], contest)
+        is_clear = all(set(contest.best.support) <= set(node.chosen) for node in nodes)
+    if not nodes:
+        return _Result(contest, 0.0)
     beam = Beam(design, contest)
-    beam.shrink(beam.grow())
-    if is_tall:
-        beam.shrink(tuple(range(design.columns.shape[1])))
-    contest.steps_left = steps
-    beam.improve(BEAM_WIDTH)
+    if is_clear and criterion.variance != 0:
+        steps *= STEPS_WHEN_CLEAR / STEPS_IN_DOUBT
+    elif design.columns.shape[1] > FEW_COLUMNS or steps < STEPS_IN_DOUBT:
+        beam.seed()
+        contest.steps_left = steps
+        beam.improve(BEAM_WIDTH)
+    leader, contest.steps_left = contest.best, steps
+    nodes = explore(nodes, contest)
+    if nodes and contest.best is not leader:
+        beam.improve(BEAM_WIDTH)
+    return _Result(contest, gap(nodes, contest))
 
 
 def _prefer_simple(design: Design, contest: Contest, complexity: Floats) -> None:
