@@ -59,6 +59,11 @@ class LatexNotation(TextNotation):
     def bracketed(self, text: str) -> str:
         return f"\\left({text}\\right)"
 
+    def factor(self, piece: Piece) -> str:
+        if piece.compound and piece.numeric and piece.text.startswith("("):
+            return f"\\left[{piece.text}\\right]"
+        return super().factor(piece)
+
     def multiplied(self, pieces: Sequence[Piece]) -> str:
         first, *rest = map(self.factor, pieces)
         return first + "".join((r" \cdot " if _LOOKS_NUMERIC.match(t) else r"\,") + t for t in rest)
@@ -99,7 +104,7 @@ class LatexNotation(TextNotation):
         number = digits if error is None else f"({digits} \\pm {error})"
         if power:
             number = f"10^{{{power}}}" if number == "1" else f"{number} \\times 10^{{{power}}}"
-        return Piece(self.with_unit(number, unit), compound=unit != ONE and error is None)
+        return Piece(self.with_unit(number, unit), compound=unit != ONE)
 
     def with_unit(self, number: str, unit: Unit) -> str:
         return number if unit == ONE else f"{number}\\,{self.unit(unit)}"

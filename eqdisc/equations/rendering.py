@@ -1,5 +1,6 @@
 """Whole equations as text and LaTeX. Both are laid out from the same terms and digits."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, TypedDict, Unpack
 
@@ -16,7 +17,7 @@ from eqdisc.units import ONE
 if TYPE_CHECKING:
     from eqdisc.equations.result import Equation
 
-_LATEX_WIDTH = 64
+_LATEX_WIDTH = 60
 
 
 class TextStyle(TypedDict, total=False):
@@ -60,8 +61,7 @@ def latex(laws: Sequence["Equation"], **style: Unpack[LatexStyle]) -> str:
     for law in laws:
         notation = _latex_notation(law, style)
         pieces = _summands(law, notation, style)
-        lengths = [_width(piece) for piece in _summands(law, TextNotation(law.variables), style)]
-        first, *rest = _broken(pieces, lengths, style.get("width", _LATEX_WIDTH))
+        first, *rest = _broken(pieces, style.get("width", _LATEX_WIDTH))
         lines.append(f"{notation.left(law.left)} &= {notation.joined(first)}")
         lines += [f"&\\quad {{}}{notation.joined([Piece(''), *line])}" for line in rest]
     if len(lines) == 1:
@@ -131,16 +131,23 @@ def _like_terms_merged(law: "Equation") -> "Equation":
 
 
 def _width(piece: Piece) -> int:
-    """About how many characters a summand takes when typeset."""
-    return len(piece.text.replace("*", "")) + 3
+    """About how many characters a summand takes when typeset, with its sign."""
+    text = re.sub(r"\\(left|right|mathrm|operatorname|text|qty|num)|\\,|[ ^_]", "", piece.text)
+    while "{" in text:
+        shorter = re.sub(
+            r"\\frac\{([^{}]*)\}\{([^{}]*)\}", lambda m: max(m.groups(), key=len), text
+        )
+        if shorter == text:
+            shorter = re.sub(r"(?<!\\frac)(?<!\})\{([^{}]*)\}", r"\1", text)
+        text = shorter if shorter != text else re.sub("[{}]", "", text)
+    return len(re.sub(r"\\(?!exp|sin|cos|tan|log)[a-zA-Z]+", "xx", text)) + 3
 
 
-def _broken(
-    pieces: Sequence[Piece], lengths: Sequence[int], width: int | None
-) -> list[list[Piece]]:
+def _broken(pieces: Sequence[Piece], width: int | None) -> list[list[Piece]]:
     lines: list[list[Piece]] = [[]]
     used = 0
-    for piece, length in zip(pieces, lengths, strict=True):
+    for piece in pieces:
+        length = _width(piece)
         if width is not None and lines[-1] and used + length > width:
             lines.append([])
             used = 0

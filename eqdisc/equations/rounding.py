@@ -90,11 +90,11 @@ def _enough_digits(
     values = np.array([constant.magnitude for constant in constants])
     reach = np.linalg.norm(slopes, axis=0)
     noise_of_sum = _EPSILON * float(reach @ np.abs(values))
-    is_exact = rmse <= 100 * noise_of_sum
+    is_exact = rmse <= 20 * noise_of_sum
     tolerance = max(_SHARE_OF_ERROR * rmse, noise_of_sum)
     if is_exact:
         # Errors at rounding level would ask for 497002.00001; start from the shortest numbers.
-        tolerance = max(2 * rmse, 4 * noise_of_sum, _EXACT * float(np.linalg.norm(slopes @ values)))
+        tolerance = max(rmse / 2, 2 * noise_of_sum, _EXACT * float(np.linalg.norm(slopes @ values)))
     counts = [len(value.as_tuple().digits) for value in rounded]
     fitted = [index for index, constant in enumerate(constants) if constant.exact is None]
     for index in fitted:

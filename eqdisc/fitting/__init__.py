@@ -5,7 +5,14 @@ from eqdisc.fitting.constraints import Constraints
 from eqdisc.fitting.formula import fit_formula
 from eqdisc.fitting.library_fit import equations_of, fit, run, selections, targets_of
 from eqdisc.fitting.notes import dependency_text, listed
-from eqdisc.fitting.planning import FitOptions, Libraries, Target, input_columns, plan
+from eqdisc.fitting.planning import (
+    FitOptions,
+    Libraries,
+    Target,
+    default_inputs,
+    input_columns,
+    plan,
+)
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.residuals import residual_review, smooth_pattern
 from eqdisc.fitting.rows import Rows
@@ -23,6 +30,7 @@ __all__ = [
     "Selection",
     "Split",
     "Target",
+    "default_inputs",
     "dependency_text",
     "equations_of",
     "fit",

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
@@ -12,6 +13,7 @@ from eqdisc.fitting.estimation import Estimate
 from eqdisc.fitting.procedure import Selection
 from eqdisc.fitting.uncertainty import NoiseModel, with_linearised_uncertainty
 from eqdisc.terms import exact, names_in
+from eqdisc.units import Unit
 
 
 def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equation:
@@ -25,7 +27,12 @@ def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equa
     units |= {**own.column_units, own.name: own.unit}
     names = constant_names(len(terms), units.keys() | design.values.keys())
     constants = {
-        name: Constant(value, own.unit / bound.term_units[term], math.hypot(*row), uncertainty.dof)
+        name: Constant(
+            value,
+            _coefficient_unit(own.unit, bound.term_units[term]),
+            math.hypot(*row),
+            uncertainty.dof,
+        )
         for name, term, value, row in zip(
             names, support, estimate.coefficients.tolist(), uncertainty.factor.tolist(), strict=True
         )
@@ -56,6 +63,11 @@ def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equa
         rows = selection.scan.rows.of_responses([response])
         law = with_linearised_uncertainty(law, rows, noise, fixed)[0]
     return law
+
+
+@lru_cache(maxsize=4096)
+def _coefficient_unit(target: Unit, term: Unit) -> Unit:
+    return (target / term).reduced
 
 
 def _inner_constants(selection: Selection, expressions: list[sp.Expr]) -> dict[str, Constant]:

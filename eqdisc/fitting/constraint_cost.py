@@ -8,7 +8,8 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.equations import ConstraintReport
 from eqdisc.fitting.notes import chi_square_chance, listed
-from eqdisc.fitting.procedure import Selection
+from eqdisc.fitting.procedure import Procedure, Selection
+from eqdisc.fitting.scan import Scan
 
 _FALSE_ALARMS = 1e-3
 
@@ -30,38 +31,50 @@ def constraint_outcomes(selection: Selection) -> list[ConstraintOutcome]:
     reports = procedure.constraints.reports(linear, selection.solution.coefficients)
     involved = procedure.constraints.responses_by_text()
     free = replace(procedure, constraint_texts=()).solve(selection.scan)
+    costs = _error_ratios(selection, free)
     # Least squares on the terms of both fits nests the constrained one, whatever the solver.
-    either = (selection.coefficients != 0) | (free.coefficients != 0)
-    nested = procedure.on_support(either)
-    tied, untied = (
-        nested.solve(selection.scan),
-        replace(nested, constraint_texts=()).solve(selection.scan),
-    )
-    costs, nested_costs = _error_ratios(selection, free), _error_ratios(tied, untied)
-    spare_rows = np.maximum(selection.scan.summary.rows - either.sum(axis=0), 0)
-    in_play = abs(linear.matrix) @ procedure.design.spread(either).T.ravel() > 0
-    binding = in_play & linear.active(tied.solution.coefficients)
+    nested = procedure.on_support((selection.coefficients != 0) | (free.coefficients != 0))
     for group in procedure.constraints.groups(procedure.names):
         names = {procedure.names[response] for response in group}
         own = tuple(reports[text] for text, responses in involved.items() if responses & names)
-        dof = int(np.isin(procedure.constraints.texts, [r.text for r in own])[binding].sum())
-        statistic = float(spare_rows[group] @ np.log(nested_costs[group]))
+        if not own:
+            continue
         notes = [
             f"The bound {report.text!r} is active: the fit rests on it."
             for report in own
             if report.active and any(sign in report.text for sign in "<>≤≥")
         ]
-        if dof and chi_square_chance(statistic, dof) < _FALSE_ALARMS:
+        active = [report.text for report in own if report.active]
+        if culprits := _contradicted(nested, selection.scan, group, active):
             worst = group[int(np.argmax(costs[group]))]
             ratio = math.sqrt(costs[worst])
             change = f"{ratio:.3g} times worse" if ratio < 1e6 else "worse than an exact fit"
             notes.append(
-                f"The data contradict {listed([repr(r.text) for r in own if r.active])}: under the "
-                f"constraints, the RMSE of {procedure.names[worst]} is {change}."
+                f"The data contradict {listed(list(map(repr, culprits)))}: under the constraints, "
+                f"the RMSE of {procedure.names[worst]} is {change}."
             )
-        for response in group if own else ():
+        for response in group:
             outcomes[response] = ConstraintOutcome(own, float(costs[response]), tuple(notes))
     return outcomes
+
+
+def _contradicted(nested: Procedure, found: Scan, group: list[int], texts: list[str]) -> list[str]:
+    """The constraints that a likelihood-ratio test rejects, each alone or else all together."""
+    untied = replace(nested, constraint_texts=()).solve(found)
+    spare_rows = np.maximum(found.summary.rows - nested.allowed.sum(axis=0), 0)[group]
+
+    def is_rejected(*some: str) -> bool:
+        tied = replace(nested, constraint_texts=some).solve(found)
+        linear = tied.problem.constraints
+        assert linear is not None
+        in_play = abs(linear.matrix) @ nested.design.spread(nested.allowed).T.ravel() > 0
+        dof = int((in_play & linear.active(tied.solution.coefficients)).sum())
+        statistic = float(spare_rows @ np.log(_error_ratios(tied, untied)[group]))
+        return dof > 0 and chi_square_chance(statistic, dof) < _FALSE_ALARMS
+
+    if not texts or not is_rejected(*texts):
+        return []
+    return [text for text in texts if len(texts) > 1 and is_rejected(text)] or texts
 
 
 def _error_ratios(constrained: Selection, free: Selection) -> Floats:

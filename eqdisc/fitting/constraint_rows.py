@@ -4,12 +4,18 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import sympy as sp
 
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.fitting.constraint_text import Coefficient, Literal, PointValue, Statement
+from eqdisc.fitting.constraint_text import (
+    Coefficient,
+    Literal,
+    PointValue,
+    Statement,
+    read_constraint,
+)
 from eqdisc.terms import BoundLibrary, Localiser, evaluate, exact, names_in, substitute, text_of
 from eqdisc.units import Unit, convert
 
@@ -37,15 +43,30 @@ class Context:
     responses: Mapping[str, Unit]
     recorded: Mapping[str, Unit]
     values: Mapping[str, float] = field(default_factory=dict)
+    _rows: dict[str, list[Row]] = field(default_factory=dict, init=False)
 
+    def rows_of(self, text: str) -> list[Row]:
+        """The rows of one constraint, which are worked out once."""
+        if not isinstance(text, str):
+            raise EqdiscError(f"A constraint is text such as 'a + b = 0', not {text!r}.")
+        if text not in self._rows:
+            statement = read_constraint(text, list(self.responses), self.bound.units)
+            try:
+                reader = _Reader(statement, self)
+                self._rows[text] = [r for pair in statement.comparisons for r in reader.rows(*pair)]
+            except EqdiscError as error:
+                reason = str(error).replace("`", "")
+                raise EqdiscError(f"The constraint {text!r} cannot be used. {reason}") from None
+        return self._rows[text]
 
-def rows_of(statement: Statement, context: Context) -> list[Row]:
-    try:
-        reader = _Reader(statement, context)
-        return [row for pair in statement.comparisons for row in reader.rows(*pair)]
-    except EqdiscError as error:
-        message = str(error).replace("`", "")
-        raise EqdiscError(f"The constraint {statement.text!r} cannot be used. {message}") from None
+    @cached_property
+    def numbers(self) -> dict[str, sp.Expr]:
+        return {name: exact(value) for name, value in self.values.items()}
+
+    @cached_property
+    def terms(self) -> list[sp.Expr]:
+        """The terms for plain numbers, with their constants filled in."""
+        return [substitute(term, self.numbers) for term in self.bound.local]
 
 
 class _Reader:
@@ -53,8 +74,7 @@ class _Reader:
         self._context, self._bound = context, context.bound
         self._meanings = statement.meanings
         self._units = {**self._bound.units, **{n: u.working for n, u in context.responses.items()}}
-        self._numbers = {name: exact(value) for name, value in context.values.items()}
-        self._terms = [substitute(term, self._numbers) for term in self._bound.local]
+        self._numbers = dict(context.numbers)
         for name, meaning in self._meanings.items():
             if isinstance(meaning, Literal):
                 self._units[name] = unit = meaning.unit.working
@@ -75,14 +95,14 @@ class _Reader:
         )
         if not unknowns:
             raise EqdiscError("It says nothing about a response or a coefficient.")
+        if any(names_in(difference.diff(sp.Symbol(u))).intersection(unknowns) for u in unknowns):
+            raise EqdiscError("It is not linear in the responses and coefficients.")
         local = substitute(self._in_one_unit(difference, unknowns), self._numbers)
         weights: dict[sp.Expr, dict[tuple[str, int], float]] = defaultdict(
             lambda: defaultdict(float)
         )
         for unknown in unknowns:
             multiplier = local.diff(sp.Symbol(unknown))
-            if names_in(multiplier).intersection(unknowns):
-                raise EqdiscError("It is not linear in the responses and coefficients.")
             for key, part in self._contributions(unknown):
                 if part is None:
                     yield Row({key: 1.0}, 0.0, 0.0)
@@ -133,14 +153,16 @@ class _Reader:
             yield (meaning.response, self._bound.index[meaning.term]), sp.S.One
         elif isinstance(meaning, PointValue):
             point = {name: self._coordinate(name, value) for name, value in meaning.point.items()}
-            for position, term in enumerate(self._terms):
+            for position, term in enumerate(self._context.terms):
                 value = substitute(term, point)
                 undefined = value.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I) or not all(
                     map(math.isfinite, _atoms(value).values())
                 )
                 yield (meaning.response, position), None if undefined else value
         else:
-            yield from (((unknown, position), term) for position, term in enumerate(self._terms))
+            yield from (
+                ((unknown, position), term) for position, term in enumerate(self._context.terms)
+            )
 
     def _coordinate(self, name: str, value: sp.Expr) -> sp.Expr:
         if name not in self._bound.variables:

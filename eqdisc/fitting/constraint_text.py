@@ -43,8 +43,6 @@ class Statement:
 
 
 def read_constraint(text: str, responses: Sequence[str], names: Collection[str]) -> Statement:
-    if not isinstance(text, str):
-        raise EqdiscError(f"A constraint is text such as 'a + b = 0', not {text!r}.")
     parser = _ConstraintParser(text, responses, names)
     sides, relations = [parser.sum()], []
     while relation := parser.accept(*_RELATIONS):

@@ -8,8 +8,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.equations import ConstraintReport
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting.constraint_rows import Context, Row, rows_of
-from eqdisc.fitting.constraint_text import read_constraint
+from eqdisc.fitting.constraint_rows import Context, Row
 from eqdisc.solvers import Infeasible, LinearConstraints
 
 
@@ -22,13 +21,7 @@ class Constraints:
 
     @classmethod
     def of(cls, texts: Iterable[str], context: Context) -> "Constraints":
-        pairs = [
-            (row, text)
-            for text in texts
-            for row in rows_of(
-                read_constraint(text, list(context.responses), context.bound.units), context
-            )
-        ]
+        pairs = [(row, text) for text in texts for row in context.rows_of(text)]
         return cls(tuple(row for row, _ in pairs), tuple(text for _, text in pairs))
 
     def __bool__(self) -> bool:

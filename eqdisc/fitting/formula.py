@@ -159,7 +159,7 @@ def _check_names(
             raise EqdiscError(f"{name!r} has a start but is not a constant to be fitted.{hint}")
     unused = [name for name in data.names if name not in (*variables, response.name)]
     for name in unknown:
-        is_typo = len(name) > 2 and get_close_matches(name, unused, cutoff=0.8)
+        is_typo = len(name) > 2 and get_close_matches(name, unused, cutoff=0.75)
         if name not in start if start else is_typo:
             raise EqdiscError(
                 f"{name!r} in the formula is not a column.{suggestion(name, unused)} If it is a "

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,14 +16,15 @@ from eqdisc.fitting.starts import trial_values
 from eqdisc.solvers.nonlinear import Residuals, linear_part, promising_starts, refine
 from eqdisc.terms import names_in
 
+Select: TypeAlias = Callable[[Procedure], Selection]
+
+_MOST_PRUNED = 12
 _MOST_ROUNDS = 6
 _STARTS = 3
 _SEARCH_ROWS = 1000
 
 
-def select_with_parameters(
-    procedure: Procedure, data: Dataset, select: Callable[[Procedure], Selection]
-) -> Selection:
+def select_with_parameters(procedure: Procedure, data: Dataset, select: Select) -> Selection:
     """Alternate between choosing terms and refining parameters, from several starts."""
     if procedure.input_errors:
         raise EqdiscError("Errors in the inputs cannot be combined with a library's parameters.")
@@ -35,12 +37,12 @@ def select_with_parameters(
         _alternate(procedure.with_values(values), data, select)
         for values in _starts(first, usable, adjustable)
     ]
-    if (
-        not (procedure.constraints or procedure.kept[adjustable].any())
-        and first.solution.proved is not None
-    ):
+    if first.solution.proved is None:  # Only a subset search trades terms against fit.
+        return min(candidates, key=_description_length)
+    if not (procedure.constraints or procedure.kept[adjustable].any()):
         candidates.append(select(replace(procedure, allowed=usable & ~adjustable[:, None])))
-    return min(candidates, key=_description_length)
+    best = _pruned(min(candidates, key=_description_length), data, select)
+    return _alternate(best.procedure, data, select)
 
 
 def _starts(first: Selection, usable: Flags, adjustable: Flags) -> Iterator[dict[str, float]]:
@@ -65,22 +67,42 @@ def _starts(first: Selection, usable: Flags, adjustable: Flags) -> Iterator[dict
             yield dict(zip(names, best.values.tolist(), strict=True))
 
 
-def _alternate(
-    procedure: Procedure, data: Dataset, select: Callable[[Procedure], Selection]
-) -> Selection:
-    names = procedure.design.bound.parameters
+def _alternate(procedure: Procedure, data: Dataset, select: Select) -> Selection:
     selection = select(procedure)
     for _ in range(_MOST_ROUNDS):
         support = selection.coefficients != 0
-        residuals = _projected(selection, selection.scan.rows, support)
-        if procedure.constraints:
-            residuals = _constrained(selection, data, support)
-        optimum = refine(residuals, np.array([procedure.design.values[name] for name in names]))
-        procedure = procedure.with_values(dict(zip(names, optimum.values.tolist(), strict=True)))
+        procedure, converged = _refined(selection, data, support)
         selection = select(procedure)
-        if np.array_equal(selection.coefficients != 0, support) and optimum.converged:
+        if converged and np.array_equal(selection.coefficients != 0, support):
             return selection
     return replace(selection, solution=replace(selection.solution, converged=False))
+
+
+def _refined(selection: Selection, data: Dataset, support: Flags) -> tuple[Procedure, bool]:
+    """The procedure with the best parameters for these terms, and whether they converged."""
+    procedure = selection.procedure
+    names = procedure.design.bound.parameters
+    residuals = _projected(selection, selection.scan.rows, support)
+    if procedure.constraints:
+        residuals = _constrained(selection, data, support)
+    optimum = refine(residuals, np.array([procedure.design.values[name] for name in names]))
+    values = dict(zip(names, optimum.values.tolist(), strict=True))
+    return procedure.with_values(values), optimum.converged
+
+
+def _pruned(selection: Selection, data: Dataset, select: Select) -> Selection:
+    """Drop terms that are needed only because the parameters were tuned with them in place."""
+    while True:
+        support = selection.coefficients != 0
+        candidates = [selection]
+        for position in np.argwhere(support & ~selection.procedure.kept)[:_MOST_PRUNED]:
+            smaller = support.copy()
+            smaller[tuple(position)] = False
+            candidates.append(select(_refined(selection, data, smaller)[0]))
+        best = min(candidates, key=_description_length)
+        if best is selection:
+            return selection
+        selection = min(best, _alternate(best.procedure, data, select), key=_description_length)
 
 
 def _response_scales(selection: Selection) -> Floats:

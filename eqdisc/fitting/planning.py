@@ -11,6 +11,7 @@ import sympy as sp
 from eqdisc.arrays import Flags
 from eqdisc.data import Source
 from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.fitting.constraint_rows import Context
 from eqdisc.fitting.design import Design
 from eqdisc.fitting.procedure import Errors, Loss, Procedure
 from eqdisc.fitting.response import Response
@@ -81,21 +82,17 @@ def plan(
     weightings = _weightings(source, responses, sigma, options.get("weights"))
     split = Split.of(options.get("split"), options.get("folds"))
     if library is None:
-        spoken_for = [split.column, *input_sigma.values()]
-        spoken_for += [name for weighting in weightings for name in weighting.columns(source)]
-        spoken_for += [name for response in responses for name in response.column_units]
-        if split.kind != "group":
-            spoken_for.pop(0)
-        library = polynomial(input_columns(source, spoken_for), DEFAULT_DEGREE)
+        library = polynomial(default_inputs(source, targets, options), DEFAULT_DEGREE)
     bound, allowed = _bind(source, library, names)
     _check_names(input_sigma, bound.variables, "sigma is given for", "a target or an input")
     constraints = options.get("constraints") or ()
+    recorded = {name: source.unit(name) for name in bound.variables}
     return Procedure(
         Design(bound, responses, weightings, bound.values),
         solver,
         allowed,
         _kept(options.get("keep"), bound, names, allowed),
-        {name: source.unit(name) for name in bound.variables},
+        Context(bound, {own.name: own.recorded for own in responses}, recorded, bound.values),
         (constraints,) if isinstance(constraints, str) else tuple(constraints),
         options.get("shared_support", False),
         split,
@@ -103,8 +100,17 @@ def plan(
         options.get("errors", "auto"),
         {n: Weighting.of(source, source.unit(n), own, None) for n, own in input_sigma.items()},
         options.get("seed", 0),
-        tuple(names),
     )
+
+
+def default_inputs(source: Source, targets: Sequence[Target], options: FitOptions) -> list[str]:
+    """The numeric columns that are not targets, errors, weights or group labels."""
+    split = Split.of(options.get("split"))
+    spoken_for: list[Any] = [split.column] if split.kind == "group" else []
+    for given in (options.get("sigma"), options.get("weights"), options.get("input_sigma")):
+        spoken_for += given.values() if isinstance(given, Mapping) else [given]
+    spoken_for += [name for target in targets for name in Response.of(source, target).column_units]
+    return input_columns(source, spoken_for)
 
 
 def input_columns(source: Source, spoken_for: Iterable[Any]) -> list[str]:

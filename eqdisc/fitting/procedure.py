@@ -26,7 +26,6 @@ from eqdisc.solvers import (
     Solver,
     rivals,
 )
-from eqdisc.units import Unit
 
 Loss: TypeAlias = Literal["squared", "huber", "bisquare"]
 Errors: TypeAlias = Literal["auto", "classical", "robust"]
@@ -39,16 +38,16 @@ class Procedure:
     Attributes:
         allowed: Flags[term, response], the terms in each response's library.
         kept: Flags[term, response], the terms that selection may not remove.
-        recorded: The unit that each variable was recorded in.
+        context: What constraints refer to. It has every response of the call, also when this
+            procedure fits only some.
         input_errors: The declared deviation of some variables.
-        all_targets: Every response of the call, also when this procedure fits only some.
     """
 
     design: Design
     solver: Solver
     allowed: Flags
     kept: Flags
-    recorded: Mapping[str, Unit]
+    context: Context
     constraint_texts: tuple[str, ...] = ()
     shared_support: bool = False
     split: Split = field(default_factory=Split)
@@ -56,7 +55,6 @@ class Procedure:
     errors: Errors = "auto"
     input_errors: Mapping[str, Weighting] = field(default_factory=dict)
     seed: int = 0
-    all_targets: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:
@@ -64,12 +62,7 @@ class Procedure:
 
     @cached_property
     def constraints(self) -> Constraints:
-        if not self.constraint_texts:
-            return Constraints()
-        design = self.design
-        responses = {response.name: response.recorded for response in design.responses}
-        context = Context(design.bound, responses, self.recorded, design.values)
-        return Constraints.of(self.constraint_texts, context)
+        return Constraints.of(self.constraint_texts, self.context)
 
     @cached_property
     def linear_constraints(self) -> LinearConstraints | None:
@@ -99,18 +92,7 @@ class Procedure:
 
     def read(self, source: Source) -> Scan:
         """The one pass over the rows, straight into folds if the solver needs them."""
-        return scan(
-            self.design,
-            source,
-            self.split
-            if getattr(
-                self.solver,
-                "needs_folds",
-                type(self.solver).__name__ in ("Lasso", "Ridge", "ElasticNet", "Thresholded"),
-            )
-            else None,
-            self.seed,
-        )
+        return scan(self.design, source, self.split if self.solver.needs_folds else None, self.seed)
 
     def select(self, source: Source) -> "Selection":
         """Read the rows once and choose the terms, with squared loss and parameters as they are."""
@@ -162,7 +144,8 @@ class Procedure:
         )
 
     def with_values(self, values: Mapping[str, float]) -> "Procedure":
-        return replace(self, design=replace(self.design, values={**self.design.values, **values}))
+        design = replace(self.design, values={**self.design.values, **values})
+        return replace(self, design=design, context=replace(self.context, values=design.values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,6 +158,8 @@ class Selection:
     solution: Solution
     excluded: Mapping[int, str]
     outliers: tuple[int, ...] = ()
+    chosen_by: "Selection | None" = None
+    """The reweighted selection that chose these terms, if there was one."""
 
     @cached_property
     def coefficients(self) -> Floats:
@@ -189,7 +174,8 @@ class Selection:
     @cached_property
     def rivals(self) -> list[list[Rival]]:
         """For each response, other supports that the data cannot reject."""
-        return rivals(self.problem, self.solution)
+        judge = self.chosen_by or self
+        return rivals(judge.problem, judge.solution)
 
     def residual_norms(self) -> Floats:
         return self.scan.summary.residual_norms(self.solution.coefficients)

@@ -15,7 +15,8 @@ from eqdisc.fitting.estimation import Estimate, estimate
 from eqdisc.fitting.procedure import Selection
 from eqdisc.fitting.residuals import residual_review
 
-_MOST_TIES = 5
+_MOST_TIES = 3
+_MOST_EXAMINED = 1500
 
 
 def review(
@@ -28,7 +29,7 @@ def review(
     law, numbers = fitted
     procedure, details = selection.procedure, law.details
     assert details is not None
-    reserved = [*procedure.all_targets, *procedure.design.columns_needed(source)]
+    reserved = [*procedure.context.responses, *procedure.design.columns_needed(source)]
     reserved += [name for own in procedure.input_errors.values() for name in own.columns(source)]
     rows = selection.scan.rows.of_responses([response])
     pattern = residual_review(law, rows, source, reserved)
@@ -53,7 +54,7 @@ def review(
 def _selection_notes(selection: Selection, response: int, law: Equation) -> list[str]:
     procedure, details, notes = selection.procedure, law.details, []
     assert details is not None
-    if law.target in procedure.design.bound.variables and len(procedure.all_targets) == 1:
+    if law.target in procedure.design.bound.variables and len(procedure.context.responses) == 1:
         notes.append(f"Terms that contain the target {law.target} were excluded.")
     if not law.terms and selection.residual_norms()[response] > 0:
         notes.append("No term of the library explains the target better than chance would.")
@@ -82,18 +83,29 @@ def _selection_notes(selection: Selection, response: int, law: Equation) -> list
 
 
 def _tie_notes(selection: Selection, response: int) -> list[str]:
-    design, summary = selection.procedure.design, selection.scan.summary
-    bound = design.bound
-    used = set(design.positions(response, selection.supports[response]).tolist())
+    """The exact dependencies among the candidates that involve a chosen term."""
+    design, summary, allowed = (
+        selection.procedure.design,
+        selection.scan.summary,
+        selection.problem.allowed,
+    )
+    assert allowed is not None
+    bound, candidates = design.bound, np.flatnonzero(allowed[:, response])
+    used = design.positions(response, selection.supports[response])
+    # With as many terms as rows every term depends on the rest, so only close ties are news.
+    is_tall = len(candidates) < min(summary.rows, _MOST_EXAMINED)
     relations = []
-    for tie in [tie for tie in selection.solution.ties if used.intersection(tie)][:_MOST_TIES]:
-        terms = np.array(tie) % len(bound)
-        for found in solvers.dependencies(summary.select(list(tie), []), bound.complexity[terms]):
-            own = [bound.terms[term] for term in terms]
-            relations.append(say.dependency_text(found, own, bound.variables))
+    for columns in [candidates] if is_tall else map(np.array, selection.solution.ties[:_MOST_TIES]):
+        terms = columns % len(bound)
+        own = [bound.terms[term] for term in terms]
+        relations += [
+            say.dependency_text(found, own, bound.variables)
+            for found in solvers.dependencies(summary.select(columns, []), bound.complexity[terms])
+            if np.isin(columns[[found.column, *found.others]], used).any()
+        ]
     return [
         f"{relation} on these rows, so these terms tie: the data cannot tell them apart."
-        for relation in dict.fromkeys(relations)
+        for relation in list(dict.fromkeys(relations))[:_MOST_TIES]
     ]
 
 

@@ -35,12 +35,12 @@ def select_robustly(procedure: Procedure, data: Dataset) -> Selection:
     Huber's loss alone lets a wild row pull with constant force, and lets it inflate the noise that
     selection measures terms against. So rows beyond the outlier limit get no weight at all.
     """
-    rows, used = procedure.design.rows(data)
+    rows = procedure.design.rows(data)[0]
     inliers = np.ones(len(rows), dtype=bool)
     tried = set()
     for _ in range(_MOST_ROUNDS):
         tried.add(inliers.tobytes())
-        selection = _weighted(procedure, inliers * 1.0, used).select(data)
+        selection = _weighted(procedure, inliers * 1.0, rows, data).select(data)
         fitted = max(map(len, selection.supports))
         following = _scores(selection, rows, inliers * 1.0) <= outlier_limit(len(rows), fitted)
         if following.tobytes() in tried:
@@ -53,7 +53,7 @@ def select_robustly(procedure: Procedure, data: Dataset) -> Selection:
 def _reweighted(selection: Selection, data: Dataset) -> Selection:
     """Iteratively reweighted least squares on the rows and terms of a selection."""
     procedure, solution = selection.procedure, selection.solution
-    rows, used = procedure.design.rows(data)
+    rows = procedure.design.rows(data)[0]
     inner = replace(procedure, solver=solution.solver)
     if solution.least_squares:
         inner = procedure.on_support(selection.coefficients != 0)
@@ -68,7 +68,7 @@ def _reweighted(selection: Selection, data: Dataset) -> Selection:
             break
         # Averaging damps the swings that a median scale can cause in small tables.
         weights = (weights + 3 * following) / 4
-        latest = _weighted(inner, weights, used).select(data)
+        latest = _weighted(inner, weights, rows, data).select(data)
     coefficients = latest.solution.coefficients
     solution = replace(
         solution, coefficients=coefficients, converged=solution.converged and converged
@@ -76,9 +76,11 @@ def _reweighted(selection: Selection, data: Dataset) -> Selection:
     return replace(selection, solution=solution)
 
 
-def _weighted(procedure: Procedure, weights: Floats, data: Dataset) -> Procedure:
+def _weighted(procedure: Procedure, weights: Floats, rows: Rows, data: Dataset) -> Procedure:
     old = procedure.design.weightings
-    new = {weighting: weighting.times(weights, data) for weighting in dict.fromkeys(old)}
+    new = {
+        weighting: weighting.times(weights, rows.numbers, data) for weighting in dict.fromkeys(old)
+    }
     design = replace(procedure.design, weightings=tuple(new[weighting] for weighting in old))
     return replace(procedure, design=design)
 

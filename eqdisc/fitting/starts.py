@@ -23,6 +23,9 @@ def trial_values(
     for variable in _neighbours(name, expressions, columns):
         column = columns[variable]
         places = np.quantile(column, np.linspace(0, 1, 13))
+        beyond = np.ptp(column) * np.array([0.1, 0.5, 2])
+        outside = np.concatenate([places[0] - beyond, places[-1] + beyond])
+        trials += [outside, -outside]
         sizes = np.concatenate([np.ptp(column) * _PURE / 5, np.median(np.abs(column)) * _PURE[::2]])
         sizes = sizes[sizes > 0]
         trials += [

@@ -1,11 +1,12 @@
 """How much each row counts in a fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset, Source, as_dataset
 from eqdisc.equations import deviations, per_row
 from eqdisc.errors import EqdiscError
@@ -23,6 +24,8 @@ class Weighting:
     recorded: Unit
     sigma: Any = None
     weights: Any = None
+    profile: Callable[[Dataset], Floats] | None = None
+    """Relative deviations that were estimated from the residuals."""
 
     @classmethod
     def of(cls, source: Source, recorded: Unit, sigma: Any, weights: Any) -> "Weighting":
@@ -60,14 +63,18 @@ class Weighting:
 
     def roots(self, data: Dataset) -> Floats | None:
         """What each row is multiplied by, or None if all rows count alike."""
-        if self.weights is None:
-            return None if self.sigma is None else 1 / self.deviations(data)
+        if self.weights is None and self.sigma is None and self.profile is None:
+            return None
         roots = np.sqrt(self.plain_weights(data))
+        if self.profile is not None:
+            roots = roots / self.profile(data)
         return roots if self.sigma is None else roots / self.deviations(data)
 
-    def times(self, weights: Floats, data: Dataset) -> "Weighting":
-        """This weighting with further weights for the rows of ``data``."""
-        return replace(self, weights=by_row_number(weights * self.plain_weights(data), data))
+    def times(self, weights: Floats, numbers: Indices, data: Dataset) -> "Weighting":
+        """This weighting with further weights for the rows of ``data`` that have these numbers."""
+        combined = by_row_number(self.plain_weights(data), data)
+        combined[numbers] *= weights
+        return replace(self, weights=combined)
 
 
 def by_row_number(values: Floats, data: Dataset) -> Floats:

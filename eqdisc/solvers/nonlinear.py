@@ -93,21 +93,22 @@ def promising_starts(
     """The best few points found by trying values for each constant, alone and in combination."""
     generator = np.random.default_rng(seed)
 
-    def best_of(points: Sequence[Floats], keep: int) -> list[Floats]:
-        costs = [cost_of(residuals(point)) for point in points]
+    def ranked(points: Floats) -> Floats:
         # Points of equal cost are mirror images or lie on a plateau; one of them is enough.
-        order = np.unique([float(f"{cost:.9g}") for cost in costs], return_index=True)[1]
-        return [points[index] for index in order[:keep]]
+        costs = [float(f"{cost_of(residuals(point)):.9g}") for point in points]
+        return points[np.unique(costs, return_index=True)[1]]
 
-    def varied(point: Floats, position: int) -> list[Floats]:
+    def varied(point: Floats, position: int) -> Floats:
         points = np.tile(point, (len(trials[position]) + 1, 1))
         points[1:, position] = trials[position]
-        return list(points)
+        return points
 
     if len(start) == 1:
-        return best_of(varied(start, 0), count)
-    drawn = np.column_stack([generator.choice(values, _RANDOM_STARTS) for values in trials])
-    points = [start, *best_of(list(drawn), count - 1)]
+        return list(ranked(varied(start, 0))[:count])
+    drawn = ranked(np.column_stack([generator.choice(values, _RANDOM_STARTS) for values in trials]))
+    points = [start, *drawn[: count - 1]]
     for position in range(len(start)):
-        points = [best_of(varied(point, position), 1)[0] for point in points]
-    return points
+        points = [ranked(varied(point, position))[0] for point in points]
+    # A change of sign usually crosses a pole, which no refinement would.
+    best_of_each_sign = np.sort(np.unique(drawn > 0, axis=0, return_index=True)[1])
+    return [*points, *drawn[best_of_each_sign[1:count]]]

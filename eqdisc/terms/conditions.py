@@ -71,14 +71,14 @@ class Condition:
             result = sign * result
             if np.isnan(result).any() or result.min() < 0 or self.violated(values).any():
                 return False
-            worst = points[np.argmin(result)]
+            worst = points[np.argsort(result)[: 3 * len(names) + 1]]
             if result.min() > 1e3 * (result.max() - result.min()) and zoom > 0:
                 return True
-            if np.all(high - low <= 16 * _EPSILON * np.abs(worst)):
+            if np.all(high - low <= 16 * _EPSILON * np.abs(worst[0])):
                 break
-            reach = (high - low) / (2 + 30 / len(names) ** 2)
-            low = np.maximum(worst - reach, bounds[:, 0])
-            high = np.minimum(worst + reach, bounds[:, 1])
+            margin = np.ptp(worst, axis=0) / 2 + (high - low) / 100
+            low = np.maximum(worst.min(axis=0) - margin, bounds[:, 0])
+            high = np.minimum(worst.max(axis=0) + margin, bounds[:, 1])
         return self.relation == ">=" or bool(result.min() > result.max() - result.min())
 
 

@@ -10,7 +10,7 @@ from eqdisc.terms.building import exact
 from eqdisc.terms.conditions import Condition
 from eqdisc.terms.functions import BY_HEAD, arguments_of
 from eqdisc.terms.printing import text_of
-from eqdisc.units import ONE, Unit, conversion_factor
+from eqdisc.units import ONE, Unit, conversion_factor, si_unit
 
 
 class Localiser:
@@ -27,7 +27,9 @@ class Localiser:
         if expr.is_Atom:
             return expr, self._units[expr.name] if expr.is_Symbol else ONE
         if expr not in self._known:
-            self._known[expr] = self._operation(expr)
+            local, unit = self._operation(expr)
+            plain = _without_needless_fractions(unit)
+            self._known[expr] = rescaled(local, unit, plain), plain
         return self._known[expr]
 
     def in_unit(self, expr: sp.Expr, unit: Unit) -> sp.Expr:
@@ -78,6 +80,14 @@ class Localiser:
         if unit.dimension.is_dimensionless and any(other != unit for _, other in parts):
             return ONE
         return unit
+
+
+def _without_needless_fractions(unit: Unit) -> Unit:
+    """SI units in place of W^0.6·J^0.4/s^0.4, in which Pint's float exponents would not cancel."""
+    if all(power.denominator in (1, 2, 4) for _, power in unit.powers) or unit.angle:
+        return unit
+    is_whole = all(power.denominator == 1 for _, power in unit.dimension.exponents)
+    return (si_unit(unit.dimension) if is_whole else None) or unit
 
 
 def _kind(unit: Unit) -> str:
@@ -151,6 +161,6 @@ def infer_units(
         pending = [unit * step ** dict(unit.powers).get(pivot, 0) for unit in pending]
         solved = {n: unit * step ** dict(unit.powers).get(pivot, 0) for n, unit in solved.items()}
     return {
-        name: Unit(tuple(pair for pair in unit.powers if not pair[0].startswith("?")))
+        name: Unit(tuple(pair for pair in unit.powers if not pair[0].startswith("?"))).reduced
         for name, unit in solved.items()
     }

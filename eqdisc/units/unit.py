@@ -13,11 +13,14 @@ from pint.util import UnitsContainer
 from eqdisc.units.dimension import Dimension, Powers, as_fraction, collect_powers
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_CLEARER_SYMBOLS = {"year": "yr"}
 
 
 def registry() -> Any:
     """Pint's application registry, so that results mix with the user's own quantities."""
-    return pint.get_application_registry().get()  # type: ignore[no-untyped-call]
+    application = pint.get_application_registry().get()  # type: ignore[no-untyped-call]
+    # The registry loads itself on the first attribute access, and `in` fails until it has.
+    return application.Unit._REGISTRY
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Definition:
 
 def definition_in(source: Any, name: str) -> Definition:
     """The meaning of a named unit in the given Pint registry."""
-    symbol = source.get_symbol(name)
+    symbol = _CLEARER_SYMBOLS.get(name) or source.get_symbol(name)
     one = source.Quantity(1.0, UnitsContainer({name: 1}))
     if one._is_logarithmic:
         # Levels in dB are fitted as they stand: no factor converts them to anything else.
@@ -119,6 +122,12 @@ class Unit:
         """The unit that equations hold in: this one, with kelvin for °C and radians for angles."""
         working = Unit.product(_working_unit(name) ** power for name, power in self.powers)
         return self if working == self else working
+
+    @cached_property
+    def reduced(self) -> "Unit":
+        """The same unit without parts that cancel, such as J/(N·m)."""
+        cancels = self.dimension.is_dimensionless and math.isclose(self.scale, 1, rel_tol=1e-14)
+        return named("radian") ** self.angle if self.powers and cancels else self
 
     @cached_property
     def pint(self) -> Any:
