@@ -17,6 +17,7 @@ from eqdisc.equations.prediction import deviations, inputs, left_side, per_row, 
 from eqdisc.equations.propagation import reweighted, sensitivities
 from eqdisc.equations.result import Equation, split_formula
 from eqdisc.equations.storage import load, write_atomically
+from eqdisc.equations.summary import constant_rows
 from eqdisc.equations.system import System
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "System",
     "Uncertainty",
     "constant_names",
+    "constant_rows",
     "deviations",
     "equation",
     "inputs",

@@ -109,7 +109,7 @@ def _metrics(entry: dict[str, Any]) -> Metrics:
 
 
 def _details(entry: dict[str, Any]) -> FitDetails:
-    numbers = {
+    numbers: dict[str, Any] = {
         key: float(entry[key]) for key in ("gap", "constraint_cost") if entry[key] is not None
     }
     reports = tuple(ConstraintReport(**report) for report in entry["constraints"])

@@ -86,7 +86,7 @@ def _character(character: str) -> str:
         return f"\\text{{{character}}}"
     # The micro and ohm signs are Greek letters; a letter with a rare accent loses the accent.
     for form in ("NFKC", "NFKD"):
-        parts = unicodedata.normalize(form, character)  # type: ignore[arg-type]
+        parts = unicodedata.normalize(form, character)
         if parts != character:
             return escaped("".join(part for part in parts if not unicodedata.combining(part)))
     return r"\ " if character.isspace() else f"{{[U{{+}}{ord(character):04X}]}}"

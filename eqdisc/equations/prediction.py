@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,7 +39,7 @@ def inputs(law: "Equation", data: Dataset, names: Iterable[str]) -> dict[str, Fl
 
 def right_side(law: "Equation", data: Dataset, values: dict[str, Floats]) -> Floats:
     """The right side as plain numbers, after checking its domain."""
-    symbols = {**values, **law.values}
+    symbols: dict[str, Floats | float] = {**values, **law.values}
     for condition in law.domain:
         require(condition, symbols, data, f"The equation for {law.target}")
     return compiled(law.form).columns(symbols, len(data))[:, 0]
@@ -62,7 +63,7 @@ def predict(law: "Equation", data: Any) -> Any:
 def extrapolates(law: "Equation", data: Any) -> Flags:
     dataset = as_dataset(data)
     outside = _outside(law, inputs(law, dataset, law.variables))
-    return np.any([np.zeros(len(dataset), bool), *outside.values()], axis=0)
+    return reduce(np.logical_or, outside.values(), np.zeros(len(dataset), bool))
 
 
 def score(law: "Equation", data: Any) -> Metrics:

@@ -76,7 +76,7 @@ class Equation:
             key: tuple(changes.pop(key)) for key in ("notes", "alternatives") if key in changes
         }
         if reviewed:
-            changes["review"] = dataclasses.replace(self._review, **reviewed)  # type: ignore[arg-type]
+            changes["review"] = dataclasses.replace(self._review, **reviewed)
         return dataclasses.replace(self, **changes)
 
     @property

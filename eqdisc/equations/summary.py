@@ -44,7 +44,8 @@ def _fit_text(law: "Equation") -> str:
     return "\n".join(line for line in [*lines, f"  {law.metrics}" if law.metrics else ""] if line)
 
 
-def _constants_text(law: "Equation") -> str:
+def constant_rows(law: "Equation") -> list[tuple[str, str, str]]:
+    """Each constant's name, its value with error and unit, and the term that it weighs."""
     notation = TextNotation(list(law.symbol_units))
     term_of = dict(zip(law.weights, law.terms, strict=True))
     rows = []
@@ -55,6 +56,11 @@ def _constants_text(law: "Equation") -> str:
             shown += f" = {constant.magnitude * conversion_factor(constant.unit, ONE):.6g}"
         term = term_of.get(sp.Symbol(name))
         rows.append((name, shown, "" if term is None else text_of(term, law.variables)))
+    return rows
+
+
+def _constants_text(law: "Equation") -> str:
+    rows = constant_rows(law)
     if not rows:
         return ""
     names, values = (max(len(row[column]) for row in rows) for column in (0, 1))

@@ -85,19 +85,19 @@ class System(Mapping[str, Equation]):
 
     def text(self, **style: Unpack[rendering.TextStyle]) -> str:
         """One line for each equation."""
-        return "\n".join(law.text(**style) for law in self._distinctly_named())
+        return "\n".join(law.text(**style) for law in self.distinctly_named())
 
     def latex(self, **style: Unpack[rendering.LatexStyle]) -> str:
         """The equations aligned at their equals signs, for LaTeX's math mode."""
-        return rendering.latex(self._distinctly_named(), **style)
+        return rendering.latex(self.distinctly_named(), **style)
 
     def latex_table(self, **style: Unpack[rendering.LatexStyle]) -> str:
         """A booktabs table of the constants, to go with ``latex(named=True)``."""
-        return rendering.latex_table(self._distinctly_named(), **style)
+        return rendering.latex_table(self.distinctly_named(), **style)
 
     def summary(self) -> str:
         """The equations with their constants, metrics, notes and rivals."""
-        return summary(self._distinctly_named(), self.constraints, self.notes)
+        return summary(self.distinctly_named(), self.constraints, self.notes)
 
     def to_python(self) -> str:
         """The source of one standalone NumPy function for each response."""
@@ -123,7 +123,7 @@ class System(Mapping[str, Equation]):
     def __reduce__(self) -> tuple[Any, ...]:
         return storage.from_json, (self.to_json(),)
 
-    def _distinctly_named(self) -> list[Equation]:
+    def distinctly_named(self) -> list[Equation]:
         """The equations with their constants renumbered, so that one name has one value."""
         columns = {name for law in self.values() for name in law.symbol_units}
         seen: dict[str, float] = {}

@@ -59,7 +59,7 @@ class Design:
         if self.copies == 1:
             return by_term
         own = np.arange(self.copies)[:, None, None] == np.array(self.copy_of)
-        return (own * by_term).reshape(-1, len(self.responses))
+        return np.reshape(own * by_term, (-1, len(self.responses)))
 
     def gathered(self, by_column: Floats) -> Floats:
         """The inverse of ``spread``."""
@@ -78,7 +78,7 @@ class Design:
 
     def undefined_terms(self, rows: Rows) -> dict[int, str]:
         """The terms whose domain some row is outside of, with the reason."""
-        values = {**self.values, **rows.values}
+        values: dict[str, Floats | float] = {**self.values, **rows.values}
         excluded: dict[int, str] = {}
         for condition, users in self.bound.terms_by_condition.items():
             if len(bad := np.flatnonzero(condition.violated(values))):

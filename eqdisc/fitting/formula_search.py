@@ -30,7 +30,7 @@ class _Model:
 
     def __init__(self, law: Equation, rows: Rows, names: Sequence[str]) -> None:
         self.names, self._rows = list(names), rows
-        self._fixed = {**law.values, **rows.values}
+        self._fixed: dict[str, Floats | float] = {**law.values, **rows.values}
         self.target = rows.weighted(0, rows.observed[0])
         slopes = {name: derivative(law.form, name) for name in names}
         self.linear: list[str] = []

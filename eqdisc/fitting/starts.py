@@ -39,8 +39,8 @@ def trial_values(
         ]
     for wave in (call for expr in expressions for call in expr.atoms(sp.sin, sp.cos)):
         trials.append(_frequencies(name, wave.args[0], columns, values))
-    distinct = np.unique(np.concatenate(trials))
-    return distinct[np.isfinite(distinct) & (distinct != 0)][::-1]
+    distinct: Floats = np.unique(np.concatenate(trials))
+    return np.flip(distinct[np.isfinite(distinct) & (distinct != 0)])
 
 
 def _neighbours(

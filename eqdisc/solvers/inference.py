@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.solvers.linear import DEPENDENCE, column_norms, nonzero_or_one, squares
+from eqdisc.solvers.linear import DEPENDENCE, column_norms, nonzero_or_one, squares, triangular
 
 _HALF_PRECISION = 2.0**32
 
@@ -55,7 +55,7 @@ class Directions:
             from scipy.linalg import block_diag
 
             units = (block / own for block, own in zip(columns, norms, strict=True))
-            stacked = block_diag(*(np.linalg.qr(block, mode="r") for block in units))
+            stacked = block_diag(*(triangular(block) for block in units))
         if fixed is None or not fixed.size:
             basis = _whitening(stacked)
             self.undetermined = len(scales) - basis.shape[1]
@@ -69,7 +69,8 @@ class Directions:
 
     def project(self, target: int, columns: Floats) -> Floats:
         """One target's weighted columns, along the directions."""
-        return columns @ (self.basis[self.slices[target]] * self.weights[target])
+        along: Floats = columns @ (self.basis[self.slices[target]] * self.weights[target])
+        return along
 
     def leverage(self, target: int, columns: Floats) -> Floats:
         """For each row, the share of its fitted value that it decides itself."""
@@ -104,7 +105,7 @@ class Directions:
     def even_factor(self, noise: Floats) -> Floats:
         """A factor of the covariance if every row's noise has this covariance between targets."""
         if len(noise) == 1:
-            return self.basis * np.sqrt(noise[0, 0])
+            return self.basis * float(np.sqrt(noise[0, 0]))
         images = [image * weight for image, weight in zip(self._images, self.weights, strict=True)]
         stacked = np.array(images)
         mixed = np.tensordot(noise, stacked, axes=1)

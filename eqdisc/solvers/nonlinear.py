@@ -1,5 +1,6 @@
 """Least squares for constants that enter nonlinearly."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -46,7 +47,7 @@ def refine(
     cost = cost_of(first)
     if not len(start) or not 0 < cost < np.inf or len(first) < len(start):
         return Optimum(start, cost, cost < np.inf)
-    scales, size = nonzero_or_one(np.abs(start)), np.sqrt(cost)
+    scales, size = nonzero_or_one(np.abs(start)), math.sqrt(cost)
 
     def scaled_residuals(point: Floats) -> Floats:
         values = residuals(point * scales) / size

@@ -94,7 +94,7 @@ class BoundLibrary:
     def complexity(self) -> Floats:
         """How elaborate each term is, for breaking ties: 1, then x, then x**2, then x**3."""
         sizes = [expression_size(term) + _exponent_total(term) / 1000 for term in self.terms]
-        return np.array(sizes, dtype=float) - self.is_constant / 2
+        return np.where(self.is_constant, 0.5, sizes)
 
     @cached_property
     def terms_by_condition(self) -> dict[Condition, list[int]]:

@@ -40,6 +40,9 @@ class Library:
            [ 1.   , 20.   ,  0.841]])
     """
 
+    _terms: tuple[Term, ...]
+    _declared: Declarations
+
     def __init__(
         self,
         terms: Iterable[TermLike | Term],
@@ -53,7 +56,7 @@ class Library:
             {name: _interval(name, ends) for name, ends in (domain or {}).items()},
         )
         if isinstance(terms, Library):
-            terms, declared = terms._terms, _merged(terms._declared, declared)
+            declared, terms = _merged(terms._declared, declared), terms._terms
         elif isinstance(terms, str | sp.Expr):
             terms = [terms]
         elif not isinstance(terms, Iterable):

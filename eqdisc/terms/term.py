@@ -64,7 +64,7 @@ class TermMap(Mapping[sp.Expr, Value], Generic[Value]):
     """A read-only mapping from terms, which also takes them as text: ``mapping["x**2"]``."""
 
     def __init__(self, values: Mapping[sp.Expr, Value]) -> None:
-        self._values = dict(values)
+        self._values: dict[sp.Expr, Value] = dict(values)
 
     def __getitem__(self, term: TermLike) -> Value:
         if isinstance(term, sp.Expr) and term in self._values:

@@ -107,7 +107,7 @@ class Unit:
     @cached_property
     def dimension(self) -> Dimension:
         parts = (definition(name).dimension ** power for name, power in self.powers)
-        return math.prod(parts, start=Dimension())  # type: ignore[call-overload,no-any-return]
+        return math.prod(parts, start=Dimension())
 
     @cached_property
     def angle(self) -> Fraction:
