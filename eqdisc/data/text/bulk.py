@@ -1,33 +1,29 @@
 """Splits a large block of ordinary rows with Arrow; anything unusual is left to ``rows``."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from eqdisc.arrays import Floats, Indices
 from eqdisc.data.arrow import arrow_floats
+from eqdisc.data.cells import number_column, text_column
+from eqdisc.data.column import Column, time_column
 from eqdisc.data.files import Block
-from eqdisc.data.text.plan import Plan
+from eqdisc.data.text.plan import Field, Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE
-
-Cells: TypeAlias = Callable[[int], Floats | list[str]]
-"""Gives the column at a position, as numbers or else as stripped text."""
 
 _COMMENT_LINE = re.compile(r"\n" + COMMENT.pattern, COMMENT.flags)
 _SPACE, _NEWLINE = b" \n"
 
 
-def split_in_bulk(block: Block, plan: Plan) -> tuple[Cells, Indices] | None:
-    """The columns and the line of each row, or None unless every line is a plain row or empty."""
+def split_in_bulk(block: Block, plan: Plan) -> Split | None:
+    """None unless every line is a plain row or empty."""
     numeric = [field for field in plan.fields if field.format.is_plain]
     if not numeric or len({field.format.decimal for field in numeric}) > 1:
         return None
-    if numeric[0].position and _COMMENT_LINE.search("\n" + block.text):
+    if len(numeric) < len(plan.fields) and _text_needs_care(block.text, plan.delimiter):
         return None
-    if len(numeric) < len(plan.fields) and f'{plan.delimiter} "' in block.text:
-        return None  # Arrow would keep the quotation marks.
     content = block.content
     table = _parse(_single_spaced(content) if plan.delimiter == WHITESPACE else content, plan)
     if table is None or table.num_rows != block.line_count:
@@ -41,14 +37,41 @@ def split_in_bulk(block: Block, plan: Plan) -> tuple[Cells, Indices] | None:
             return None
         rows = rows[~empty]
 
-    def cells(position: int) -> Floats | list[str]:
-        is_whole = len(rows) == table.num_rows
-        if position in numbers:
-            return numbers[position] if is_whole else numbers[position][rows]
-        column = table.column(position)
-        return list(map(str.strip, (column if is_whole else column.take(rows)).to_pylist()))
+    def column(field: Field) -> Column:
+        if field.position in numbers:
+            found = number_column(numbers[field.position], field.format)
+        else:
+            found = _from_text(table, field)
+        return found if len(rows) == table.num_rows else found.take(rows)
 
-    return cells, block.first_line + rows
+    return column, block.first_line + rows
+
+
+def _text_needs_care(text: str, delimiter: str) -> bool:
+    """Whether Arrow might take a comment or a stray quotation mark for part of a label."""
+    if '"' in text and (delimiter == WHITESPACE or f'{delimiter} "' in text or text.count('"') % 2):
+        return True
+    return "#" in text or _COMMENT_LINE.search("\n" + text) is not None
+
+
+def _from_text(table: Any, field: Field) -> Column:
+    import pyarrow as pa
+
+    cells = table.column(field.position).combine_chunks()
+    if not field.format.time_format:
+        coded = cells.dictionary_encode()  # Each distinct label is read once.
+        codes = np.frombuffer(coded.indices.buffers()[1], np.int32, len(cells))
+        return text_column(_stripped(coded.dictionary), field.format).take(codes.astype(np.intp))
+    if field.format.time_format == "ymd" and field.date_position is None:
+        with suppress(pa.ArrowInvalid):
+            times = cells.cast(pa.timestamp("us")).buffers()[1]
+            column = time_column(np.frombuffer(times, "datetime64[us]", len(cells)))
+            return column._replace(fault=field.format.fault)
+    return field.read(lambda position: _stripped(table.column(position)))
+
+
+def _stripped(strings: Any) -> list[str]:
+    return list(map(str.strip, strings.to_pylist()))
 
 
 def _parse(content: bytes, plan: Plan) -> Any:

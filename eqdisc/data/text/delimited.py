@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, pairwise
 
 from eqdisc.data import files
-from eqdisc.data.cells import choose_formats, is_value
+from eqdisc.data.cells import MISSING, choose_formats, is_value
 from eqdisc.data.ecsv import ECSV_MARK, ecsv_header
 from eqdisc.data.files import Block, File
 from eqdisc.data.headers import parse_headers
@@ -80,8 +80,15 @@ def _plan(
         [titles[i] for i in positions], [units[i] for i in positions], options.get("units")
     )
     fields = tuple(map(Field, positions, headers, formats, map(dates.get, positions)))
-    repeats = tuple(_padded(row, width) for row in (layout.names, layout.units) if row)
+    header_rows = [_padded(row, width) for row in (layout.names, layout.units)]
+    # A header of numbers cannot be told from a row of data when it comes again.
+    repeats = tuple(row for row in header_rows if _has_word_over_numbers(row, fields))
     return Plan(file, shape.delimiter, width, fields, repeats)
+
+
+def _has_word_over_numbers(row: Sequence[str], fields: Sequence[Field]) -> bool:
+    cells = [row[field.position] for field in fields if not field.format.is_text]
+    return any(cell not in MISSING and not is_value(cell) for cell in cells)
 
 
 def _sample_columns(lines: Sequence[str], shape: Shape, width: int) -> list[Sequence[str]]:

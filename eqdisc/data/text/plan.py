@@ -1,9 +1,11 @@
 """How the rows of one text table are to be read."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
-from eqdisc.data.cells import CellFormat
+from eqdisc.arrays import Indices
+from eqdisc.data.cells import CellFormat, text_column
+from eqdisc.data.column import Column
 from eqdisc.data.headers import Header
 
 
@@ -13,6 +15,17 @@ class Field(NamedTuple):
     format: CellFormat
     date_position: int | None
     """For clock times, the column that holds their dates."""
+
+    def read(self, cells_at: Callable[[int], list[str]]) -> Column:
+        """Its column, given the stripped cells at each position."""
+        cells = cells_at(self.position)
+        if self.date_position is not None:
+            cells = dated(cells_at(self.date_position), cells)
+        return text_column(cells, self.format)
+
+
+Split: TypeAlias = tuple[Callable[[Field], Column], Indices]
+"""A block in cells: what gives the column of a field, and the line of each row."""
 
 
 class Plan(NamedTuple):

@@ -7,15 +7,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eqdisc.arrays import Indices
-from eqdisc.data.cells import is_value, number_column, text_column
-from eqdisc.data.column import Column
+from eqdisc.data.cells import is_value
 from eqdisc.data.files import Block
 from eqdisc.data.headers import with_unit
 from eqdisc.data.options import option
 from eqdisc.data.parts import Part
-from eqdisc.data.text.bulk import Cells, split_in_bulk
-from eqdisc.data.text.plan import Field, Plan, dated
+from eqdisc.data.text.bulk import split_in_bulk
+from eqdisc.data.text.plan import Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE, is_blank, records, split, split_at_gaps
 from eqdisc.errors import EqdiscError
 
@@ -37,23 +35,14 @@ def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
     oddities: Oddities = defaultdict(list)
     body = _without_footer(block, plan, oddities) if block.is_last else block
     found = split_in_bulk(body, plan) if len(body.text) > BULK_CHARACTERS else None
-    cells, lines = found or _split_by_row(body, plan, oddities)
+    column, lines = found or _split_by_row(body, plan, oddities)
     columns = {
-        field.header.name: with_unit(_column(cells, field), field.header)
+        field.header.name: with_unit(column(field), field.header)
         for field in plan.fields
         if field.header.name in names
     }
     notes = tuple(_note(remark, numbers) for remark, numbers in oddities.items())
     return Part(columns, len(block.text), lines, notes)
-
-
-def _column(cells: Cells, field: Field) -> Column:
-    own = cells(field.position)
-    if isinstance(own, np.ndarray):
-        return number_column(own, field.format)
-    if field.date_position is not None:
-        own = dated(list(cells(field.date_position)), own)
-    return text_column(own, field.format)
 
 
 def _note(remark: str, lines: Sequence[int]) -> str:
@@ -62,7 +51,7 @@ def _note(remark: str, lines: Sequence[int]) -> str:
     return f"{remark}: line{'s' * (len(lines) > 1)} {shown}{more}."
 
 
-def _split_by_row(block: Block, plan: Plan, oddities: Oddities) -> tuple[Cells, Indices]:
+def _split_by_row(block: Block, plan: Plan, oddities: Oddities) -> Split:
     lines = block.lines()
     for index, line in enumerate(lines):
         if not line[:1].isdigit() and COMMENT.match(line):
@@ -82,7 +71,11 @@ def _split_by_row(block: Block, plan: Plan, oddities: Oddities) -> tuple[Cells, 
         for number, cell in zip(numbers, columns[position], strict=True):
             if cell.strip():
                 oddities[f"Cells in unnamed column {position + 1} were ignored"].append(number)
-    return (lambda position: list(map(str.strip, columns[position]))), np.array(numbers, np.intp)
+
+    def cells_at(position: int) -> list[str]:
+        return list(map(str.strip, columns[position]))
+
+    return (lambda field: field.read(cells_at)), np.array(numbers, np.intp)
 
 
 def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddities) -> list[str]:

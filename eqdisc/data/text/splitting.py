@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from eqdisc.data.cells import is_value
+from eqdisc.data.numerals import is_numeral
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.errors import EqdiscError
 
@@ -134,12 +135,19 @@ def _commonest_shape(rows: Sequence[list[str]], delimiter: str) -> Shape | None:
     return Shape(delimiter, width, [cells for cells in rows if len(cells) == width])
 
 
+def _has_decimal_commas(line: str) -> bool:
+    """Whether a line is like "run1 0,5 2,5": spaces between numbers, and commas only in them."""
+    words = line.split()
+    return sum(map(is_numeral, words)) > 1 and all(is_numeral(w) for w in words if "," in w)
+
+
 def _is_convincing(shape: Shape, sample: Sequence[str]) -> bool:
     """False if the mark only occurs in a title, or leaves several numbers in a cell."""
     crowded = [
         cells
         for cells in shape.rows
         if any(_CROWDED.fullmatch(cell) and not is_value(cell) for cell in cells)
+        or (shape.delimiter == "," and _has_decimal_commas(",".join(cells)))
     ]
     numeric = sum(any(map(is_value, cells)) for cells in shape.rows)
     numbers_first = [line for line in sample if line.lstrip(" \t-+.")[:1].isdigit()]
