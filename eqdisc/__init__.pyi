@@ -3,7 +3,7 @@ from .discovery import discover, discover_dynamics
 from .equations import Constant, Equation, Metrics, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula
-from .reporting import plot
+from .reporting import plot, report
 from .solvers import BasisPursuit, BestSubset, ElasticNet, Lasso, LeastSquares, Ridge, Thresholded
 from .terms import Library, polynomial, trigonometric
 
@@ -34,5 +34,6 @@ __all__ = [
     "plot",
     "polynomial",
     "read",
+    "report",
     "trigonometric",
 ]

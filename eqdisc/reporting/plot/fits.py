@@ -129,8 +129,9 @@ def residuals(
     ax.axhline(0, **canvas.GUIDE)
     _draw_measurements(ax, positions, errors, seen.sigma, "")
     # Row numbers mean something only in the table that was fitted.
-    if law.details and law.details.outliers and law.details.rows == len(seen.data):
-        aside = np.isin(seen.data.row_numbers, law.details.outliers)
+    outliers, rows = (law.details.outliers, law.details.rows) if law.details else ((), 0)
+    if outliers and len(seen.data) in (rows, rows + len(outliers)):
+        aside = np.isin(seen.data.row_numbers, outliers)
         ring: dict[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": "C3"}
         ax.plot(positions[aside], errors[aside], "o", label="Outlier", **ring)
         canvas.legend(ax)

@@ -109,3 +109,14 @@ def check_static(law: object) -> None:
         raise EqdiscError("Plot a dynamical system with plot.trajectories(system, run).")
     if not isinstance(law, Equation):
         raise EqdiscError(f"The first argument must be an Equation, not a {type(law).__name__}.")
+
+
+def can_compare(law: Equation, data: Dataset) -> bool:
+    """Whether the table holds measurements of the target that the equation can be held against."""
+    if law.left.is_dynamic:
+        return False
+    try:
+        rows = data.complete(needed_columns(law))
+        return len(left_side(law, rows)) > 0
+    except EqdiscError:
+        return False

@@ -1,0 +1,52 @@
+"""``eqdisc predict``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eqdisc.cli.documents import as_json, number
+from eqdisc.cli.output import Format, Output
+from eqdisc.cli.reading import Reading, TableFile, name_of
+from eqdisc.cli.show import ModelFile
+from eqdisc.cli.streams import tell
+
+
+def predict(
+    model: ModelFile,
+    file: TableFile,
+    output: Output,
+    reading: Reading,
+    interval: Annotated[
+        str | None,
+        typer.Option(
+            help="Add bounds: 'confidence' for the curve, 'prediction' for a new measurement.",
+            metavar="KIND",
+        ),
+    ] = None,
+    level: Annotated[float, typer.Option(help="The level of the bounds.", metavar="P")] = 0.95,
+) -> None:
+    """Apply a saved equation to a table, in any compatible units.
+
+    It prints the table with the predictions added, as CSV. --save writes that CSV.
+
+    Example: eqdisc predict spring.json new.csv --interval prediction
+    """
+    from eqdisc.equations import load
+    from eqdisc.reporting import Predictions
+
+    output.check([model, file], saved_suffixes=(".csv",))
+    result, data = load(model), reading.dataset(file)
+    table = Predictions.of(result, data, interval, level)
+    for line in (*data.notes, *table.scores()):
+        tell(line)
+    if output.format is Format.JSON:
+        columns = {
+            name: {"unit": str(unit), "values": list(map(number, values.tolist()))}
+            for name, (values, unit) in table.columns.items()
+        }
+        extrapolated = table.extrapolated().tolist()
+        text = as_json({"rows": len(data), "predictions": columns, "extrapolated": extrapolated})
+    else:
+        text = table.latex() if output.format is Format.LATEX else table.csv().removesuffix("\n")
+    output.deliver(text, table, result, data, title=Path(name_of(file)).name)

@@ -1,0 +1,70 @@
+"""The figures of a report, as images that live inside the page."""
+
+import base64
+import io
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eqdisc.data import Dataset, Source
+from eqdisc.equations import Equation
+from eqdisc.reporting import plot
+from eqdisc.reporting.plot.canvas import FIGURE_INCHES
+from eqdisc.reporting.plot.observations import can_compare, needed_columns
+
+_ROWS_FROM_A_PARTITION = 200
+
+
+class Figure(NamedTuple):
+    caption: str
+    address: str
+    """A data URI of an SVG image."""
+
+
+def drawn(caption: str, draw: Callable[..., object]) -> Figure:
+    """Drawn without pyplot and in the default style, so that the user's session plays no part."""
+    import matplotlib.figure
+    import matplotlib.style
+
+    image = io.BytesIO()
+    with matplotlib.style.context(["default", {"svg.hashsalt": "eqdisc"}]):
+        figure = matplotlib.figure.Figure(FIGURE_INCHES, layout="constrained")
+        draw(ax=figure.add_subplot())
+        figure.savefig(image, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    return Figure(
+        caption, f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+    )
+
+
+def equation_figures(law: Equation, source: Source | None, sigma: Any) -> Iterator[Figure]:
+    if source is not None and not law.left.is_dynamic:
+        sigma = sigma.get(law.target) if isinstance(sigma, Mapping) else sigma
+        data = _in_memory(source, law, sigma)
+        sample = "" if data is source else f" It shows {len(data):,} rows spread over the table."
+        if can_compare(law, data):
+            for caption, draw in (
+                ("The fit.", partial(plot.fit, sigma=sigma)),
+                ("Residuals: observed minus predicted.", partial(plot.residuals, sigma=sigma)),
+                ("Predicted against observed.", plot.predicted),
+            ):
+                yield drawn(caption + sample, partial(draw, law, data))
+    if law.alternatives and all(each.metrics for each in (law, *law.alternatives)):
+        yield drawn("Accuracy against size, beside the alternatives.", partial(plot.accuracy, law))
+
+
+def _in_memory(source: Source, law: Equation, sigma: Any) -> Dataset:
+    """All rows, or a few from each partition of a table that is too large to hold."""
+    if isinstance(source, Dataset):
+        return source
+    wanted = {*needed_columns(law), sigma if isinstance(sigma, str) else None}
+    names = [name for name in source.names if name in wanted]
+    parts = list(source.map(partial(_thinned, names=names), names))
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in names}
+    return Dataset(columns, {name: source.unit(name) for name in names if source.has_unit(name)})
+
+
+def _thinned(part: Dataset, names: list[str]) -> dict[str, Any]:
+    step = max(len(part) // _ROWS_FROM_A_PARTITION, 1)
+    return {name: part.values(name)[::step].copy() for name in names}

@@ -1,0 +1,25 @@
+"""LaTeX as MathML, which browsers typeset with no script and no network."""
+
+import html
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+from markupsafe import Markup
+
+_STAND_INS = {
+    "{aligned}": "{split}",
+    r"\textperthousand": "‰",
+    r"{}^{\circ}": r"\text{°}",
+}
+"""For what the converter does not know, or sets badly."""
+
+
+def mathml(latex: str) -> Markup:
+    for written, stand_in in _STAND_INS.items():
+        latex = latex.replace(written, stand_in)
+    tree = convert_to_element(latex)
+    tree.set("displaystyle", "true")
+    for element in tree.iter():
+        # The converter's own serialiser unescapes all text, so use the one that escapes it.
+        element.text = element.text and html.unescape(element.text)
+    return Markup(tostring(tree, encoding="unicode", method="html"))

@@ -1,0 +1,105 @@
+"""One self-contained HTML page about a result."""
+
+import base64
+import hashlib
+import os
+from collections.abc import Iterable
+from importlib.resources import files
+from typing import Any
+
+from eqdisc.data import Source, as_source
+from eqdisc.equations import Equation, System, constant_rows, name_latex, write_atomically
+from eqdisc.errors import EqdiscError
+from eqdisc.reporting.figures import equation_figures
+
+
+def report(
+    result: Equation | System,
+    data: Any = None,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    title: str | None = None,
+    sigma: Any = None,
+    analyses: Iterable[Any] = (),
+) -> str:
+    """A page with the equation, its LaTeX, constants, plots, notes and rivals. It works offline.
+
+    Args:
+        data: The measurements to plot; for a dynamical system, a run or a list of runs.
+        path: Where to write the page, which is returned in any case.
+        sigma: Error bars for the plots, as it was given to ``fit``.
+        analyses: Results of ``validate``, ``stability``, ``diagnose``, ``lasso_path`` and
+            ``compare_bases``, each of which adds its table and its plot.
+
+    >>> import eqdisc as eq
+    >>> "<math" in eq.report(eq.equation("y = 2*x - x**2/2"))
+    True
+    """
+    if not isinstance(result, Equation | System):
+        kind = type(result).__name__
+        raise EqdiscError(f"A report is about an Equation or a System, not a {kind}.")
+    tables = data if isinstance(data, list | tuple) and _is_dynamic(result) else [data]
+    if path is not None and any(_is_same_file(path, table) for table in tables):
+        raise EqdiscError(f"The report would overwrite its table, {path}. Choose another name.")
+    sources = [as_source(table) for table in tables if table is not None]
+    laws = result.distinctly_named() if isinstance(result, System) else [result]
+    page = _rendered(
+        title=title or f"Equation for {', '.join(law.target for law in laws)}",
+        result=result,
+        sections=[_section(law, sources[0] if sources else None, sigma) for law in laws],
+        constraints=System(laws).constraints,
+        listings=_listings(result),
+        columns=[source.describe() for source in sources],
+    )
+    if path is not None:
+        write_atomically(path, page)
+    return page
+
+
+def _is_dynamic(result: Equation | System) -> bool:
+    return isinstance(result, System) and any(law.left.is_dynamic for law in result.values())
+
+
+def _is_same_file(path: str | os.PathLike[str], table: Any) -> bool:
+    if not isinstance(table, str | os.PathLike):
+        return False
+    first, second = map(os.path.expanduser, (path, table))
+    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+
+
+def _section(law: Equation, source: Source | None, sigma: Any) -> dict[str, Any]:
+    return {
+        "law": law,
+        "constants": [(name_latex(name), *rest) for name, *rest in constant_rows(law)],
+        "figures": list(equation_figures(law, source, sigma)),
+    }
+
+
+def _listings(result: Equation | System) -> dict[str, str]:
+    """What a reader may want to copy."""
+    return {
+        "LaTeX": result.latex(uncertainty=True),
+        "LaTeX with a table of constants": (
+            f"\\[\n{result.latex(named=True)}\n\\]\n{result.latex_table()}"
+        ),
+        "Text": result.text(),
+        "Python": result.to_python(),
+    }
+
+
+def _rendered(**content: Any) -> str:
+    import jinja2
+
+    from eqdisc.reporting.mathml import mathml
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["mathml"] = mathml
+    script = files(__package__).joinpath("templates/copy.js").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return environment.get_template("report.html").render(script=script, digest=digest, **content)
