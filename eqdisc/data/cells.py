@@ -202,4 +202,7 @@ def _times(cells: Sequence[str], form: CellFormat) -> Column:
     fault = form.fault
     if form.time_format in CLOCK_ORDERS and (np.diff(column.values) < -_HALF_A_DAY).any():
         fault = "has clock times that seem to pass midnight. Put the date before them."
-    return column._replace(words=_words(cells, column.values, form), fault=fault)
+    if fault:
+        unread = np.full(len(cells), np.nan)
+        return Column(unread, words=_words(cells, unread, form), fault=fault)
+    return column._replace(words=_words(cells, column.values, form))

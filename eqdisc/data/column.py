@@ -28,6 +28,8 @@ class Column(NamedTuple):
     """Names or numbers the rows, so is not offered as a variable."""
     fault: str = ""
     """Why the numbers cannot be trusted, and the mend; it follows "Column 'x' "."""
+    unusable_unit: str = ""
+    """As it was written, so that a copy of the table does not pass the column off as unitless."""
 
     def take(self, rows: Indices) -> "Column":
         return self._replace(

@@ -151,6 +151,14 @@ class Dataset:
         columns = {name: column.take(chosen) for name, column in self._columns.items()}
         return Dataset.from_parts(columns, self._rows.take(chosen), self._notes)
 
+    def with_values(self, columns: Mapping[str, Floats]) -> "Dataset":
+        """The same table with other numbers, in their own units, in some of its columns."""
+        replaced = {
+            name: Column(np.array(values, np.float64).reshape(len(self)), self._trusted(name).unit)
+            for name, values in columns.items()
+        }
+        return Dataset.from_parts(self._columns | replaced, self._rows, self._notes)
+
     def complete(self, names: Iterable[str]) -> "Dataset":
         """The rows, perhaps none, that have a number in each of these columns."""
         keep = None
@@ -182,8 +190,8 @@ class Dataset:
             if column.instants is not None and column.words is None:
                 frame[name] = column.instants
             else:
-                unit = f" [{unit_in_header(self.unit(name))}]" if self.has_unit(name) else ""
-                frame[name + unit] = self.labels(name)
+                unit = column.unusable_unit if column.unit is None else unit_in_header(column.unit)
+                frame[f"{name} [{unit}]" if unit else name] = self.labels(name)
         return pd.DataFrame(frame, copy=True)
 
     def _column(self, name: str) -> Column:

@@ -105,9 +105,8 @@ def with_unit(column: Column, header: Header) -> Column:
             values = column.values if factor == 1 else column.values * factor
     except EqdiscError as error:
         mend = f"Correct the header, or pass {units_option(header.name)}."
-        return column._replace(
-            fault=column.fault or f"has a unit that cannot be used. {error} {mend}"
-        )
+        fault = column.fault or f"has a unit that cannot be used. {error} {mend}"
+        return column._replace(fault=fault, unusable_unit=str(header.unit))
     # With a unit and any number at all, it is a measurement with bad cells rather than labels.
     is_label = column.is_label and (unit == ONE or bool(np.isnan(values).all()))
     return column._replace(values=values, unit=unit, is_label=is_label)

@@ -119,6 +119,23 @@ def test_frames_and_pickles_give_it_back(read):
     assert repr(eq.Dataset(data)) == repr(data)
 
 
+def test_a_frame_passes_faults_on_without_hiding_them(read):
+    copy = eq.Dataset(read("x [metr],day,y\n1,01/02/2024,2\n3,01/03/2024,4\n").to_frame())
+    assert copy.values("y").tolist() == [2, 4]
+    with pytest.raises(eq.EqdiscError, match="metr"):
+        copy["x"]
+    with pytest.raises(eq.EqdiscError, match="ambiguous"):
+        copy["day"]
+
+
+def test_other_values_keep_the_unit_and_the_rows():
+    data = eq.Dataset({"x [cm]": [1, 2, 3]}).take([2, 0])
+    moved = data.with_values({"x": np.array([5.0, 6.0])})
+    assert moved["x"].m_as("mm").tolist() == [50, 60]
+    assert moved.row_numbers.tolist() == [2, 0]
+    assert data.values("x").tolist() == [3, 1]
+
+
 def test_description():
     data = eq.Dataset({"x [m/s2]": [1, None, 3], "n": [1, "two", 3], "run": ["a", "b", "c"]})
     assert data.describe().splitlines() == [

@@ -62,11 +62,10 @@ def _from_text(table: Any, field: Field) -> Column:
         coded = cells.dictionary_encode()  # Each distinct label is read once.
         codes = np.frombuffer(coded.indices.buffers()[1], np.int32, len(cells))
         return text_column(_stripped(coded.dictionary), field.format).take(codes.astype(np.intp))
-    if field.format.time_format == "ymd" and field.date_position is None:
+    if field.format.time_format == "ymd" and field.date_position is None and not field.format.fault:
         with suppress(pa.ArrowInvalid):
             times = cells.cast(pa.timestamp("us")).buffers()[1]
-            column = time_column(np.frombuffer(times, "datetime64[us]", len(cells)))
-            return column._replace(fault=field.format.fault)
+            return time_column(np.frombuffer(times, "datetime64[us]", len(cells)))
     return field.read(lambda position: _stripped(table.column(position)))
 
 
