@@ -1,3 +1,14 @@
+from .analysis import (
+    best_subsets,
+    check_residuals,
+    contributions,
+    diagnose,
+    lasso_path,
+    next_measurement,
+    stability,
+    validate,
+    validation_curve,
+)
 from .data import Dataset, read
 from .discovery import discover, discover_dynamics
 from .equations import Constant, Equation, Metrics, System, equation, load
@@ -25,15 +36,24 @@ __all__ = [
     "Split",
     "System",
     "Thresholded",
+    "best_subsets",
+    "check_residuals",
+    "contributions",
+    "diagnose",
     "discover",
     "discover_dynamics",
     "equation",
     "fit",
     "fit_formula",
+    "lasso_path",
     "load",
+    "next_measurement",
     "plot",
     "polynomial",
     "read",
     "report",
+    "stability",
     "trigonometric",
+    "validate",
+    "validation_curve",
 ]

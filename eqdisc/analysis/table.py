@@ -116,7 +116,7 @@ def _text(cell: Cell) -> str:
     if isinstance(cell, Math):
         return cell.text
     if isinstance(cell, float):
-        return f"{cell:.4g}"
+        return f"{cell + 0.0:.4g}"
     return "" if cell is None else str(cell)
 
 
