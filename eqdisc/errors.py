@@ -8,6 +8,12 @@ class EqdiscError(ValueError):
     """Input that eqdisc cannot use. The message names the cause and the mend."""
 
 
+class UnknownKeyError(EqdiscError, KeyError):
+    """A missing term or name. It is a KeyError too, so that ``in`` and ``get`` work."""
+
+    __str__ = EqdiscError.__str__
+
+
 class EqdiscWarning(UserWarning):
     """A result that needs care, such as a prediction outside the observed range."""
 

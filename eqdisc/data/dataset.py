@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data.column import Column
-from eqdisc.data.descriptions import column_notes, description, unreadable_cell
+from eqdisc.data.descriptions import column_notes, description, origin_of, unreadable_cell
 from eqdisc.data.headers import unit_in_header
 from eqdisc.data.objects import columns_of
 from eqdisc.errors import EqdiscError, suggestion
@@ -130,6 +130,11 @@ class Dataset:
             values, unit = self.values(name), self.unit(name)
             columns[name] = values if unit.working == unit else convert(values, unit, unit.working)
         return columns
+
+    def origins(self, names: Iterable[str]) -> dict[str, str]:
+        """For those of the columns that hold timestamps, the instant that they count from."""
+        found = ((name, origin_of(self._column(name))) for name in names)
+        return {name: str(origin) for name, origin in found if origin is not None}
 
     def labels(self, name: str) -> NDArray[Any]:
         """Any column, for grouping rows: numbers, or else strings with "" for those missing."""

@@ -25,7 +25,7 @@ def column_notes(name: str, column: Column, place: Callable[[int], str]) -> Iter
         yield f"Column {name!r} holds labels, so it is not used as a variable."
     elif column.words is not None and len(column.word_rows()):
         yield unreadable_cell(name, column, place)
-    elif (origin := _origin(column)) is not None:
+    elif (origin := origin_of(column)) is not None:
         yield time_note(name, origin)
     elif column.is_empty():
         yield f"Column {name!r} is empty, so it is not used as a variable."
@@ -55,7 +55,7 @@ def unreadable_cell(name: str, column: Column, place: Callable[[int], str]) -> s
     return f"In column {name!r}, {place(rows[0])}, {shown!r} is not {expected}{others}. {mend}"
 
 
-def _origin(column: Column) -> np.datetime64 | None:
+def origin_of(column: Column) -> np.datetime64 | None:
     earliest = column.earliest()
     if earliest is None:
         return None
@@ -86,7 +86,7 @@ def _contents(column: Column) -> str:
         parts += [f"such as {word[:20]!r}" for word in column.words[words[:1]]]
     elif len(numbers):
         parts.append(f"{numbers.min():.6g} to {numbers.max():.6g}")
-    if (origin := _origin(column)) is not None:
+    if (origin := origin_of(column)) is not None:
         parts.append(f"since {_time_text(origin)}")
     if missing := np.count_nonzero(column.missing()):
         parts.append(f"{missing} missing")

@@ -32,6 +32,10 @@ class Source(Protocol):
 
     def describe(self) -> str: ...
 
+    def origins(self, names: Iterable[str]) -> dict[str, str]:
+        """For those of the columns that hold timestamps, the instant that they count from."""
+        ...
+
     def map(self, function: Callable[[Dataset], Result], names: Iterable[str]) -> Iterator[Result]:
         """``function`` of each partition in order; a partition holds at least these columns."""
         ...
@@ -57,6 +61,10 @@ class Partitioned(ABC):
     @property
     def notes(self) -> tuple[str, ...]:
         return self._empty.notes + tuple(map(time_note, self._origins, self._origins.values()))
+
+    def origins(self, names: Iterable[str]) -> dict[str, str]:
+        """They are known once a pass has read these columns."""
+        return {name: str(self._origins[name]) for name in names if name in self._origins}
 
     def unit(self, name: str) -> Unit:
         return self._empty.unit(name)

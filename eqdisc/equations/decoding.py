@@ -109,13 +109,12 @@ def _metrics(entry: dict[str, Any]) -> Metrics:
 
 
 def _details(entry: dict[str, Any]) -> FitDetails:
-    numbers: dict[str, Any] = {
+    converted: dict[str, Any] = {
         key: float(entry[key]) for key in ("gap", "constraint_cost") if entry[key] is not None
     }
     reports = tuple(ConstraintReport(**report) for report in entry["constraints"])
-    return FitDetails(
-        **entry | numbers | {"constraints": reports, "outliers": tuple(entry["outliers"])}
-    )
+    converted.update(constraints=reports, outliers=tuple(entry["outliers"]))
+    return FitDetails(**entry | converted)
 
 
 def _equation(entry: dict[str, Any]) -> Equation:

@@ -99,6 +99,7 @@ class FitDetails:
         gap: For an unproved search, how much better another subset might still be.
         excluded: Each term that was set aside before the fit, with the reason.
         outliers: The positions, from 0, of the rows that a robust loss set aside.
+        origins: For each column of timestamps, the instant that its seconds count from.
         constraint_cost: The squared error with the constraints, over that without them.
     """
 
@@ -113,6 +114,7 @@ class FitDetails:
     outliers: tuple[int, ...] = ()
     constraints: tuple[ConstraintReport, ...] = ()
     constraint_cost: float | None = None
+    origins: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,19 @@ def inputs(law: "Equation", data: Dataset, names: Iterable[str]) -> dict[str, Fl
                 f"Column {name!r} {own.describe()}, but in the equation it {needed.describe()}. "
                 f"Give it a compatible unit, as in '{name} [{str(needed) or '-'}]'."
             )
-        values[name] = convert(data.values(name), own, needed)
+        values[name] = convert(data.values(name) + _head_start(law, data, name), own, needed)
     return values
+
+
+def _head_start(law: "Equation", data: Dataset, name: str) -> float:
+    """The seconds between the first timestamp of the fitted table and that of this one."""
+    fitted = law.details and law.details.origins.get(name)
+    own = fitted and data.origins([name]).get(name)
+    return (
+        float((np.datetime64(own) - np.datetime64(fitted)) / np.timedelta64(1, "s"))
+        if own and fitted
+        else 0.0
+    )
 
 
 def right_side(law: "Equation", data: Dataset, values: dict[str, Floats]) -> Floats:

@@ -14,13 +14,7 @@ from eqdisc.equations.parts import ConstraintReport
 from eqdisc.equations.propagation import renamed
 from eqdisc.equations.result import Equation
 from eqdisc.equations.summary import summary
-from eqdisc.errors import EqdiscError, suggestion
-
-
-class UnknownResponseError(EqdiscError, KeyError):
-    """Also a KeyError, so that ``in`` and ``get`` work."""
-
-    __str__ = EqdiscError.__str__
+from eqdisc.errors import UnknownKeyError, suggestion
 
 
 class System(Mapping[str, Equation]):
@@ -35,7 +29,7 @@ class System(Mapping[str, Equation]):
     def __getitem__(self, name: str) -> Equation:
         if name not in self._equations:
             hint = suggestion(name, self._equations)
-            raise UnknownResponseError(f"The system has no equation for {name!r}.{hint}")
+            raise UnknownKeyError(f"The system has no equation for {name!r}.{hint}")
         return self._equations[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -101,4 +101,5 @@ def _details(selection: Selection, response: int) -> FitDetails:
         gap=gap,
         excluded=excluded,
         outliers=selection.outliers,
+        origins=selection.scan.origins,
     )

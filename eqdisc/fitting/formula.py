@@ -88,7 +88,13 @@ def fit_formula(
     own = linearised(law, rows)
     law = law.replace(
         metrics=Metrics.of(rows.observed[0], rows.observed[0] - own.prediction, law.unit),
-        details=FitDetails(len(rows), rows.dropped, "fit_formula", converged=converged),
+        details=FitDetails(
+            len(rows),
+            rows.dropped,
+            "fit_formula",
+            converged=converged,
+            origins=dataset.origins(law.variables),
+        ),
     )
 
     def review() -> Review:

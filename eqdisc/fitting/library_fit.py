@@ -19,7 +19,7 @@ from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.review import review
 from eqdisc.fitting.robust import select_robustly
 from eqdisc.fitting.rows import NoRowsError
-from eqdisc.fitting.uneven import chooses_by_noise, reselect
+from eqdisc.fitting.uneven import needs_reselection, reselect
 from eqdisc.solvers import Solver
 
 
@@ -78,13 +78,8 @@ def run(procedure: Procedure, source: Source) -> list[Equation]:
         source = as_dataset(source)
     laws = {}
     for selection in selections(procedure, source):
-        own = selection.procedure
         for response, law in enumerate(equations_of(selection, source)):
-            assert law.uncertainty is not None and law.uncertainty.scatter is not None
-            is_uneven = (
-                law.uncertainty.basis == "uneven scatter" and len(law.uncertainty.scatter.knots) > 1
-            )
-            if is_uneven and [response] in own.groups and chooses_by_noise(own):
+            if needs_reselection(selection, response, law):
                 [law] = equations_of(reselect(selection, source, response), source)
             laws[law.target] = law
     return [laws[name] for name in procedure.names]

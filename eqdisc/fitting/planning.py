@@ -18,7 +18,15 @@ from eqdisc.fitting.response import Response
 from eqdisc.fitting.splits import Split
 from eqdisc.fitting.weighting import Weighting
 from eqdisc.solvers import BestSubset, Solver
-from eqdisc.terms import BoundLibrary, Library, LibraryLike, TermLike, as_library, polynomial
+from eqdisc.terms import (
+    BoundLibrary,
+    Library,
+    LibraryLike,
+    LibraryRecipe,
+    TermLike,
+    as_library,
+    polynomial,
+)
 
 Target: TypeAlias = str | sp.Expr
 Libraries: TypeAlias = "LibraryLike | Mapping[str, LibraryLike] | None"
@@ -83,6 +91,8 @@ def plan(
     split = Split.of(options.get("split"), options.get("folds"))
     if library is None:
         library = polynomial(default_inputs(source, targets, options), DEFAULT_DEGREE)
+    elif isinstance(library, LibraryRecipe):
+        library = library.library(source, default_inputs(source, targets, options))
     bound, allowed = _bind(source, library, names)
     _check_names(input_sigma, bound.variables, "sigma is given for", "a target or an input")
     constraints = options.get("constraints") or ()

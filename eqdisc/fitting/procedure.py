@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
-from eqdisc.data import Source
+from eqdisc.data import Dataset, Source
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting.constraint_rows import Context
 from eqdisc.fitting.constraints import Constraints
@@ -141,6 +141,14 @@ class Procedure:
         kept = np.zeros_like(support)
         return replace(
             self, solver=LeastSquares(), allowed=support, kept=kept, shared_support=False
+        )
+
+    def times(self, weights: Floats, numbers: Indices, data: Dataset) -> "Procedure":
+        """The procedure with further weights for the rows of ``data`` that have these numbers."""
+        old = self.design.weightings
+        new = {own: own.times(weights, numbers, data) for own in dict.fromkeys(old)}
+        return replace(
+            self, design=replace(self.design, weightings=tuple(map(new.__getitem__, old)))
         )
 
     def with_values(self, values: Mapping[str, float]) -> "Procedure":

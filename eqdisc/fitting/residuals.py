@@ -51,8 +51,8 @@ def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collect
         term, share = found
         notes.append(
             f"The residuals have a pattern that the term {text_of(term)} would explain: it "
-            f"accounts for {share:.0%} of their sum of squares. This is a hypothesis to test on "
-            "new data."
+            f"accounts for {_percent(share)} of their sum of squares. This is a hypothesis to test "
+            "on new data."
         )
         return Review(tuple(notes), missing_term=term)
     if (along := smooth_pattern(residuals, sample.values)) is not None:
@@ -144,6 +144,10 @@ def _other_columns(
     return values, {name: source.unit(name).working for name in values}
 
 
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if share < 0.99 else "over 99%"
+
+
 def _dominating_rows(rows: Rows, residuals: Floats, leverage: Floats) -> list[str]:
     fitted = leverage.sum()
     if len(rows) < fitted + 6:
@@ -155,8 +159,8 @@ def _dominating_rows(rows: Rows, residuals: Floats, leverage: Floats) -> list[st
     if share > 0.3 and wild.mean() <= 0.25:
         return [
             f"A few rows dominate the fit: {listed_rows(rows.numbers[wild])} of {len(rows):,} "
-            f"hold{'s' * int(wild.sum() == 1)} {share:.0%} of the squared error. Check for "
-            "outliers, or fit with loss='huber'."
+            f"hold{'s' * int(wild.sum() == 1)} {_percent(share)} of the squared error. Check "
+            "for outliers, or fit with loss='huber'."
         ]
     alone = leverage > 0.9
     if alone.any() and len(rows) >= 10 * fitted:

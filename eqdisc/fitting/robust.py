@@ -40,7 +40,7 @@ def select_robustly(procedure: Procedure, data: Dataset) -> Selection:
     tried = set()
     for _ in range(_MOST_ROUNDS):
         tried.add(inliers.tobytes())
-        selection = _weighted(procedure, inliers * 1.0, rows, data).select(data)
+        selection = procedure.times(inliers * 1.0, rows.numbers, data).select(data)
         fitted = max(map(len, selection.supports))
         following = _scores(selection, rows, inliers * 1.0) <= outlier_limit(len(rows), fitted)
         if following.tobytes() in tried:
@@ -68,21 +68,12 @@ def _reweighted(selection: Selection, data: Dataset) -> Selection:
             break
         # Averaging damps the swings that a median scale can cause in small tables.
         weights = (weights + 3 * following) / 4
-        latest = _weighted(inner, weights, rows, data).select(data)
+        latest = inner.times(weights, rows.numbers, data).select(data)
     coefficients = latest.solution.coefficients
     solution = replace(
         solution, coefficients=coefficients, converged=solution.converged and converged
     )
     return replace(selection, solution=solution)
-
-
-def _weighted(procedure: Procedure, weights: Floats, rows: Rows, data: Dataset) -> Procedure:
-    old = procedure.design.weightings
-    new = {
-        weighting: weighting.times(weights, rows.numbers, data) for weighting in dict.fromkeys(old)
-    }
-    design = replace(procedure.design, weightings=tuple(new[weighting] for weighting in old))
-    return replace(procedure, design=design)
 
 
 def _scores(selection: Selection, rows: Rows, inliers: Floats | None) -> Floats:

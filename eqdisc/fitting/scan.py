@@ -1,7 +1,7 @@
 """The one pass over a table that selection needs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from itertools import zip_longest
 from operator import add
@@ -28,6 +28,7 @@ class Scan:
     ranges: dict[str, tuple[float, float]]
     excluded: dict[int, str]
     dropped: int
+    origins: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def summary(self) -> Summary:
@@ -67,7 +68,8 @@ def scan(design: Design, source: Source, split: Split | None = None, seed: int =
     found = None if first is None else reduce(add, scans, first)
     if found is None or not found.parts:
         raise no_rows_error(found.dropped if found else 0, needed)
-    return found
+    origins = source.origins(needed)
+    return replace(found, origins=origins) if origins else found
 
 
 def _scan_partition(

@@ -13,7 +13,7 @@ import sympy as sp
 
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset, Source
-from eqdisc.equations import Scatter
+from eqdisc.equations import Equation, Scatter
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.scatter import scatter_profile
@@ -49,6 +49,14 @@ def chooses_by_noise(procedure: Procedure) -> bool:
         procedure.input_errors or design.bound.parameters
     )
     return is_plain and isinstance(solver, BestSubset) and solver.size is None
+
+
+def needs_reselection(selection: Selection, response: int, law: Equation) -> bool:
+    known, procedure = law.uncertainty, selection.procedure
+    if known is None or known.basis != "uneven scatter" or known.scatter is None:
+        return False
+    varies = len(known.scatter.knots) > 1
+    return varies and [response] in procedure.groups and chooses_by_noise(procedure)
 
 
 def reselect(selection: Selection, source: Source, response: int) -> Selection:

@@ -64,6 +64,13 @@ def test_a_missing_input_gives_a_missing_prediction(system):
     ]
 
 
+def test_timestamps_count_from_the_fitted_table_also_after_saving(tmp_path):
+    hours = np.arange(10)
+    times = np.datetime64("2020-05-01T00:00") + hours * np.timedelta64(1, "h")
+    eq.fit({"t": times, "y": 5.0 + hours}, "y", ["1", "t"]).save(tmp_path / "law.json")
+    assert eq.load(tmp_path / "law.json").predict({"t": times[7:]}).m == pytest.approx([12, 13, 14])
+
+
 def test_unknown_keys_get_a_suggestion(system):
     assert "x**7" not in system["a"].coefficients
     with pytest.raises(eq.EqdiscError, match="Did you mean 'a'"):

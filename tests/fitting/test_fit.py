@@ -1,6 +1,3 @@
-import json
-import math
-
 import numpy as np
 import pandas as pd
 import pint
@@ -8,6 +5,7 @@ import pytest
 import sympy as sp
 
 import eqdisc as eq
+from benchmarks import accuracy
 
 Quantity = pint.get_application_registry().Quantity
 WIDE = np.arange(-2.0, 3.0)
@@ -222,61 +220,23 @@ def test_bad_input(changes, arguments, message):
         eq.fit(parabola(WIDE) | changes, **{"target": "y", "library": ["x"]} | arguments)
 
 
-def planted_cubic(generator, noise):
-    names = ["a", "b", "c", "d"]
-    scales = 10 ** generator.uniform(-6, 6, 4)
-    data = {n: s * generator.uniform(-1, 2, 300) for n, s in zip(names, scales, strict=True)}
-    library = eq.polynomial(names, 3)
-    columns = library.columns(data)
-    chosen = generator.choice(len(library), generator.integers(1, 6), replace=False)
-    weights = generator.choice([-1, 1], len(chosen)) * generator.uniform(0.5, 2, len(chosen))
-    signal = columns[:, chosen] / np.sqrt((columns[:, chosen] ** 2).mean(axis=0)) @ weights
-    data["y"] = signal + generator.normal(0, noise * np.sqrt((signal**2).mean()), 300)
-    return data, library, {library.terms[term] for term in chosen}
-
-
-@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+@pytest.mark.parametrize(
+    "noise",
+    [*map(accuracy.additive, (0, 0.01, 0.1)), accuracy.proportional, accuracy.five_digits],
+    ids=["exact", "1 %", "10 %", "proportional", "five digits"],
+)
 def test_planted_cubics_are_recovered(noise):
-    problems = [planted_cubic(np.random.default_rng(seed), noise) for seed in range(100)]
-    assert sum(set(eq.fit(d, "y", lib).coefficients) == true for d, lib, true in problems) >= 95
-
-
-@pytest.mark.parametrize("kind", ["proportional", "five digits"])
-def test_uneven_scatter_buys_no_extra_terms(kind):
-    right = 0
-    for seed in range(50):
-        generator = np.random.default_rng(seed)
-        data, library, true = planted_cubic(generator, 0)
-        if kind == "proportional":
-            data["y"] *= generator.normal(1, 0.05, 300)
-        else:
-            data["y"] = [float(f"{value:.5g}") for value in data["y"]]
-        right += set(eq.fit(data, "y", library).coefficients) == true
-    assert right >= 47
+    assert accuracy.recovered(noise) >= 95
 
 
 def test_pure_noise_rarely_gets_a_term():
-    invented = 0
-    for seed in range(100):
-        generator = np.random.default_rng(seed)
-        data, library, _ = planted_cubic(generator, 0)
-        invented += bool(eq.fit(data | {"y": generator.normal(size=300)}, "y", library).terms)
-    assert invented <= 5
+    assert accuracy.invented() <= 5
 
 
 def test_huber_finds_the_terms_among_gross_outliers():
-    right = named = 0
-    for seed in range(100):
-        generator = np.random.default_rng(seed)
-        data, library, true = planted_cubic(generator, 0.02)
-        wild = generator.choice(300, 15, replace=False)
-        size = np.sqrt((data["y"] ** 2).mean())
-        data["y"][wild] += generator.choice([-1, 1], 15) * generator.uniform(1, 20, 15) * size
-        law = eq.fit(data, "y", library, loss="huber")
-        right += set(law.coefficients) == true
-        named += set(law.details.outliers) == set(wild)
-    assert right >= 90
-    assert named >= 90
+    assert accuracy.recovered(accuracy.gross_outliers, loss="huber") >= 90
+    data, library, _ = accuracy.planted_cubic(0, accuracy.gross_outliers)
+    assert eq.fit(data, "y", library, loss="huber").details.outliers == tuple(range(0, 300, 20))
 
 
 @pytest.mark.parametrize("loss", ["huber", "bisquare"])
@@ -301,15 +261,6 @@ def test_pontius_is_a_quadratic(shared_data):
 
 
 def test_nist_linear_sets_match_their_certified_values(shared_data):
-    certified = json.loads((shared_data / "nist/certified.json").read_text())
-    linear = {name: entry for name, entry in certified.items() if entry["kind"] == "linear"}
-    assert len(linear) == 11
-    for name, entry in linear.items():
-        terms = [part.partition("*")[2] or "1" for part in entry["model"].split("+")]
-        law = eq.fit(shared_data / f"nist/{name}.csv", "y", terms, eq.LeastSquares())
-        for term, (value, error) in zip(terms, entry["parameters"].values(), strict=True):
-            found = law.coefficients[term]
-            assert math.isclose(found.magnitude, float(value), rel_tol=1e-7), name
-            assert math.isclose(
-                found.error, float(error), rel_tol=1e-6, abs_tol=1e-8 * (not float(error))
-            ), name
+    digits = accuracy.nist_digits(shared_data, "linear")
+    assert len(digits) == 11
+    assert {name: pair for name, pair in digits.items() if pair[0] < 7 or pair[1] < 6} == {}

@@ -1,4 +1,3 @@
-import json
 import math
 
 import numpy as np
@@ -6,23 +5,16 @@ import pytest
 from scipy.optimize import curve_fit
 
 import eqdisc as eq
+from benchmarks import accuracy
 
 T = np.linspace(0, 10, 80)
 NOISE = np.random.default_rng(0).normal(0, 0.01, 80)
 
 
 def test_nist_nonlinear_sets_match_to_six_digits(shared_data):
-    certified = json.loads((shared_data / "nist/certified.json").read_text())
-    nonlinear = {name: entry for name, entry in certified.items() if entry["kind"] == "nonlinear"}
-    assert len(nonlinear) == 27
-    for name, entry in nonlinear.items():
-        start = {constant: float(values[1]) for constant, values in entry["start"].items()}
-        path = shared_data / f"nist/{name}.csv"
-        law = eq.fit_formula(path, entry["target"], entry["model"], start, errors="classical")
-        for constant, (value, error) in entry["parameters"].items():
-            found = law.constants[constant]
-            assert math.isclose(found.magnitude, float(value), rel_tol=1e-6), name
-            assert math.isclose(found.error, float(error), rel_tol=2e-3), name
+    digits = accuracy.nist_digits(shared_data, "nonlinear")
+    assert len(digits) == 27
+    assert {name: pair for name, pair in digits.items() if pair[0] < 6 or pair[1] < 2.5} == {}
 
 
 def test_values_and_covariance_match_curve_fit():
