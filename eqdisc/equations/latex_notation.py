@@ -9,7 +9,7 @@ import sympy as sp
 from eqdisc.equations.latex_names import name_latex, unit_latex, unit_siunitx
 from eqdisc.equations.notation import TextNotation
 from eqdisc.equations.parts import LeftSide
-from eqdisc.terms import Piece, decimal_parts
+from eqdisc.terms import ClassicalPolynomial, Piece, decimal_parts
 from eqdisc.units import ONE, Unit
 
 _OPERATORS = {
@@ -84,6 +84,9 @@ class LatexNotation(TextNotation):
             return base.replace(r"\left(", f"^{{{power}}}\\left(", 1)
         needs_group = not base.endswith(r"\right)") and any(sign in base for sign in "^'")
         return f"{{{base}}}^{{{power}}}" if needs_group else f"{base}^{{{power}}}"
+
+    def polynomial(self, call: ClassicalPolynomial, arguments: Sequence[str]) -> str:
+        return f"\\mathit{{{call.letter}}}_{{{arguments[0]}}}{self.bracketed(arguments[1])}"
 
     def call(self, name: str, arguments: Sequence[str]) -> str:
         if name == "sqrt":

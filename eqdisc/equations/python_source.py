@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from eqdisc.errors import EqdiscError
-from eqdisc.terms import BY_NAME, Piece, Printer
+from eqdisc.terms import BY_HEAD, BY_NAME, ClassicalPolynomial, Piece, Printer
 
 if TYPE_CHECKING:
     from eqdisc.equations.result import Equation
@@ -24,6 +24,9 @@ class _PythonPrinter(Printer):
 
     def built_in(self, name: str) -> str:
         return f"np.{name}"
+
+    def polynomial(self, call: ClassicalPolynomial, arguments: Sequence[str]) -> str:
+        return self.call(BY_HEAD[call.func].name, arguments)
 
     def call(self, name: str, arguments: Sequence[str]) -> str:
         if name == "sqrt":

@@ -111,7 +111,7 @@ def _summands(law: "Equation", notation: TextNotation, style: TextStyle) -> list
     pieces = []
     for summand in physical if with_units else law.summands:
         factors = [
-            part.xreplace(exact_numbers)
+            part
             for factor in sp.Mul.make_args(summand)
             for part in sp.Mul.make_args(exact_numbers.get(factor, factor))
         ]

@@ -28,6 +28,7 @@ from eqdisc.terms import (
     expression_size,
     names_in,
     substitute,
+    written_out,
 )
 from eqdisc.units import Unit
 
@@ -118,7 +119,11 @@ class Equation:
     @cached_property
     def expr(self) -> sp.Expr:
         """The right side in SymPy, with a Float for each fitted number."""
-        return substitute(self.form, {name: c.number for name, c in self.constants.items()})
+        return substitute(written_out(self.form), self._numbers)
+
+    @cached_property
+    def _numbers(self) -> dict[str, sp.Expr]:
+        return {name: constant.number for name, constant in self.constants.items()}
 
     @cached_property
     def domain(self) -> tuple[Condition, ...]:
@@ -139,8 +144,16 @@ class Equation:
 
     @property
     def size(self) -> int:
-        """The number of variables, numbers and operations in ``expr``."""
-        return expression_size(self.expr)
+        """The number of variables, numbers and operations, with P_2(x) and the like written out."""
+        # One by one, because SymPy would multiply out 3*(x - 1) and merge it with the other terms.
+        sizes = []
+        for summand in self.summands:
+            parts = [substitute(written_out(p), self._numbers) for p in sp.Mul.make_args(summand)]
+            factors = [factor for part in parts for factor in sp.Mul.make_args(part)]
+            number = sp.Mul(*(factor for factor in factors if factor.is_Number))
+            rest = [expression_size(factor) for factor in factors if not factor.is_Number]
+            sizes += rest + [1] * (abs(number) != 1 or not rest)
+        return sum(sizes) + len(sizes) - 1 if sizes else 1
 
     @property
     def covariance(self) -> Floats:

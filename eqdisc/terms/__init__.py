@@ -3,12 +3,19 @@
 from eqdisc.terms.algebra import derivative, expression_size, names_in, substitute
 from eqdisc.terms.bound import BoundLibrary, Measure, in_table_units, require, working_value
 from eqdisc.terms.builders import polynomial, trigonometric
-from eqdisc.terms.building import apply, checked, exact, symbol
+from eqdisc.terms.building import MAX_EXPONENT, apply, checked, exact, symbol
+from eqdisc.terms.classical import (
+    ChebyshevT,
+    ClassicalPolynomial,
+    HermiteHe,
+    LegendreP,
+    written_out,
+)
 from eqdisc.terms.conditions import Box, Condition, conditions_of
 from eqdisc.terms.dimensions import Localiser, infer_units, rescaled
 from eqdisc.terms.evaluation import Program, compiled, evaluate
 from eqdisc.terms.functions import BY_HEAD, BY_NAME, arguments_of
-from eqdisc.terms.library import Library, LibraryLike, as_library
+from eqdisc.terms.library import Library, LibraryLike, LibraryRecipe, as_library, check_size
 from eqdisc.terms.parser import Parser, Token, parse
 from eqdisc.terms.printing import Piece, Printer, decimal_parts, text_of
 from eqdisc.terms.term import Term, TermLike, TermMap, as_term
@@ -16,11 +23,17 @@ from eqdisc.terms.term import Term, TermLike, TermMap, as_term
 __all__ = [
     "BY_HEAD",
     "BY_NAME",
+    "MAX_EXPONENT",
     "BoundLibrary",
     "Box",
+    "ChebyshevT",
+    "ClassicalPolynomial",
     "Condition",
+    "HermiteHe",
+    "LegendreP",
     "Library",
     "LibraryLike",
+    "LibraryRecipe",
     "Localiser",
     "Measure",
     "Parser",
@@ -35,6 +48,7 @@ __all__ = [
     "arguments_of",
     "as_library",
     "as_term",
+    "check_size",
     "checked",
     "compiled",
     "conditions_of",
@@ -55,4 +69,5 @@ __all__ = [
     "text_of",
     "trigonometric",
     "working_value",
+    "written_out",
 ]

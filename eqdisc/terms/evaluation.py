@@ -9,6 +9,7 @@ import sympy as sp
 
 from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
+from eqdisc.terms.classical import ClassicalPolynomial
 from eqdisc.terms.functions import BY_HEAD
 
 _CHUNK_ROWS = 16_384
@@ -103,6 +104,8 @@ class Program:
             return self._fold(np.add, [self._compile(addend) for addend in expr.args])
         if expr.is_Mul or expr.is_Pow:
             return self._product(sp.Mul.make_args(expr))
+        if isinstance(expr, ClassicalPolynomial):
+            return self._classical(expr)
         function = BY_HEAD.get(expr.func)
         if function is None:
             raise EqdiscError(f"{expr.func.__name__} cannot be evaluated on real numbers.")
@@ -111,6 +114,17 @@ class Program:
             return self._fold(function.ufunc, operands)
         result = self._call(function.ufunc, operands[0])
         return self._call(np.reciprocal, result) if function.reciprocal else result
+
+    def _classical(self, call: ClassicalPolynomial) -> int:
+        """By the three-term recurrence, which is stable and which all orders share."""
+        variable = self._compile(call.args[1])
+        previous, current = self._number(0.0), self._number(1.0)
+        for up, down in map(call.recurrence, range(int(call.args[0]))):
+            raised = self._call(np.multiply, variable, current)
+            lowered = self._call(np.multiply, self._number(float(down)), previous)
+            difference = self._call(np.subtract, raised, lowered)
+            previous, current = current, self._call(np.divide, difference, self._number(float(up)))
+        return current
 
     def _product(self, factors: Sequence[sp.Expr]) -> int:
         """One true division, so that x/L is exactly 1 where x equals L."""

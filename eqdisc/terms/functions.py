@@ -9,6 +9,8 @@ import numpy as np
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
 
+from eqdisc.terms.classical import ChebyshevT, HermiteHe, LegendreP
+
 Relation: TypeAlias = Literal[">", ">=", "!="]
 Requirements: TypeAlias = Sequence[tuple[sp.Expr, Relation]]
 """Expressions, each with the relation to zero that it must have."""
@@ -91,6 +93,9 @@ _FUNCTIONS = (
     Function("bessely", sp.bessely, "scipy.special.yv", _positive, arity=2),
     Function("besseli", sp.besseli, "scipy.special.iv", _bessel, arity=2),
     Function("besselk", sp.besselk, "scipy.special.kv", _positive, arity=2),
+    Function("legendre", LegendreP, "scipy.special.eval_legendre", arity=2),
+    Function("chebyshevt", ChebyshevT, "scipy.special.eval_chebyt", arity=2),
+    Function("hermite_prob", HermiteHe, "scipy.special.eval_hermitenorm", arity=2),
 )
 BY_HEAD = {function.head: function for function in _FUNCTIONS}
 BY_NAME = {function.name: function for function in _FUNCTIONS}

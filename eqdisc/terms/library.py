@@ -1,6 +1,7 @@
 """`Library`: the candidate terms of a fit, with their constants and declared domain."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, Literal, TypeAlias, TypeVar
@@ -20,8 +21,19 @@ from eqdisc.units import Unit, parse_quantity, parse_unit
 MAX_TERMS = 20_000
 _BINDINGS_KEPT = 8
 
-LibraryLike: TypeAlias = "Library | Iterable[TermLike]"
+LibraryLike: TypeAlias = "Library | LibraryRecipe | Iterable[TermLike]"
 Value = TypeVar("Value")
+
+
+class LibraryRecipe(ABC):
+    """Something that makes its library once the table is known, as a basis does."""
+
+    @abstractmethod
+    def library(self, data: Any = None, variables: Iterable[str] | None = None) -> "Library":
+        """The terms for these columns of this table."""
+
+    def __iter__(self) -> Iterator[sp.Expr]:
+        return iter(self.library())
 
 
 class Library:
@@ -55,6 +67,7 @@ class Library:
             {name: parse_quantity(value) for name, value in (parameters or {}).items()},
             {name: _interval(name, ends) for name, ends in (domain or {}).items()},
         )
+        terms = terms.library() if isinstance(terms, LibraryRecipe) else terms
         if isinstance(terms, Library):
             declared, terms = _merged(terms._declared, declared), terms._terms
         elif isinstance(terms, str | sp.Expr):

@@ -9,6 +9,7 @@ import sympy as sp
 
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms.building import MAX_DEPTH, apply, exact, symbol
+from eqdisc.terms.classical import BY_LETTER
 from eqdisc.terms.conditions import Condition, conditions_for
 from eqdisc.terms.functions import ALIASES, BY_NAME
 from eqdisc.terms.printing import PLAIN_NAME
@@ -20,6 +21,7 @@ _ROOTS = {"sqrt": sp.Rational(1, 2), "cbrt": sp.Rational(1, 3)}
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _FROM_SUPERSCRIPT = str.maketrans(_SUPERSCRIPTS, "0123456789-")
 _SIGNS = {"^": "**", "·": "*", "×": "*", "⋅": "*", "−": "-", "≤": "<=", "≥": ">=", "==": "="}
+_POLYNOMIAL = re.compile(rf"({'|'.join(BY_LETTER)})_([0-9]{{1,9}})")
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,9})?)"
     rf"|(?P<superscript>⁻?[{_SUPERSCRIPTS[:-1]}]+)"
@@ -134,6 +136,10 @@ class Parser:
 
     def call(self, token: Token) -> sp.Expr:
         """The rest of ``name(``, up to and including the closing bracket."""
+        if token.text not in self.names and (named := _POLYNOMIAL.fullmatch(token.text)):
+            argument = self.sum()
+            self.expect(")")
+            return self._apply(BY_LETTER[named[1]], [exact(named[2]), argument], token)
         name = ALIASES.get(token.text, token.text)
         if name not in BY_NAME and name not in _ROOTS:
             hint = suggestion(name, [*BY_NAME, *_ROOTS]) or f" For a product, write {name}*(...)."

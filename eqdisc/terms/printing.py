@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
+from eqdisc.terms.classical import ClassicalPolynomial
 from eqdisc.terms.functions import BY_HEAD, arguments_of
 
 PLAIN_NAME = re.compile(r"[^\W\d⁰¹²³⁴-⁹][^\W⁰¹²³⁴-⁹]*")
@@ -70,6 +71,8 @@ class Printer:
         if expr.is_Number or expr.is_Mul or expr.is_Pow:
             return self.product(sp.Mul.make_args(expr))
         arguments = [self.print(argument) for argument in arguments_of(expr)]
+        if isinstance(expr, ClassicalPolynomial):
+            return Piece(self.polynomial(expr, arguments))
         return Piece(self.call(BY_HEAD[expr.func].name, arguments))
 
     def product(self, factors: Sequence[sp.Expr]) -> Piece:
@@ -173,6 +176,9 @@ class Printer:
         text = self.print(exponent)
         plain = exponent.is_Atom and self.is_single(text) and not text.startswith("-")
         return f"{base}**{text if plain else f'({text})'}"
+
+    def polynomial(self, call: ClassicalPolynomial, arguments: Sequence[str]) -> str:
+        return f"{call.letter}_{arguments[0]}({arguments[1]})"
 
     def call(self, name: str, arguments: Sequence[str]) -> str:
         return f"{name}({', '.join(arguments)})"

@@ -8,7 +8,7 @@ from typing import Generic, TypeAlias, TypeVar
 
 import sympy as sp
 
-from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.errors import EqdiscError, UnknownKeyError, suggestion
 from eqdisc.terms.algebra import names_in
 from eqdisc.terms.building import checked, exact
 from eqdisc.terms.conditions import Condition, conditions_of
@@ -76,7 +76,7 @@ class TermMap(Mapping[sp.Expr, Value], Generic[Value]):
             key = None
         if key not in self._values:
             hint = suggestion(str(term), map(text_of, self._values))
-            raise UnknownTermError(f"There is no term {str(term)!r} here.{hint}")
+            raise UnknownKeyError(f"There is no term {str(term)!r} here.{hint}")
         return self._values[key]
 
     def __iter__(self) -> Iterator[sp.Expr]:
@@ -87,9 +87,3 @@ class TermMap(Mapping[sp.Expr, Value], Generic[Value]):
 
     def __repr__(self) -> str:
         return repr({text_of(term): value for term, value in self._values.items()})
-
-
-class UnknownTermError(EqdiscError, KeyError):
-    """Also a KeyError, so that ``in`` and ``get`` work."""
-
-    __str__ = EqdiscError.__str__
