@@ -90,15 +90,7 @@ def pursue(
     >>> sorted(pursue(powers, problem, Beam(2, 6, evidence=20, floor=1e-20))[-1][0].members)
     [1, 4]
     """
-    weights = regression.weights / (np.abs(regression.weights).max() or 1.0)
-    basis = orthonormal_rows(
-        np.vstack([regression.forced, dictionary.values[list(start)] * weights])
-    )
-    residual = regression.target - basis @ regression.target @ basis
-    products = (np.vstack([residual, basis]) * weights) @ dictionary.values.T
-    full_norms = dictionary.squares @ weights**2
-    norms = full_norms - np.einsum("ij,ij->j", products[1:], products[1:])
-    states = _States([start], basis[None], residual[None], norms[None], products[:1])
+    weights, full_norms, states = _begin(dictionary, regression, start)
     found: list[list[Subset]] = []
     while len(found) < beam.depth:
         parents, columns, subsets = _best_extensions(states, dictionary, full_norms, beam)
@@ -124,9 +116,39 @@ def pursue(
     return found
 
 
-def _best_extensions(
+def best_of_each(
+    dictionary: Dictionary, regression: Regression, beam: Beam, families: list[slice]
+) -> list[Subset]:
+    """The best single column of each family."""
+    _, full_norms, states = _begin(dictionary, regression, ())
+    (squares,), (scores,) = _extensions(states, dictionary, full_norms, beam)
+    best = [family.start + int(np.argmin(scores[family])) for family in families]
+    return [Subset((i,), float(squares[i]), float(scores[i])) for i in best if scores[i] < np.inf]
+
+
+def _begin(
+    dictionary: Dictionary, regression: Regression, start: tuple[int, ...]
+) -> tuple[Floats, Floats, _States]:
+    """The row weights at a safe scale, each candidate's squared norm, and the first state."""
+    weights = regression.weights / (np.abs(regression.weights).max() or 1.0)
+    basis = orthonormal_rows(
+        np.vstack([regression.forced, dictionary.values[list(start)] * weights])
+    )
+    residual = regression.target - basis @ regression.target @ basis
+    products = (np.vstack([residual, basis]) * weights) @ dictionary.values.T
+    full_norms = dictionary.squares @ weights**2
+    norms = full_norms - np.einsum("ij,ij->j", products[1:], products[1:])
+    return (
+        weights,
+        full_norms,
+        _States([start], basis[None], residual[None], norms[None], products[:1]),
+    )
+
+
+def _extensions(
     states: _States, dictionary: Dictionary, full_norms: Floats, beam: Beam
-) -> tuple[Indices, Indices, list[Subset]]:
+) -> tuple[Floats, Floats]:
+    """The sum of squares and the score of each subset with each further column."""
     before = np.einsum("ij,ij->i", states.residuals, states.residuals)[:, None]
     independent = states.norms > _COLLINEAR * full_norms
     squares = before - states.overlaps**2 / np.where(independent, states.norms, np.inf)
@@ -134,7 +156,14 @@ def _best_extensions(
     squares = np.maximum(squares, 1e-10 * before)
     spent = np.array([dictionary.costs[list(members)].sum() for members in states.members])
     scores = 0.5 * beam.evidence * np.log(squares + beam.floor) + dictionary.costs + spent[:, None]
-    flat = np.where(independent & np.isfinite(scores), scores, np.inf).ravel()
+    return squares, np.where(independent & np.isfinite(scores), scores, np.inf)
+
+
+def _best_extensions(
+    states: _States, dictionary: Dictionary, full_norms: Floats, beam: Beam
+) -> tuple[Indices, Indices, list[Subset]]:
+    squares, scores = _extensions(states, dictionary, full_norms, beam)
+    flat = scores.ravel()
     shortlist = np.argpartition(flat, min(4 * beam.width, len(flat) - 1))[: 4 * beam.width]
     chosen, subsets, seen = [], list[Subset](), set()
     for index in sorted(shortlist.tolist(), key=lambda index: (round(flat[index], 6), index)):

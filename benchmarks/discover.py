@@ -1,0 +1,165 @@
+"""How often `eq.discover` recovers a law, and how fast.
+
+python -m benchmarks.discover feynman --noise 0 0.01 0.1
+python -m benchmarks.discover feynman --no-units
+python -m benchmarks.discover set-aside --noise 0 0.01 0.1
+python -m benchmarks.discover measured
+python -m benchmarks.discover noise
+"""
+
+import argparse
+import json
+import re
+import resource
+import statistics
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import sympy
+
+import eqdisc as eq
+from eqdisc.arrays import Floats
+from eqdisc.units import convert, parse_unit
+
+from . import laws
+from .recovery import recovered
+
+ROWS = 10_000
+TIME_LIMIT = 10
+_COLUMN = re.compile(r"(\w+)(?: \[(.*)\])?(?: (\S+) (\S+))?")
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    target: str
+    formula: sympy.Expr
+    units: dict[str, str]
+    ranges: dict[str, tuple[float, float]]
+
+    def _working(self, name: str, values: Floats) -> Floats:
+        unit = parse_unit(self.units.get(name, "dimensionless"))
+        return convert(values, unit, unit.working)
+
+    @property
+    def box(self) -> dict[str, tuple[float, float]]:
+        """The ranges in the units in which the formula holds."""
+        return {
+            name: tuple(self._working(name, np.array(ends))) for name, ends in self.ranges.items()
+        }
+
+    def table(self, noise: float, seed: int) -> eq.Dataset:
+        generator = np.random.default_rng([seed, zlib.crc32(self.name.encode())])
+        columns = {name: generator.uniform(*ends, ROWS) for name, ends in self.ranges.items()}
+        law = sympy.lambdify(sympy.symbols(list(columns)), self.formula, dummify=True)
+        exact = law(*(self._working(name, values) for name, values in columns.items()))
+        scatter = noise * np.sqrt(np.mean(exact**2)) * generator.standard_normal(ROWS)
+        return eq.Dataset({**columns, self.target: exact + scatter}, units=self.units)
+
+
+def _formula(text: str, names: Sequence[str]) -> sympy.Expr:
+    return sympy.sympify(text, {name: sympy.Symbol(name) for name in names})
+
+
+def feynman(data: Path) -> Iterator[Problem]:
+    for entry in json.loads((data / "feynman.json").read_text()):
+        variables = entry["variables"]
+        units = {name: unit for name, (unit, _, _) in variables.items()}
+        ranges = {name: (low, high) for name, (_, low, high) in variables.items()}
+        formula = _formula(entry["formula"], list(variables))
+        yield Problem(entry["name"], "target", formula, {**units, "target": entry["unit"]}, ranges)
+
+
+def own(entries: Sequence[tuple[str, str, str, str]]) -> Iterator[Problem]:
+    for name, target, formula, inputs in entries:
+        columns = [_COLUMN.fullmatch(text).groups() for text in [target, *inputs.split("; ")]]
+        units = {column: unit for column, unit, _, _ in columns if unit}
+        ranges = {column: (float(low), float(high)) for column, _, low, high in columns[1:]}
+        yield Problem(name, columns[0][0], _formula(formula, list(ranges)), units, ranges)
+
+
+def without_units(problem: Problem) -> Problem:
+    return replace(problem, units={}, ranges=problem.box)
+
+
+def report_recovery(problems: Sequence[Problem], noise: float, seed: int) -> None:
+    times, successes, cut_short = [], 0, 0
+    for problem in problems:
+        table = problem.table(noise, seed)
+        started = time.process_time()
+        law = eq.discover(table, problem.target, time_limit=TIME_LIMIT)
+        times.append(time.process_time() - started)
+        verdict = recovered(law.expr, problem.formula, problem.box)
+        successes += bool(verdict)
+        cut_short += any("cut short" in note for note in law.notes)
+        outcome = "recovered" if verdict else f"{verdict.reason}: {sympy.N(law.expr, 4)}"
+        print(f"  {problem.name:24} {times[-1]:5.2f} s  {outcome}", flush=True)
+    memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"noise {noise:g}: {successes} of {len(problems)} recovered; CPU time median "
+        f"{statistics.median(times):.2f} s, longest {max(times):.1f} s; {cut_short} cut short; "
+        f"peak memory {memory:.0f} MB"
+    )
+
+
+def report_measured(data: Path) -> None:
+    """The place of each table's known law among the answer (0) and its alternatives."""
+    for file, entry in json.loads((data / "measured" / "index.json").read_text()).items():
+        if not isinstance(entry["target"], str):
+            continue
+        table = eq.read(data / "measured" / file)
+        law = eq.discover(table, entry["target"], time_limit=TIME_LIMIT)
+        constants = {f"c{index}": value for index, value in enumerate(entry["constants"])}
+        known = _formula(entry["law"], table.names).subs(constants)
+        inputs = table.working([name for name in table.names if name != entry["target"]])
+        box = {name: (values.min(), values.max()) for name, values in inputs.items()}
+        rivals = enumerate([law, *law.alternatives])
+        place = next((place for place, rival in rivals if recovered(rival.expr, known, box)), None)
+        print(f"{file:24} known law at place {place}; answer {sympy.N(law.expr, 4)}")
+
+
+def report_pure_noise(seed: int, trials: int = 100) -> None:
+    """Tables of 8 to 1,000 rows and 1 to 5 inputs, whose target is independent of them."""
+    generator = np.random.default_rng(seed)
+    lawless = 0
+    for trial in range(trials):
+        rows = (8, 20, 50, 200, 1000)[trial % 5]
+        names = ["a [m]", "b [s]", "c [kg]", "d [m]", "e"][: generator.integers(1, 6)]
+        table = {name: generator.uniform(1, 5, rows) for name in names}
+        draw = (generator.normal, generator.uniform, generator.lognormal)[trial % 3]
+        law = eq.discover({**table, "y [m/s]": draw(size=rows)}, "y", time_limit=TIME_LIMIT)
+        lawless += not law.expr.free_symbols
+    print(f"no law in {lawless} of {trials} trials")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument(
+        "suite", choices=["feynman", "development", "set-aside", "measured", "noise"]
+    )
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--noise", type=float, nargs="+", default=[0.0])
+    parser.add_argument("--no-units", action="store_true")
+    parser.add_argument("--only", nargs="+", help="names of the problems to run")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    if options.suite == "measured":
+        return report_measured(options.data)
+    if options.suite == "noise":
+        return report_pure_noise(options.seed)
+    entries = {"development": laws.DEVELOPMENT, "set-aside": laws.SET_ASIDE}.get(options.suite)
+    problems = [
+        without_units(problem) if options.no_units else problem
+        for problem in (own(entries) if entries else feynman(options.data))
+        if not options.only or problem.name in options.only
+    ]
+    for noise in options.noise:
+        report_recovery(problems, noise, options.seed)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,134 @@
+"""Chooses among the ranked laws, fits them to the whole table, and says what is left open."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from eqdisc.equations import Equation, Review
+from eqdisc.errors import EqdiscError
+from eqdisc.fitting import fit_formula
+from eqdisc.terms import text_of
+
+from .ranking import Law, beats_chance, front, independent_rows
+from .recognition import recognise
+from .scatter import ADDITIVE, scatter_weights
+from .search import Outcome
+from .table import Table
+from .tree import evaluate, variables_of
+from .writing import formula_of
+
+_MOST_ALTERNATIVES = 6
+_RIVAL_MARGIN = 3.0
+"""In nats: odds of 20 to 1."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    table: Table
+    outcome: Outcome
+    sigma: Any
+
+    def equation(self) -> Equation:
+        ranking = self.outcome.ranking
+        evidence = independent_rows(ranking.laws[0])
+        laws = sorted(ranking.laws, key=lambda law: round(law.length(evidence), 6))
+        if lawless := not beats_chance(laws[0]):
+            laws.sort(key=lambda law: bool(variables_of(law.fit.model)))
+        best, equation = next(self._fitted(laws))
+        recognised, recognised_notes = (None, []) if lawless else recognise(equation)
+
+        def review() -> Review:
+            others = list(self._fitted(_alternatives(best, laws, evidence)))
+            notes = [*self._verdict(best, lawless, evidence), *self.table.notes, *recognised_notes]
+            if not lawless:
+                notes += _rival_notes(best, others, evidence)
+                notes += self._scatter_notes(best)
+            alternatives = tuple(other for _, other in others)
+            return Review((*notes, *equation.notes), alternatives, equation.missing_term)
+
+        details = equation.details and replace(equation.details, solver="discover")
+        return equation.replace(review=review, recognised=recognised, details=details)
+
+    def _fitted(self, laws: Sequence[Law]) -> Iterator[tuple[Law, Equation]]:
+        """The laws that are defined on every row, including rows that the search did not see."""
+        table, floor = self.table, self.outcome.ranking.floor
+        guide = self.outcome.ranking.laws[0]
+        weights = None
+        with np.errstate(all="ignore"):
+            if floor != ADDITIVE and not guide.is_exact:
+                prediction = evaluate(guide.fit.model, table.inputs_of_every_row())
+                known = np.isfinite(prediction)
+                prediction[~known] = np.median(prediction[known])
+                weights = scatter_weights(prediction, floor) ** 2
+        target = table.response.left.expr or table.response.name
+        for law in laws:
+            with np.errstate(all="ignore"):
+                formula = formula_of(law.fit, table)
+            options = {"sigma": self.sigma, "weights": weights, "constants": formula.references}
+            try:
+                yield (
+                    law,
+                    fit_formula(
+                        table.data, target, formula.form, formula.starts, search=False, **options
+                    ),
+                )
+            except EqdiscError:
+                if not variables_of(law.fit.model):
+                    raise
+
+    def _verdict(self, best: Law, lawless: bool, evidence: float) -> Iterator[str]:
+        name = self.table.response.name
+        if lawless and best.is_exact:
+            yield f"{name} is the same on every row, so there is nothing to explain."
+        elif lawless:
+            yield (
+                f"No law was found: nothing that was tried explains {name} better than chance "
+                "would. The equation is only its mean."
+            )
+        elif evidence < math.inf:
+            yield (
+                "This is only an approximation, or the errors drift: the residuals leave a "
+                "pattern. Longer and closer fits, if any, are among the alternatives."
+            )
+        if self.outcome.stopped_by:
+            cause = "its time limit" if self.outcome.stopped_by == "time" else "an interrupt"
+            yield f"The search was cut short by {cause}; this is the best law found until then."
+        singular = self.outcome.ranking.singular
+        if singular and not lawless and singular.fit.squares < 0.5 * best.fit.squares:
+            with np.errstate(all="ignore"):
+                form = text_of(formula_of(singular.fit, self.table).form)
+            yield (
+                f"{name} = {form} fits better, but was rejected: it has a pole or is undefined "
+                "between the rows. If that is real, fit it with fit_formula."
+            )
+
+    def _scatter_notes(self, best: Law) -> Iterator[str]:
+        if self.outcome.ranking.floor != ADDITIVE and not best.is_exact:
+            name = self.table.response.name
+            yield f"The scatter grows with the size of {name}, and the rows were weighted for that."
+
+
+def _alternatives(best: Law, laws: Sequence[Law], evidence: float) -> list[Law]:
+    """The close rivals and the front of accuracy against size, best first."""
+    limit = best.length(evidence) + _RIVAL_MARGIN
+    others = [law for law in laws if law is not best and variables_of(law.fit.model)]
+    if best.is_exact:
+        others = [law for law in others if not law.is_exact]
+    rivals = [law for law in others if law.length(evidence) < limit][:2]
+    frontier = [law for law in front([best, *others]) if law is not best]
+    simpler = [law for law in frontier if law.candidate.size < best.candidate.size]
+    closer = [law for law in frontier if law.candidate.size >= best.candidate.size][:2]
+    # The best simpler law comes early even if it fits worse: it may be the law without its error.
+    chosen = {id(law): law for law in (*rivals[:1], *simpler[:1], *rivals, *closer, *simpler)}
+    return list(chosen.values())[:_MOST_ALTERNATIVES]
+
+
+def _rival_notes(best: Law, others: Sequence[tuple[Law, Equation]], evidence: float) -> list[str]:
+    limit = best.length(evidence) + _RIVAL_MARGIN
+    rivals = [str(equation) for law, equation in others if law.length(evidence) < limit]
+    return (
+        [f"These data cannot tell this law from {' or from '.join(rivals[:2])}."] if rivals else []
+    )

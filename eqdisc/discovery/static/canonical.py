@@ -1,0 +1,145 @@
+"""One way to write each expression, so that the search meets it once and prices it fairly.
+
+Like factors and terms are merged, needless brackets are dissolved, common factors are pulled out of
+sums wherever that is shorter, and the first coefficient of a bracket is fixed at ±1, because the
+coefficient outside already sets its scale. All other coefficients come out free.
+"""
+
+import math
+
+from .space import Space, power_cost
+from .tree import BRACKET, Call, Factor, Sum, Term, call, factor_shape, product_shape
+
+
+def tidy(model: Sum, space: Space) -> Sum:
+    """The canonical form; raises ArithmeticError if a constant overflows or a bracket is empty."""
+    terms = _flat_sum(model, space)
+    if len(terms) > 1:
+        factored = _product(1.0, _factor_out([call(BRACKET, *terms)], 0, space))
+        if len(factored.factors) > 1:
+            return (factored,)
+    return terms
+
+
+def _flat_sum(terms: Sum, space: Space) -> Sum:
+    totals: dict[tuple[Factor, ...], float] = {}
+    for term in terms:
+        for part in _spread(_tidy_term(term, space)):
+            totals[part.factors] = totals.get(part.factors, 0.0) + part.coefficient
+    return _ordered([Term(total, factors) for factors, total in totals.items() if total])
+
+
+def _ordered(terms: list[Term]) -> Sum:
+    return tuple(sorted(terms, key=lambda term: (len(term.factors), product_shape(term.factors))))
+
+
+def _spread(term: Term) -> Sum:
+    """The terms of a bracket that stands alone, or else the term itself."""
+    if len(term.factors) == 1:
+        base, power, fitted = term.factors[0]
+        if isinstance(base, Call) and not base.function and power == 1 and not fitted:
+            return tuple(inner.times(scale=term.coefficient) for inner in base.terms)
+    return (term,)
+
+
+def _tidy_term(term: Term, space: Space) -> Term:
+    coefficient = term.coefficient
+    factors: list[Factor] = []
+    exponent: list[Term] = []
+    pending = list(term.factors)
+    while pending:
+        base, power, fitted = factor = pending.pop()
+        if isinstance(base, int):
+            factors.append(factor)
+        elif base.function == "exp":
+            exponent += [inner.times(scale=power) for inner in base.terms]
+        elif power or fitted:
+            terms = (tidy if base.function else _flat_sum)(base.terms, space)
+            if not terms:
+                raise ArithmeticError("an empty bracket")
+            if len(terms) == 1 and not terms[0].factors:
+                continue
+            if len(terms) == 1 and not base.function and _dissolves(terms[0], factor):
+                coefficient *= _real_power(terms[0].coefficient, power)
+                pending += [Factor(b, p * power, f or fitted) for b, p, f in terms[0].factors]
+            else:
+                factors.append(Factor(Call(base.function, terms), power, fitted))
+    if exponent:
+        terms = _flat_sum(tuple(exponent), space)
+        coefficient *= math.exp(sum(inner.coefficient for inner in terms if not inner.factors))
+        if varying := tuple(inner for inner in terms if inner.factors):
+            factors.append(call("exp", *tidy(varying, space)))
+    for position in range(len(factors)):
+        factors = _factor_out(factors, position, space)
+    return _product(coefficient, factors)
+
+
+def _dissolves(inner: Term, outer: Factor) -> bool:
+    """A group under a fitted power stays together, so that its variables share that power."""
+    return not outer.fitted or len(inner.factors) == 1
+
+
+def _real_power(value: float, power: float) -> float:
+    return float((abs(value) if power % 1 else value) ** power)
+
+
+def _product(coefficient: float, factors: list[Factor]) -> Term:
+    """Move the scale of each bracket to the coefficient, and merge and sort the factors."""
+    merged: dict[int | Call, Factor] = {}
+    for base, power, fitted in factors:
+        if isinstance(base, Call) and not base.function:
+            first, *rest = base.terms
+            scale = abs(first.coefficient)
+            coefficient *= scale**power
+            gauge = Term(first.coefficient / scale, first.factors, fitted=False)
+            base = Call(BRACKET, (gauge, *(Term(t.coefficient / scale, t.factors) for t in rest)))
+        if earlier := merged.get(base):
+            power, fitted = power + earlier.power, fitted or earlier.fitted
+        merged[base] = Factor(base, power if fitted else round(power, 12), fitted)
+    kept = (factor for factor in merged.values() if factor.fitted or abs(factor.power) > 1e-9)
+    return Term(coefficient, tuple(sorted(kept, key=factor_shape)))
+
+
+def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Factor]:
+    """Move powers between the bracket at `position` and its neighbours, to write fewest."""
+    bracket, outer_power, fitted = factors[position]
+    if isinstance(bracket, int) or bracket.function or fitted or len(bracket.terms) < 2:
+        return factors
+    inner = [{factor.base: factor for factor in term.factors} for term in bracket.terms]
+    pulled = []
+    for base in {base: None for powers in inner for base in powers}:
+        found = [powers.get(base, Factor(base, 0.0)) for powers in inner]
+        if any(factor.fitted for factor in found):
+            if len(set(found)) == 1:
+                pulled.append(found[0])
+            continue
+        powers = [factor.power for factor in found]
+        if isinstance(base, int) and space.positive[base]:
+            outside = sum(
+                factor.power for factor in factors if factor.base == base and not factor.fitted
+            )
+            shift = _cheapest_shift(powers, outside / outer_power, outer_power, space)
+        else:
+            shift = 0.0 if outer_power % 1 else max(min(powers), 0.0) + min(max(powers), 0.0)
+        if shift:
+            pulled.append(Factor(base, shift))
+    if not pulled:
+        return factors
+    terms = []
+    for term, present in zip(bracket.terms, inner, strict=True):
+        for base, shift, shared in pulled:
+            left = round(present.pop(base, Factor(base, 0.0)).power - shift, 12)
+            if abs(left) > 1e-9 and not shared:
+                present[base] = Factor(base, left)
+        terms += _spread(Term(term.coefficient, tuple(sorted(present.values(), key=factor_shape))))
+    result = list(factors)
+    result[position] = Factor(Call(BRACKET, _ordered(terms)), outer_power)
+    return result + [Factor(base, shift * outer_power, shared) for base, shift, shared in pulled]
+
+
+def _cheapest_shift(powers: list[float], outside: float, outer_power: float, space: Space) -> float:
+    def cost(shift: float) -> float:
+        written = [power - shift for power in powers] + [(outside + shift) * outer_power]
+        return sum(space.variable_cost + power_cost(p) for p in written if abs(p) > 1e-9)
+
+    return min(sorted({*powers, -outside}), key=lambda shift: round(cost(shift), 6))

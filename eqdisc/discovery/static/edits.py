@@ -1,0 +1,227 @@
+"""Proposes the neighbours of a fitted expression.
+
+A small change δ to any sum in the tree changes the prediction by slope·δ. So the gain from each of
+thousands of possible addends or factors is a linear regression on the residual, after projecting
+out whatever the existing constants could achieve by themselves.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.solvers.beam import Dictionary, Regression, coefficients, pursue
+
+from .program import SumNode
+from .proposals import (
+    Proposal,
+    beam,
+    multiplied,
+    product_subsets,
+    sparse_subsets,
+    with_logarithms,
+)
+from .refine import Fit, finite
+from .rounding import relaxed
+from .space import Space
+from .tree import (
+    BRACKET,
+    Call,
+    Factor,
+    Path,
+    Product,
+    Sum,
+    Term,
+    call,
+    calls,
+    evaluate,
+    spliced,
+    walk,
+    with_sum,
+)
+from .vocabulary import Blocks, Vocabulary, log_magnitude
+
+
+@dataclass(frozen=True)
+class Site:
+    """One sum of a fitted expression."""
+
+    fit: Fit
+    vocabulary: Vocabulary
+    path: Path
+    terms: Sum
+    slope: Floats
+    node: SumNode
+
+    def values(self, *terms: Term) -> Floats:
+        """The weighted change in the prediction from adding `terms` here, to first order."""
+        return finite(self.slope * evaluate(terms, self.fit.sample.inputs))
+
+    def replaced(self, terms: Sum) -> Sum:
+        return with_sum(self.fit.model, self.path, terms)
+
+    def matched(self, new: Term, old: Term) -> Term:
+        """`new` with the coefficient that brings it nearest to `old`."""
+        values = self.values(new)
+        return new.times(scale=float(values @ self.values(old) / (values @ values)))
+
+    def hosts(self) -> Iterator[tuple[Term, Sum]]:
+        """What a factor can multiply, and the rest of the sum: each term, or all together."""
+        for index, term in enumerate(self.terms):
+            yield term, spliced(self.terms, index)
+        if len(self.terms) > 1 and (self.node.function or not self.path):
+            yield Term(1.0, (call(BRACKET, *self.terms),)), ()
+
+
+def sites(fit: Fit, vocabulary: Vocabulary) -> list[Site]:
+    assert fit.jacobian is not None
+    return [
+        Site(fit, vocabulary, path, inner.terms, finite(np.asarray(node.slope)), node)
+        for (path, inner), node in zip(walk(fit.model), fit.program.sums, strict=True)
+    ]
+
+
+def _monomial(term: Term) -> Product:
+    return tuple(factor for factor in term.factors if isinstance(factor.base, int))
+
+
+def additions(site: Site) -> Iterator[Proposal]:
+    """Add a block times a term of the sum, times part of such a term, or alone."""
+    bases = {(): None} | {term.factors: None for term in site.terms}
+    for term in site.terms:
+        bases[_monomial(term)] = None
+    for base in bases:
+        yield from _added(site, base, site.vocabulary.addends)
+        if not site.path:
+            yield from _added(site, base, site.vocabulary.waves)
+
+
+def _added(site: Site, base: Product, blocks: Blocks) -> Iterator[Proposal]:
+    fit = site.fit
+    weights = site.values(Term(1.0, base))
+    regression = Regression(fit.residual, weights, fit.jacobian)
+    # With the base itself free, a block's offset from zero does not count against it.
+    offset = all(term.factors != base for term in site.terms)
+    if offset:
+        regression = regression._replace(forced=np.vstack([weights, fit.jacobian]))
+
+    def build(members: tuple[int, ...]) -> Sum:
+        (value,), forced = coefficients(blocks.dictionary, regression, members)
+        new = [Term(float(value), (*base, blocks.factor(members[0])))]
+        new += [Term(float(forced[0]), base)] if offset else []
+        moved = fit.program.model(_moved(site, forced[offset:]))
+        terms = dict(walk(moved))[site.path].terms
+        return with_sum(moved, site.path, (*terms, *new))
+
+    for level in pursue(blocks.dictionary, regression, beam(site.vocabulary, 1, 4)):
+        for members, squares, score in level:
+            yield Proposal(1, score + 2.0 * offset, squares, partial(build, members))
+
+
+def _moved(site: Site, step: Floats) -> Floats:
+    """The fit's values, with only the coefficients of this sum moved to make room for an addend."""
+    values = site.fit.values.copy()
+    slots = [term.slot for term in site.node.terms if term.slot >= 0 and not term.logarithmic]
+    values[slots] += step[slots]
+    return values
+
+
+def multiplications(site: Site) -> Iterator[Proposal]:
+    """Multiply a term by one more factor."""
+    for term, rest in site.hosts():
+        regression = Regression(site.fit.residual, site.values(term), site.fit.jacobian)
+        yield from _refactored(site, term, term, rest, regression)
+
+
+def replacements(site: Site) -> Iterator[Proposal]:
+    """Exchange a call for one or two other factors."""
+    fit = site.fit
+    for index, term in enumerate(site.terms):
+        weights = site.values(term)
+        for (position, _), node in zip(calls(term), site.node.terms[index].calls, strict=True):
+            removed = evaluate((Term(1.0, (term.factors[position],)),), fit.sample.inputs)
+            own = [*node.slots, *([node.power_slot] if node.power_slot >= 0 else [])]
+            target = fit.residual + finite(weights * log_magnitude(removed))
+            regression = Regression(target, weights, np.delete(fit.jacobian, own, axis=0))
+            rest = spliced(site.terms, index)
+            yield from _refactored(site, term, term.without(position), rest, regression)
+
+
+def _refactored(
+    site: Site, old: Term, kept: Term, rest: Sum, regression: Regression
+) -> Iterator[Proposal]:
+    regression = with_logarithms(site.vocabulary, regression)
+
+    def build(members: tuple[int, ...]) -> Sum:
+        new = multiplied(site.vocabulary, kept, regression, members)
+        return site.replaced((*rest, site.matched(new, old)))
+
+    depth = 2 if kept is not old and not site.path else 1
+    for members, squares, score in product_subsets(site.vocabulary, regression, depth):
+        yield Proposal(len(members), score, squares, partial(build, members))
+
+
+def resolutions(site: Site) -> Iterator[Proposal]:
+    """Choose all the terms of a sum afresh, from its own and their multiples by groups."""
+    fit, vocabulary = site.fit, site.vocabulary
+    largest = sorted(site.terms, key=lambda term: -np.linalg.norm(site.values(term)))
+    bases = list({term.factors: None for term in largest[:2]} | {(): None})
+    own = [term.factors for term in site.terms] + [()]
+    count = min(len(vocabulary.groups), 2 * vocabulary.size)
+    own_values = [evaluate((Term(1.0, factors),), fit.sample.inputs) for factors in own]
+    values = [own_values[own.index(base)] * vocabulary.group_values[:count] for base in bases]
+    costs = [np.full(len(own), 2.0), *[vocabulary.groups.costs[:count] + 1.0] * len(bases)]
+    dictionary = Dictionary(np.vstack([*own_values, *values]), np.concatenate(costs))
+    # The coefficient outside a bracket would bring back the whole sum.
+    whole = site.values(*site.terms)
+    direction = whole / np.linalg.norm(whole)
+    parallel = np.abs(fit.jacobian @ direction) > 0.999999 * np.linalg.norm(fit.jacobian, axis=1)
+    parallel[[term.slot for term in site.node.terms if term.slot >= 0]] = True
+    parallel[site.node.slots.start : site.node.slots.stop] = True
+    regression = Regression(fit.residual + whole, site.slope, fit.jacobian[~parallel])
+
+    def factors(member: int) -> Product:
+        base, group = divmod(member - len(own), count)
+        return own[member] if member < len(own) else bases[base] + vocabulary.groups.factors(group)
+
+    def build(members: tuple[int, ...]) -> Sum:
+        values = coefficients(dictionary, regression, members)[0].tolist()
+        return site.replaced(tuple(map(Term, values, map(factors, members))))
+
+    settings = beam(vocabulary, min(len(site.terms) + 1, 5), 6)
+    for members, squares, score in sparse_subsets(dictionary, regression, settings):
+        yield Proposal(len(members), score, squares, partial(build, members))
+
+
+def removals(site: Site) -> Iterator[Sum]:
+    """Leave out a term, or a call, whose place the exponents beside it may then take."""
+    for index, term in enumerate(site.terms):
+        if len(site.terms) > 1:
+            yield site.replaced(spliced(site.terms, index))
+        for position, _ in calls(term):
+            bare = relaxed(term.without(position), site.vocabulary.space, site.vocabulary.variables)
+            yield site.replaced(spliced(site.terms, index, site.matched(bare, term)))
+
+
+def relaxed_model(fit: Fit, space: Space, variables: Sequence[int]) -> Sum:
+    """Free the exponents. With `variables`, offer them to every term and free the powers too."""
+
+    def loosened(inner: Call) -> Sum:
+        terms = []
+        for term in inner.terms:
+            factors = list(term.factors)
+            for position, base in calls(term):
+                values = evaluate(base.terms, fit.sample.inputs)
+                free = bool(variables) and not base.function and values.min() > 0
+                _, power, fitted = factors[position]
+                base = Call(base.function, loosened(base))
+                factors[position] = Factor(base, power, fitted or free)
+            term = Term(term.coefficient, tuple(factors), term.fitted)
+            redundant = not term.fitted or (inner.function == "log" and len(inner.terms) == 1)
+            offset = not term.factors and len(inner.terms) > 1 and not variables
+            terms.append(term if redundant or offset else relaxed(term, space, variables))
+        return tuple(terms)
+
+    return loosened(Call(BRACKET, fit.model))

@@ -1,0 +1,82 @@
+"""One round of the search, on one small sample: seed a pool, then edit its best candidates."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+from eqdisc.arrays import Floats
+
+from . import edits, seeds
+from .pool import Candidate, Pool
+from .refine import refine
+from .tree import Sum
+from .vocabulary import Vocabulary
+
+_MOST_CONSTANTS_OF_A_LAW = 7
+"""An exact fit with more constants than this may be a series that has converged."""
+
+
+class Exploration:
+    def __init__(self, vocabulary: Vocabulary, deadline: float) -> None:
+        self._vocabulary = vocabulary
+        self.pool = Pool(vocabulary.space, vocabulary.sample, deadline)
+
+    def _exact(self) -> list[Candidate]:
+        """The shortest exact law, if there is one."""
+        return [
+            candidate
+            for candidate in self.pool.ranked()[:1]
+            if self.pool.is_exact(candidate)
+            and candidate.complexity.constants <= _MOST_CONSTANTS_OF_A_LAW
+        ]
+
+    def leaders(self, count: int) -> list[Sum]:
+        """The best few at each rate of exchange between size and accuracy."""
+        if self._exact():
+            return [candidate.model for candidate in self.pool.ranked()[:3]]
+        rankings = map(self.pool.ranked, (2.0, 5.0, 15.0, math.inf))
+        return list({c.shape: c.model for ranked in rankings for c in ranked[:count]}.values())
+
+    def seed(self, guide: Floats) -> None:
+        pool, vocabulary = self.pool, self._vocabulary
+        pool.try_each_size(seeds.products(vocabulary, guide), (6, 4, 2, 1))
+        for proposals in seeds.sums(vocabulary, guide):
+            pool.try_each_size(proposals, (1, 2, 1, 1, 1, 1, 1))
+            if self._exact():
+                return
+        pool.try_best(seeds.single_factors(vocabulary, guide), 10)
+        pool.try_best(seeds.exponentials(vocabulary, guide), 3)
+
+    def develop(self, allowances: Sequence[float], edited: set[str]) -> None:
+        """Edit the best candidate within each size in turn, or shorten an exact one.
+
+        Without the limits on size the search would keep correcting its first approximation.
+        """
+        space, variables = self._vocabulary.space, self._vocabulary.variables
+        plainest = 3.0 + space.variable_cost * len(variables)
+        for candidate in [] if self._exact() else self._within(plainest + 25, 5.0)[:8]:
+            if fit := refine(candidate.model, self.pool.sample, steps=0):
+                self.pool.consider(edits.relaxed_model(fit, space, range(len(space.dimensions))))
+        for allowance in allowances:
+            choices = self._exact() or self._within(plainest + allowance, 12.0)
+            if parent := next((c for c in choices if c.shape not in edited), None):
+                edited.add(parent.shape)
+                self._edit(parent)
+
+    def _within(self, size: float, evidence: float) -> list[Candidate]:
+        return [candidate for candidate in self.pool.ranked(evidence) if candidate.size <= size]
+
+    def _edit(self, parent: Candidate) -> None:
+        pool, space = self.pool, self._vocabulary.space
+        if (fit := refine(parent.model, pool.sample)) is None:
+            return
+        sites = edits.sites(fit, self._vocabulary)
+        for model in itertools.chain(*map(edits.removals, sites)):
+            pool.consider(model)
+        for variables in (range(0), range(len(space.dimensions))):
+            pool.consider(edits.relaxed_model(fit, space, variables))
+        moves = [(edits.replacements, (4, 2)), (edits.resolutions, (0, 2, 1, 1, 1))]
+        if not pool.is_exact(parent):
+            moves += [(edits.additions, (4,)), (edits.multiplications, (4,))]
+        for move, counts in moves:
+            pool.try_each_size(itertools.chain(*map(move, sites)), counts)

@@ -1,0 +1,175 @@
+"""The candidates fitted on one sample, and the choice of which to develop next."""
+
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .canonical import tidy
+from .proposals import EVIDENCE, Proposal
+from .refine import Fit, refine
+from .rounding import roundings, with_simple_powers
+from .sample import Sample
+from .space import Complexity, Space
+from .tree import Sum, factors_of, shape, spliced, walk, with_sum
+
+MOST_CONSTANTS = 14
+_MOST_ATTEMPTS = 3
+_LARGEST_SIZE = 85.0
+
+
+class OutOfTime(Exception):
+    """The time limit has passed."""
+
+
+class Candidate(NamedTuple):
+    model: Sum
+    shape: str
+    squares: float
+    complexity: Complexity
+
+    @property
+    def size(self) -> float:
+        return self.complexity.size
+
+
+@dataclass
+class _Record:
+    attempts: int = 0
+    squares: float = math.inf
+
+
+class Pool:
+    def __init__(self, space: Space, sample: Sample, deadline: float, final: bool = False) -> None:
+        self.space, self.sample = space, sample
+        self.candidates: dict[str, Candidate] = {}
+        self._deadline, self._final = deadline, final
+        self._tolerance = max(0.1 / len(sample), 1e-5) if final else 2e-3
+        self._tried: dict[tuple[str, bool], _Record] = {}
+
+    def length(self, candidate: Candidate) -> float:
+        nats, constants = candidate.complexity
+        return nats + self.sample.length(candidate.squares, constants)
+
+    def ranked(self, evidence: float = math.inf) -> list[Candidate]:
+        """Best first, as if there were only so many rows: fewer favour simpler candidates.
+
+        On precise data the description length always prefers one more correction, and would lead
+        the search down a series expansion. Ranking with little evidence keeps it at short laws.
+        """
+        sample = self.sample
+        floor = sample.rounding + sample.unexplained * EVIDENCE / sample.rows
+
+        def score(candidate: Candidate) -> float:
+            if evidence >= sample.rows:
+                return round(self.length(candidate), 6)
+            return round(candidate.size + 0.5 * evidence * math.log(candidate.squares + floor), 6)
+
+        return sorted(self.candidates.values(), key=score)
+
+    def adopt(self, candidate: Candidate) -> None:
+        """Take in a candidate that was already fitted to this sample."""
+        self.candidates[candidate.shape] = candidate
+        for rounded in (True, False):
+            self._tried[candidate.shape, rounded] = _Record(1, candidate.squares)
+
+    def is_exact(self, candidate: Candidate) -> bool:
+        return candidate.squares + self.sample.unexplained <= self.sample.rounding
+
+    def try_each_size(self, proposals: Iterable[Proposal], counts: tuple[int, ...]) -> None:
+        """Give proposals of one, two, ... blocks their own quotas: more blocks always promise more."""
+        proposals = list(proposals)
+        for blocks, count in enumerate(counts, start=1):
+            self.try_best((proposal for proposal in proposals if proposal.blocks == blocks), count)
+
+    def try_best(self, proposals: Iterable[Proposal], count: int) -> None:
+        """Fit the `count` most promising proposals that are new."""
+        for proposal in sorted(proposals, key=lambda proposal: round(proposal.score, 6))[
+            : 4 * count
+        ]:
+            count -= self.consider(proposal.build(), proposal.squares)
+            if not count:
+                return
+
+    def consider(self, model: Sum, promised: float = math.inf) -> bool:
+        """Fit `model`, round its free powers and keep the results. False if it is nothing new."""
+        fit = self._fit(model, promised, rounded=False)
+        if fit is None:
+            return False
+        if not any(factor.fitted for factor in factors_of(fit.model)):
+            self._keep(fit)
+            return True
+        # On a subsample the residual may be mostly misfit, which does not average out as noise does.
+        doubt = 1.0 if self.sample.evidence or self._final else max(len(self.sample) / EVIDENCE, 1)
+        models = list(roundings(fit, self.space, doubt))
+        if staged := with_simple_powers(fit, self.space):
+            self.consider(staged, fit.squares)
+        else:
+            models += roundings(fit, self.space, None)
+        for rounded in models:
+            self._keep(self._fit(rounded, fit.squares))
+        return True
+
+    def _fit(self, model: Sum, promised: float, rounded: bool = True) -> Fit | None:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        try:
+            model = tidy(model, self.space)
+        except ArithmeticError:
+            return None
+        key = shape(model)
+        record = self._tried.setdefault((key, rounded or "?" not in key), _Record())
+        # A shape gets another start only if that promises a better minimum than the one found.
+        if record.attempts and not (
+            record.attempts < _MOST_ATTEMPTS and promised < 0.7 * record.squares
+        ):
+            return None
+        record.attempts += 1
+        fit = refine(model, self.sample, tolerance=self._tolerance) if model else None
+        if fit:
+            record.squares = min(record.squares, fit.squares)
+        return fit
+
+    def _keep(self, fit: Fit | None) -> None:
+        if fit is None or not self.space.allows(fit.model):
+            return
+        complexity = self.space.complexity(fit.model)
+        candidate = Candidate(fit.model, shape(fit.model), fit.squares, complexity)
+        known = self.candidates.get(candidate.shape)
+        affordable = complexity.constants <= min(MOST_CONSTANTS, max(self.sample.rows // 2, 1))
+        if (
+            affordable
+            and candidate.size < _LARGEST_SIZE
+            and (known is None or candidate.squares < known.squares)
+        ):
+            self.candidates[candidate.shape] = candidate
+        if leaner := _without_idlest_term(fit):
+            self._keep(self._fit(leaner, fit.squares))
+
+
+def _without_idlest_term(fit: Fit) -> Sum | None:
+    """The model less one term that the data do not need, if there is such a term."""
+    if all(len(node.terms) == 1 for node in fit.program.sums):
+        return None
+    errors = np.sqrt(np.abs(fit.covariance.diagonal()))
+    least, leaner = 3.0, None
+    for (path, inner), node in zip(walk(fit.model), fit.program.sums, strict=True):
+        for index, term in enumerate(node.terms if len(node.terms) > 1 else ()):
+            if term.slot >= 0:
+                significance = (1.0 if term.logarithmic else abs(fit.values[term.slot])) / errors[
+                    term.slot
+                ]
+            else:
+                # A fixed coefficient is idle when all the others may as well be infinite.
+                significance = 3 * _share(fit, node, index) / 1e-3
+            if significance < least:
+                least, leaner = significance, with_sum(fit.model, path, spliced(inner.terms, index))
+    return leaner
+
+
+def _share(fit: Fit, node, index: int) -> float:
+    term = node.terms[index]
+    return float(np.max(np.abs(term.product * term.coefficient / node.total)))

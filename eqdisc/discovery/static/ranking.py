@@ -1,0 +1,157 @@
+"""The one ranking: candidates fitted to all rows and ordered by description length."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+
+from .constants import plain_coefficients
+from .domain import Gaps
+from .pool import Candidate, Pool
+from .refine import Fit, refine
+from .sample import Sample
+from .scatter import ADDITIVE, scatter_floor, scatter_weights
+from .space import Space
+from .tree import Sum, Term, variables_of
+
+_KEPT = 10
+_CHANCE_MARGIN = 2.0
+_FEWEST_INDEPENDENT_ROWS = 10.0
+
+
+class Law(NamedTuple):
+    fit: Fit
+    candidate: Candidate
+    saving: float
+    """The nats saved by coefficients that are plain numbers."""
+
+    def length(self, evidence: float = math.inf) -> float:
+        """The description length in nats, if no more than `evidence` rows are independent."""
+        sample = self.fit.sample
+        nats, constants = self.candidate.complexity
+        if evidence < len(sample):
+            return self.candidate.size + 0.5 * evidence * math.log(
+                self.fit.squares + sample.rounding
+            )
+        return nats + sample.length(self.fit.squares, constants) - self.saving
+
+    @property
+    def is_exact(self) -> bool:
+        return self.fit.squares <= self.fit.sample.rounding
+
+
+class Ranking:
+    """The best laws so far, and the accuracy-against-size front, under the likeliest scatter."""
+
+    def __init__(self, space: Space, sample: Sample, known_weights: bool) -> None:
+        self.sample = sample
+        self.floor = ADDITIVE
+        self.laws: list[Law] = []
+        self.singular: Law | None = None
+        """A law that would be the best, but for a pole or a gap among the data."""
+        self._space, self._known_weights = space, known_weights
+        self._gaps = Gaps(sample)
+
+    def weigh(self, prediction: Floats) -> bool:
+        """Weight the rows by the scatter about `prediction`. False if that changes little."""
+        if self._known_weights or not np.isfinite(prediction).all():
+            return False
+        floor = scatter_floor(self.sample.target, prediction)
+        weights = scatter_weights(prediction, floor)
+        if np.allclose(weights, self.sample.weights, rtol=0.2):
+            return False
+        self.floor, self.sample = floor, replace(self.sample, weights=weights)
+        return True
+
+    def add(self, models: Iterable[Sum]) -> None:
+        self._rank(models)
+        if not self.laws[0].is_exact and self.weigh(self.laws[0].fit.prediction):
+            earlier, self.laws = self.laws, []
+            self._rank(law.fit.model for law in earlier)
+
+    def _rank(self, models: Iterable[Sum]) -> None:
+        pool = Pool(self._space, self.sample, math.inf, final=True)
+        for law in self.laws:
+            pool.adopt(law.candidate)
+        for model in ((Term(),), *models):
+            pool.consider(model)
+        known = {id(law.candidate): law for law in self.laws}
+        ranked = pool.ranked()
+        shortlist = [c for c in ranked if c in ranked[: 3 * _KEPT] or _is_on_front(c, ranked)]
+        laws = [known.get(id(candidate)) or self._law(candidate) for candidate in shortlist]
+        ordered = sorted(filter(None, laws), key=lambda law: round(law.length(), 6))
+        sound = [
+            law
+            for law in ordered
+            if id(law.candidate) in known or self._gaps.are_clear_for(law.fit.model)
+        ]
+        candidates = [law.candidate for law in sound]
+        self.laws = [
+            law
+            for place, law in enumerate(sound)
+            if place < _KEPT or _is_on_front(law.candidate, candidates)
+        ]
+        if ordered[0] is not sound[0]:
+            self.singular = ordered[0]
+
+    def _law(self, candidate: Candidate) -> Law | None:
+        fit = refine(candidate.model, self.sample, steps=0)
+        if fit is None:
+            return None
+        return Law(fit, candidate, sum(m.saving for m in plain_coefficients(fit, self._space)))
+
+
+def _is_on_front(candidate: Candidate, others: Sequence[Candidate]) -> bool:
+    return not any(o.size < candidate.size and o.squares < candidate.squares for o in others)
+
+
+def front(laws: Sequence[Law]) -> list[Law]:
+    """The laws that no other beats in both size and accuracy."""
+    candidates = [law.candidate for law in laws]
+    return [law for law in laws if _is_on_front(law.candidate, candidates)]
+
+
+def independent_rows(law: Law) -> float:
+    """How many rows' worth of evidence the residuals hold, if neighbours err alike.
+
+    A residual that is misfit or drift, and not noise, does not average out. Counting every row as
+    evidence would then buy correction after correction.
+    """
+    residual, rows = law.fit.residual, len(law.fit.residual)
+    if law.is_exact:
+        return math.inf
+    ordered = residual[law.fit.sample.inputs.argsort(axis=1, kind="stable")]
+    agreement = float((ordered[:, 1:] * ordered[:, :-1]).sum(axis=1).max()) / law.fit.squares
+    if agreement < max(2.5 / math.sqrt(rows), 0.3):
+        return math.inf
+    return max(rows * (1 - agreement) / (1 + agreement), _FEWEST_INDEPENDENT_ROWS)
+
+
+def beats_chance(law: Law) -> bool:
+    """Whether the law describes the target more briefly than noise of any common kind would."""
+    sample = law.fit.sample
+    target, rows = sample.target / (np.abs(sample.target).max() or 1.0), len(sample)
+    if not variables_of(law.fit.model):
+        return False
+    if law.is_exact:
+        return True
+
+    def gaussian(deviations: Floats) -> float:
+        return 0.5 * rows * math.log(2 * math.pi * math.e * np.mean(deviations**2) + 1e-300)
+
+    deviations = np.abs(target - np.median(target))
+    laplace = rows * math.log(2 * math.e * deviations.mean() + 1e-300)
+    width = np.median(deviations) or deviations.mean()
+    cauchy = float(np.log(math.pi * width * (1 + (deviations / width) ** 2)).sum())
+    noises = [gaussian(target - target.mean()), laplace + 1.0, cauchy + 1.0]
+    if target.min() > 0 or target.max() < 0:
+        logs = np.log(np.abs(target))
+        noises.append(gaussian(logs - logs.mean()) + logs.sum() + 1.0)
+    own = gaussian(law.fit.residual / np.abs(sample.target).max()) - np.log(sample.weights).sum()
+    nats, constants = law.candidate.complexity
+    gain = (min(noises) - own) * (rows - constants) / rows
+    return bool(gain > nats + (constants - 1) * (1 + 0.5 * math.log(rows)) + _CHANCE_MARGIN - 2.5)

@@ -1,0 +1,80 @@
+"""How noise varies from row to row, and a small sample that carries the evidence of a large one."""
+
+import itertools
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.solvers.beam import orthonormal_rows
+
+from .refine import Fit, finite
+from .sample import Sample
+from .space import Space
+
+ADDITIVE = math.inf
+_MOST_TRENDS = 70
+
+
+def scatter_weights(prediction: Floats, floor: float) -> Floats:
+    """Weights for scatter that is even below a size of `floor` and proportional above it."""
+    if floor == ADDITIVE:
+        return np.ones(len(prediction))
+    scatter = np.hypot(prediction, floor)
+    return np.asarray(np.median(scatter) / scatter)
+
+
+def scatter_floor(target: Floats, prediction: Floats) -> float:
+    """The likeliest of additive scatter, proportional scatter, and mixtures of the two."""
+    smallest, small, middle, large = np.quantile(np.abs(prediction), [0.0, 0.1, 0.5, 0.9]).tolist()
+    mixtures = dict.fromkeys((smallest, 0.2 * small, small, middle, large), 3.0)
+    costs = {ADDITIVE: 0.0, **mixtures, 0.0: 1.0}
+
+    def length(floor: float) -> float:
+        weights = scatter_weights(prediction, floor)
+        misfit = 0.5 * len(target) * np.log(np.mean(((target - prediction) * weights) ** 2))
+        total = float(misfit - np.log(weights).sum()) + costs[floor]
+        return total if math.isfinite(total) else math.inf
+
+    return min(costs, key=length)
+
+
+def smooth_span(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> Floats:
+    """An orthonormal basis for the ways in which the truth may differ from the first of `fits`."""
+    best = fits[0]
+    sample = best.sample
+    axes = np.where(space.positive[:, None], sample.columns.logs, sample.inputs)
+    axes = (axes - axes.mean(axis=1, keepdims=True)) / axes.std(axis=1, keepdims=True)
+    products = (
+        combination
+        for degree in range(7)
+        for combination in itertools.combinations_with_replacement(variables, degree)
+    )
+    level = sample.weights * best.prediction
+    trends = [level * axes[list(p)].prod(axis=0) for p in itertools.islice(products, _MOST_TRENDS)]
+    rows = [
+        sample.weights,
+        sample.weights * axes,
+        level * axes,
+        *trends,
+        *(fit.jacobian for fit in fits),
+    ]
+    return orthonormal_rows(finite(np.vstack(rows)))
+
+
+def condensed(best: Fit, span: Floats, rows: int, generator: np.random.Generator) -> Sample:
+    """A few rows of the smoothed target, weighted to stand for all.
+
+    For a candidate within `span`, the sum of squares on all rows is what smoothing removed plus its
+    distance from the smoothed target, and that distance needs few rows. Rows are drawn more often
+    where they have more leverage.
+    """
+    sample = best.sample
+    noise = best.residual - span @ best.residual @ span
+    leverage = np.einsum("ij,ij->j", span, span)
+    chances = np.minimum(rows * (0.3 / len(sample) + 0.7 * leverage / leverage.sum()), 1.0)
+    chosen = np.flatnonzero(np.diff(np.floor(np.cumsum([generator.random(), *chances]))))
+    smoothed = sample.target - noise / sample.weights
+    weights = sample.weights[chosen] / np.sqrt(chances[chosen])
+    return Sample(sample.inputs[:, chosen], smoothed[chosen], weights, len(sample), noise @ noise)

@@ -1,0 +1,178 @@
+"""The search for a law, on arrays: rounds of seeding, editing and confirming.
+
+Each round works on a few hundred rows and ends by fitting its best candidates to all of them. The
+effort is counted in rounds and edits, so the same data always give the same answer.
+"""
+
+import itertools
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from . import edits, seeds
+from .exploration import Exploration
+from .pool import OutOfTime
+from .ranking import Law, Ranking
+from .refine import Fit, refine
+from .sample import Sample
+from .scatter import condensed, smooth_span
+from .space import Space
+from .tree import Sum, evaluate, variables_of
+from .vocabulary import Vocabulary, groups_of
+
+_ROWS = 256
+_MOST_LEARNED = 12
+_SHORT_LAW = 22.0
+
+
+class Round(NamedTuple):
+    groups: int
+    allowances: tuple[float, ...]
+    """One for each candidate to edit: how much larger than a bare product it may be."""
+    afresh: bool = False
+    """Use all variables and the raw target, whatever earlier rounds suggest."""
+
+
+_SCHEDULE = (
+    Round(120, (15, 25, 15, 25), afresh=True),
+    Round(300, (12, 20, 28, 20, 36, 28)),
+    Round(300, (16, 24, 32, 24, 40, 32)),
+    Round(450, (12, 20, 28, 20, 36, 45), afresh=True),
+    Round(300, (16, 24, 32, 24, 40, 55)),
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    time_limit: float = math.inf
+    effort: float = 1.0
+    """Multiplies the largest number of rounds."""
+    seed: int = 0
+    known_weights: bool = False
+    """Keep the sample's weights, in place of estimating how the scatter varies."""
+    on_progress: Callable[[float], None] = lambda share: None
+
+
+class Outcome(NamedTuple):
+    ranking: Ranking
+    stopped_by: Literal["time", "interrupt"] | None
+
+
+def search(space: Space, sample: Sample, settings: Settings) -> Outcome:
+    """Search until a law is exact, or nothing improves, or the effort or the time is spent."""
+    with np.errstate(all="ignore"):
+        state = _Search(space, sample, settings)
+        try:
+            state.run()
+        except (OutOfTime, KeyboardInterrupt) as reason:
+            state.confirm(2)
+            return Outcome(state.ranking, "time" if isinstance(reason, OutOfTime) else "interrupt")
+        return Outcome(state.ranking, None)
+
+
+class _Search:
+    def __init__(self, space: Space, sample: Sample, settings: Settings) -> None:
+        self._space, self._settings = space, settings
+        self._deadline = time.monotonic() + settings.time_limit
+        self._generator = np.random.default_rng(settings.seed)
+        self._everything = tuple(range(len(sample.inputs)))
+        self._edited: dict[bool, set[str]] = {False: set(), True: set()}
+        """The shapes already edited, on raw and on condensed samples."""
+        self.ranking = Ranking(space, sample, settings.known_weights)
+        self._exploration = self._power_law()
+
+    def run(self) -> None:
+        self.confirm(4)
+        count = math.ceil(self._settings.effort * len(_SCHEDULE))
+        plans = itertools.chain(_SCHEDULE, itertools.cycle(_SCHEDULE[-2:]))
+        unchanged = 0
+        for number, plan in enumerate(itertools.islice(plans, count)):
+            before = self._best.candidate
+            if self._best.is_exact and (before.complexity.constants <= 7 or unchanged):
+                return
+            patterned = self._round(plan)
+            self._settings.on_progress((number + 1) / count)
+            unchanged = unchanged + 1 if self._best.candidate.shape == before.shape else 0
+            patience = self._settings.effort * (1 if before.size < _SHORT_LAW else 2)
+            if number and not patterned and unchanged >= patience:
+                return
+
+    @property
+    def _best(self) -> Law:
+        return self.ranking.laws[0]
+
+    def _power_law(self) -> Exploration:
+        """The first candidate, which also gives the first estimate of the scatter."""
+        sample = self._draw()
+        relative = abs(np.sign(sample.target).sum()) == len(sample)
+        if relative and not self._settings.known_weights:
+            sample = replace(sample, weights=1 / np.abs(sample.target))
+        law = seeds.power_law(Vocabulary(self._space, sample, self._everything, 0), sample.target)
+        if relative and (fit := refine(law, sample, steps=0)):
+            self.ranking.weigh(evaluate(fit.model, self.ranking.sample.inputs))
+        exploration = Exploration(
+            Vocabulary(self._space, self._draw(), self._everything, 0), math.inf
+        )
+        exploration.pool.consider(law)
+        return exploration
+
+    def _draw(self) -> Sample:
+        whole = self.ranking.sample
+        return (
+            whole.take(self._generator.permutation(len(whole))[:_ROWS])
+            if len(whole) > _ROWS
+            else whole
+        )
+
+    def _round(self, plan: Round) -> bool:
+        """One round. True if the best law before it left a pattern, or explained little."""
+        laws, best = self.ranking.laws[:6], self._best.fit
+        variables = self._everything if plan.afresh else self._relevant(laws[:2])
+        sample, patterned = self._draw(), False
+        if len(best.sample) > 2 * _ROWS:
+            span = smooth_span([law.fit for law in laws], self._space, variables)
+            explained = float(np.sum((span @ best.residual) ** 2)) / best.squares
+            vague = best.squares > 0.5 * best.sample.variation
+            patterned = vague or explained * len(best.sample) > 2 * len(span) + 20
+            if explained < 0.25 and not plan.afresh:
+                sample = condensed(best, span, int(1.5 * _ROWS), self._generator)
+        carried = [law.fit.model for law in laws] + self._exploration.leaders(5)
+        learned = {group: None for model in carried for group in groups_of(model, self._space)}
+        vocabulary = Vocabulary(
+            self._space, sample, variables, plan.groups, list(learned)[:_MOST_LEARNED]
+        )
+        self._exploration = exploration = Exploration(vocabulary, self._deadline)
+        for model in carried:
+            exploration.pool.consider(model)
+        is_noise = len(best.sample) > 2 * _ROWS and not patterned and not sample.evidence
+        exploration.seed(evaluate(best.model, sample.inputs) if is_noise else sample.target)
+        exploration.develop(plan.allowances, self._edited[bool(sample.evidence)])
+        self.confirm(8)
+        return patterned
+
+    def _relevant(self, laws: Sequence[Law]) -> tuple[int, ...]:
+        """The variables of the best laws, unless the residual shows that others matter."""
+        used = set().union(*(variables_of(law.fit.model) for law in laws))
+        unused = (variable for variable in self._everything if variable not in used)
+        if not used or any(_follows(laws[0].fit, variable) for variable in unused):
+            return self._everything
+        return tuple(sorted(used))
+
+    def confirm(self, count: int) -> None:
+        """Fit the leaders of the last round to all rows, which can also settle finer exponents."""
+        self.ranking.add(self._exploration.leaders(count))
+        if not self._best.is_exact:
+            self.ranking.add(
+                edits.relaxed_model(law.fit, self._space, ()) for law in self.ranking.laws[:2]
+            )
+
+
+def _follows(fit: Fit, variable: int) -> bool:
+    """Whether the residual, or its size, rises or falls with a variable."""
+    ranks = fit.sample.inputs[variable].argsort().argsort()
+    signals = fit.residual, fit.residual * np.sign(fit.prediction), np.abs(fit.residual)
+    return any(np.corrcoef(ranks, signal)[0, 1] ** 2 * len(ranks) > 16 for signal in signals)

@@ -1,0 +1,197 @@
+"""Whole laws proposed at once: power laws, products of factors, and sums for a transformed target.
+
+A transformed fit is linearised about a guide g, which is the target itself or a smooth estimate:
+T(y) ≈ T(g) + T′(g)·(y − g), with rows weighted by 1/T′(g). Its residual is then that of y to first
+order, so that noise neither biases it nor makes it incomparable with other fits.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.solvers.beam import Dictionary, Regression, Subset, best_of_each, coefficients, pursue
+
+from .products import Products, merged
+from .proposals import (
+    Proposal,
+    beam,
+    monomial,
+    multiplied,
+    no_rows,
+    product_subsets,
+    sparse_subsets,
+    with_logarithms,
+)
+from .tree import BRACKET, Sum, Term, call
+from .vocabulary import Vocabulary, log_magnitude
+
+_DEPTH = 7
+
+
+class Transform(NamedTuple):
+    """A function of the target that may be a sum, at the guide's values."""
+
+    value: Floats
+    slope: Floats
+    power: float
+    """The power of the target's unit that it has."""
+    inverse: Callable[[Sum], Sum]
+    ratios: bool = False
+    """Whether to try a ratio of sums as well."""
+
+
+def _logarithmic(vocabulary: Vocabulary, guide: Floats) -> Regression:
+    sample = vocabulary.sample
+    target = sample.weights * (guide * log_magnitude(guide) + sample.target - guide)
+    return with_logarithms(vocabulary, Regression(target, sample.weights * guide, no_rows(guide)))
+
+
+def power_law(vocabulary: Vocabulary, guide: Floats) -> Sum:
+    return _product(vocabulary, _logarithmic(vocabulary, guide), ())
+
+
+def products(vocabulary: Vocabulary, guide: Floats) -> Iterator[Proposal]:
+    """A power law times up to four factors, whose logarithms add up to that of the target."""
+    regression = _logarithmic(vocabulary, guide)
+    for members, squares, score in product_subsets(vocabulary, regression, depth=4):
+        yield Proposal(
+            len(members), score, squares, partial(_product, vocabulary, regression, members)
+        )
+
+
+def single_factors(vocabulary: Vocabulary, guide: Floats) -> Iterator[Proposal]:
+    """The best factor of each motif: a coarse grid can hide which motif is best once fitted."""
+    regression = _logarithmic(vocabulary, guide)
+    blocks = vocabulary.factors
+    for subset in best_of_each(
+        blocks.dictionary, regression, beam(vocabulary, 1, 1), blocks.families
+    ):
+        yield Proposal(
+            1,
+            subset.score,
+            subset.squares,
+            partial(_product, vocabulary, regression, subset.members),
+        )
+
+
+def exponentials(vocabulary: Vocabulary, guide: Floats) -> Iterator[Proposal]:
+    """A power law times the exponential of one addend, for each motif."""
+    regression = _logarithmic(vocabulary, guide)
+    blocks = vocabulary.addends
+
+    def build(members: tuple[int, ...]) -> Sum:
+        (value,), forced = coefficients(blocks.dictionary, regression, members)
+        exponential = call("exp", Term(float(value), (blocks.factor(members[0]),)))
+        return (Term(1.0, (exponential, *monomial(vocabulary, forced))),)
+
+    for members, squares, score in best_of_each(
+        blocks.dictionary, regression, beam(vocabulary, 1, 1), blocks.families
+    ):
+        yield Proposal(1, score, squares, partial(build, members))
+
+
+def _product(vocabulary: Vocabulary, regression: Regression, members: tuple[int, ...]) -> Sum:
+    return (multiplied(vocabulary, Term(), regression, members),)
+
+
+def sums(vocabulary: Vocabulary, guide: Floats) -> Iterator[list[Proposal]]:
+    """For each transform of the target, the best sums of products and ratios of such sums."""
+    sample = vocabulary.sample
+    exponents = np.zeros(len(vocabulary.space.dimensions))
+    for variable, power, _ in power_law(vocabulary, guide)[0].factors:
+        exponents[variable] = power  # type: ignore[index]
+    for transform in _transforms(guide, vocabulary):
+        listed = _candidates(vocabulary, transform.power, exponents)
+        weights = sample.weights / transform.slope
+        target = weights * transform.value + sample.weights * (sample.target - guide)
+        if np.isfinite(target).all():
+            yield from _solved(
+                vocabulary, transform, listed, Regression(target, weights, no_rows(guide))
+            )
+
+
+def _candidates(vocabulary: Vocabulary, power: float, exponents: Floats) -> Products:
+    """Products near 1 and near the power law, with the right unit and without regard to it."""
+    lister, size = vocabulary.lister, vocabulary.size
+    dimension = power * vocabulary.space.target_dimension
+    centre = np.round(np.clip(power * exponents, -8, 8))
+    # A variable that multiplies the whole sum has a whole exponent in the power law too.
+    common = np.where(np.abs(power * exponents - centre) < 0.06, centre, 0.0)
+    return merged(
+        (lister.nearest(dimension, size), 0.0),
+        (lister.nearest(dimension, 2 * size, centre), 0.5),
+        (lister.nearest(dimension, size, common), 0.5),
+        (lister.nearest(None, size), 2.5),
+        (lister.nearest(None, size // 2, common), 3.0),
+        (lister.nearest(None, size // 2, centre), 3.0),
+    )
+
+
+def _solved(
+    vocabulary: Vocabulary, transform: Transform, listed: Products, regression: Regression
+) -> Iterator[list[Proposal]]:
+    """Sums, then ratios. T(y)·(1 + Σ d·group) = Σ c·product is linear in both c and d."""
+    count, groups = len(listed), vocabulary.groups.take(slice(vocabulary.size))
+    values = listed.values(vocabulary.sample.columns)
+    explicit = both = Dictionary(values, listed.costs)
+
+    def build(members: tuple[int, ...]) -> Sum:
+        values = zip(members, coefficients(both, regression, members)[0].tolist(), strict=True)
+        above, below = list[Term](), [Term()]
+        for member, value in values:
+            source, side = (listed, above) if member < count else (groups, below)
+            side.append(Term(value, source.factors(member - count * (source is groups))))
+        ratio = call(BRACKET, *above), call(BRACKET, *below, power=-1.0)
+        return transform.inverse((Term(1.0, ratio),))
+
+    def proposed(subsets: Iterable[Subset], *extra: int) -> list[Proposal]:
+        return [
+            Proposal(len(members) + len(extra), score, squares, partial(build, members + extra))
+            for members, squares, score in subsets
+            if min(members) < count
+        ]
+
+    yield proposed(sparse_subsets(explicit, regression, beam(vocabulary, _DEPTH, 10)))
+    if not transform.ratios:
+        return
+    divisors = -transform.value * vocabulary.group_values[: len(groups)]
+    both = Dictionary(np.vstack([values, divisors]), np.concatenate([listed.costs, groups.costs]))
+    yield proposed(sparse_subsets(both, regression, beam(vocabulary, _DEPTH - 2, 10)))
+    # A free denominator can fit by nearly vanishing. One group at a time cannot.
+    singles = []
+    for index in range(min(len(groups), vocabulary.size // 6)):
+        forced = regression._replace(forced=(regression.weights * both.values[count + index])[None])
+        levels = pursue(explicit, forced, beam(vocabulary, 3, 3))
+        singles += proposed((level[0] for level in levels), count + index)
+    yield singles
+
+
+def _transforms(guide: Floats, vocabulary: Vocabulary) -> Iterator[Transform]:
+    def wrapped(function: str, power: float = 1.0) -> Callable[[Sum], Sum]:
+        return lambda terms: (Term(1.0, (call(function, *terms, power=power),)),)
+
+    yield Transform(guide, np.ones_like(guide), 1.0, lambda terms: terms, ratios=True)
+    sign = np.sign(np.median(guide))
+    # Noise may carry a few small values across zero.
+    if np.mean(sign * guide < 0) < 0.1 and sign:
+        size = np.maximum(np.abs(guide), 1e-6 * np.median(np.abs(guide)))
+        for power in (2.0, -1.0, -2.0):
+            slope = sign * power * size ** (power - 1)
+            yield Transform(size**power, slope, power, wrapped(BRACKET, 1 / power), power == 2)
+    if vocabulary.space.target_dimension.any():
+        return
+    # A target without a unit may be an angle.
+    middle = np.quantile(guide, [0.05, 0.95])
+    if np.abs(middle).max() < np.pi / 2:
+        yield Transform(np.sin(guide), _away_from_zero(np.cos(guide)), 0.0, wrapped("asin"))
+        yield Transform(np.tan(guide), np.cos(guide) ** -2, 0.0, wrapped("atan"), ratios=True)
+    if middle[0] > 0 and middle[1] < np.pi:
+        slope = -_away_from_zero(np.sin(guide))
+        yield Transform(np.cos(guide), slope, 0.0, wrapped("acos"), ratios=True)
+
+
+def _away_from_zero(values: Floats) -> Floats:
+    return np.maximum(values, 0.05)

@@ -1,0 +1,184 @@
+"""From a user's table to the arrays that the search sees.
+
+Values are in SI, and rows and columns are put in an order that follows from the values alone. So
+units, the order of rows and the names of columns cannot change the answer.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eqdisc.arrays import Floats, Indices
+from eqdisc.data import Dataset
+from eqdisc.errors import EqdiscError
+from eqdisc.fitting import Rows, input_columns, listed
+from eqdisc.fitting.response import Response
+from eqdisc.fitting.weighting import Weighting
+from eqdisc.solvers.beam import orthonormal_rows
+from eqdisc.units import Unit
+
+from .sample import Sample
+from .space import Space
+
+FEWEST_ROWS = 4
+MOST_ROWS = 20_000
+MOST_INPUTS = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    data: Dataset
+    response: Response
+    names: tuple[str, ...]
+    """The inputs, in the order of the rows of the sample."""
+    space: Space
+    sample: Sample
+    notes: tuple[str, ...]
+
+    @property
+    def units(self) -> list[Unit]:
+        return [self.data.unit(name).working for name in self.names]
+
+    def inputs_of_every_row(self) -> Floats:
+        return _in_si(self.data.working(self.names), self.data, self.names)
+
+
+def prepare(
+    data: Dataset,
+    response: Response,
+    inputs: Sequence[str] | None,
+    weighting: Weighting,
+    functions: frozenset[str],
+) -> Table:
+    names, notes = _offered(data, response, inputs, weighting)
+    rows, _ = Rows.of(data, names, [response], [weighting])
+    if len(rows) < FEWEST_ROWS:
+        raise EqdiscError(
+            f"Finding a law takes at least {FEWEST_ROWS} complete rows, but there are "
+            f"{len(rows)}. Measure more, or fit a formula that you know with fit_formula."
+        )
+    target = rows.observed[0] * response.unit.scale
+    columns = dict(zip(names, _in_si(rows.values, data, names), strict=True))
+    notes += _set_aside_useless(columns, target, data, response)
+    if not columns:
+        raise EqdiscError(
+            f"No column can explain {response.name!r}. {' '.join(notes)} "
+            "A law needs at least one other numeric column that varies.".replace("  ", " ")
+        )
+    names = sorted(columns, key=lambda name: -round(_likeness(columns[name], target), 9))
+    values = np.array([columns[name] for name in names])
+    chosen = _canonical_rows(values, target)
+    if len(names) > MOST_INPUTS:
+        kept = _most_telling(values[:, chosen], target[chosen])
+        left_out = listed([name for index, name in enumerate(names) if index not in kept])
+        notes.append(
+            f"Only the {MOST_INPUTS} columns that tell most about {response.name} were searched, "
+            f"not {left_out}. Choose others with inputs=[...]."
+        )
+        names, values = [names[index] for index in kept], values[kept]
+    roots = rows.roots[0]
+    weights = np.ones(len(chosen)) if roots is None else roots[chosen] / np.median(roots)
+    sample = Sample(np.ascontiguousarray(values[:, chosen]), target[chosen], weights)
+    space = _space(values, [*(data.unit(name) for name in names), response.unit], functions)
+    return Table(data, response, tuple(names), space, sample, tuple(notes))
+
+
+def _offered(
+    data: Dataset, response: Response, inputs: Sequence[str] | None, weighting: Weighting
+) -> tuple[list[str], list[str]]:
+    """The columns that may be inputs. One with many gaps must not cost the others their rows."""
+    if inputs is not None:
+        names = [inputs] if isinstance(inputs, str) else list(dict.fromkeys(inputs))
+        if shared := [name for name in names if name in response.column_units]:
+            raise EqdiscError(f"{shared[0]!r} is the target, so it cannot be among the inputs.")
+        return names, []
+    names = input_columns(data, [*response.column_units, *weighting.columns(data)])
+    measured = data.complete(list(response.column_units))
+    present = {name: ~np.isnan(measured.values(name)) for name in names}
+    sparse = []
+    while present and np.all(list(present.values()), axis=0).sum() < 0.6 * len(measured):
+        sparse.append(min(present, key=lambda name: present[name].sum()))
+        del present[sparse[-1]]
+    return list(present), [f"{name} was set aside: it lacks too many values." for name in sparse]
+
+
+def _in_si(values: Mapping[str, Floats], data: Dataset, names: Sequence[str]) -> Floats:
+    return np.array([values[name] * data.unit(name).working.scale for name in names])
+
+
+def _set_aside_useless(
+    columns: dict[str, Floats], target: Floats, data: Dataset, response: Response
+) -> list[str]:
+    """Remove constant columns and copies from `columns`, and say which."""
+    reasons = {}
+    for name, values in list(columns.items()):
+        earlier = list(columns)[: list(columns).index(name)]
+        dimension = data.unit(name).dimension
+        if np.ptp(values) <= 1e-13 * np.abs(values).max():
+            reasons[name] = "is constant, so its effect is part of the fitted constants"
+        for other in earlier if name not in reasons else ():
+            if _is_copy(values, columns[other], data.unit(other).dimension == dimension):
+                reasons[name] = f"duplicates {other}"
+        if name not in reasons and len(columns) > 1 and _is_copy(values, target, scaled=False):
+            reasons[name] = f"duplicates the target {response.name}"
+        if name in reasons:
+            del columns[name]
+    return [f"{name} was set aside: it {reason}." for name, reason in reasons.items()]
+
+
+def _is_copy(values: Floats, original: Floats, scaled: bool) -> bool:
+    largest = int(np.argmax(np.abs(values[:100])))
+    ratio = values[largest] / original[largest] if scaled and original[largest] else 1.0
+    return all(
+        np.allclose(values[rows], ratio * original[rows], rtol=1e-12, atol=0.0)
+        for rows in (slice(100), slice(None))
+    )
+
+
+def _standardised(values: Floats) -> Floats:
+    scaled = values / (np.abs(values).max() or 1.0)
+    return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1.0))
+
+
+def _likeness(values: Floats, target: Floats) -> float:
+    return abs(float(_standardised(values) @ _standardised(target))) / len(target)
+
+
+def _canonical_rows(values: Floats, target: Floats) -> Indices:
+    """Rows in an order set by their values: all, or an even selection with each column's ends."""
+    key = _standardised(target)
+    for index, column in enumerate(values):
+        key += np.exp(index / np.pi) * np.pi * _standardised(column)
+    order = np.argsort(key)
+    if len(order) <= MOST_ROWS:
+        return order
+    chosen = np.zeros(len(order), dtype=bool)
+    chosen[np.linspace(0, len(order) - 1, MOST_ROWS).astype(int)] = True
+    ordered = values[:, order]
+    chosen[ordered.argmin(axis=1)] = chosen[ordered.argmax(axis=1)] = True
+    return order[chosen]
+
+
+def _most_telling(values: Floats, target: Floats) -> list[int]:
+    """Forward selection by cubics in the ranks, on the rank of the target and on its square."""
+    ranks = [_standardised(row.argsort().argsort().astype(float)) for row in (*values, target)]
+    residuals = np.array([ranks[-1], 0.5 * _standardised(ranks[-1] ** 2)])
+    curves = [np.array([_standardised(rank**power) for power in (1, 2, 3)]) for rank in ranks[:-1]]
+    bases = dict(enumerate(map(orthonormal_rows, curves)))
+    chosen = []
+    for _ in range(MOST_INPUTS):
+        chosen.append(max(bases, key=lambda i: float(np.sum((bases[i] @ residuals.T) ** 2))))
+        basis = bases.pop(chosen[-1])
+        residuals = residuals - residuals @ basis.T @ basis
+    return sorted(chosen)
+
+
+def _space(values: Floats, units: Sequence[Unit], functions: frozenset[str]) -> Space:
+    exponents = [dict(unit.dimension.exponents) for unit in units]
+    bases = sorted({base for own in exponents for base in own}) or [""]
+    dimensions = np.array([[float(own.get(base, 0)) for base in bases] for own in exponents])
+    low, high = values.min(axis=1), values.max(axis=1)
+    return Space(
+        dimensions[:-1], dimensions[-1], low > 0, low >= 0, (low > 0) | (high < 0), functions
+    )

@@ -1,0 +1,191 @@
+"""The building blocks on offer for one sample: groups of variables and functions of them."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.solvers.beam import Dictionary
+
+from . import motifs
+from .canonical import tidy
+from .motifs import Extent, Motif
+from .products import Lister, Ornament, Products, merged
+from .sample import Sample
+from .space import FITTED_POWER_COST, Space
+from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
+
+_UNBALANCED_COST = 1.5 * FITTED_POWER_COST
+_MOST_PAIRS = 45
+_MOST_ARGUMENTS = 16
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Motifs of groups, as columns for the beam search and as expressions on demand."""
+
+    dictionary: Dictionary
+    entries: Sequence[tuple[Motif, int, float, float]]
+    groups: Products
+    families: list[slice]
+    """The entries of each motif."""
+
+    def factor(self, index: int) -> Factor:
+        motif, group, scale, shift = self.entries[index]
+        return motif.of(self.groups.factors(group), scale, shift)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    space: Space
+    sample: Sample
+    variables: tuple[int, ...]
+    size: int
+    """About how many groups to list."""
+    learned: Sequence[Product] = ()
+    """Monomials that good candidates use, to be listed among the first however long they are."""
+
+    @cached_property
+    def lister(self) -> Lister:
+        """Of products with at most one difference, sum, sine, cosine or logarithm."""
+        pure = np.zeros_like(self.space.target_dimension)
+        plain = Lister(
+            self.space, self.variables, [Ornament((), pure, 0.0, "none"), *self._pairs()]
+        )
+        return Lister(self.space, self.variables, [*plain.ornaments, *self._functions(plain)])
+
+    def _pairs(self) -> Iterator[Ornament]:
+        dimensions = self.space.dimensions
+        pairs = itertools.combinations(self.variables, 2)
+        alike = [(a, b) for a, b in pairs if np.array_equal(dimensions[a], dimensions[b])]
+        for a, b in alike[:_MOST_PAIRS]:
+            for sign, power, cost in ((-1, 1, 0), (-1, 2, 0.5), (-1, -1, 2), (1, 1, 2), (1, -1, 2)):
+                terms = Term(1.0, (Factor(a),)), Term(float(sign), (Factor(b),))
+                factor = call(BRACKET, *terms, power=float(power))
+                values = evaluate(terms, self.sample.inputs)
+                if power > 0 or values.min() * values.max() > 0:
+                    yield Ornament((factor,), power * dimensions[a], cost, "pair")
+
+    def _functions(self, plain: Lister) -> Iterator[Ornament]:
+        pure = np.zeros_like(self.space.target_dimension)
+        groups = plain.nearest(pure, 4 * _MOST_ARGUMENTS).take(slice(1, None))
+        # An angle is rarely a reciprocal or a root, and log(1/x) would repeat log(x).
+        powers = groups.exponents
+        rarity = 1.0 * (powers.sum(axis=1) < 0) + ((powers != 0) & (np.abs(powers) != 1)).any(
+            axis=1
+        )
+        values = groups.values(self.sample.columns)
+        for rank, index in enumerate(np.argsort(groups.costs + 2 * rarity)[:_MOST_ARGUMENTS]):
+            argument = Term(1.0, groups.factors(index))
+            cost = 3.0 + 1.3 * math.log1p(rank)
+            if 0.1 < np.abs(values[index]).max() < 200:
+                for name, power in itertools.product(("cos", "sin"), (1.0, 2.0)):
+                    if name in self.space.functions:
+                        factor = call(name, argument, power=power)
+                        yield Ornament((factor,), pure, cost + 1.5 * (power - 1), "function")
+            if "log" in self.space.functions and values[index].min() > 0:
+                yield Ornament((call("log", argument),), pure, cost + 1.0, "function")
+        for variable in self.variables if "log" in self.space.functions else ():
+            if self.space.positive[variable] and self.space.dimensions[variable].any():
+                yield Ornament(
+                    (call("log", Term(1.0, (Factor(variable),))),), pure, 6.0, "function"
+                )
+
+    @cached_property
+    def groups(self) -> Products:
+        """Products without a unit, then those whose unit a hidden constant would have to cancel."""
+        pure = self.lister.nearest(np.zeros_like(self.space.target_dimension), 3 * self.size)
+        others = self.lister.nearest(None, 3 * self.size)
+        exponents = np.zeros((len(self.learned), len(self.space.dimensions)))
+        for row, factors in zip(exponents, self.learned, strict=True):
+            row[[factor.base for factor in factors]] = [factor.power for factor in factors]
+        plain = np.zeros(len(exponents), dtype=np.intp)
+        learned = Products(exponents, plain, np.zeros(len(exponents)), pure.ornaments)
+        groups = merged((pure, 0.0), (learned, 1.0), (others, _UNBALANCED_COST))
+        return groups.take(slice(1, 3 * self.size))
+
+    @cached_property
+    def group_values(self) -> Floats:
+        return self.groups.values(self.sample.columns)
+
+    @cached_property
+    def _extents(self) -> list[Extent | None]:
+        values = self.group_values
+        magnitudes = np.sort(np.abs(values), axis=1)
+        large = magnitudes[:, int(0.9 * len(self.sample))]
+        small = np.maximum(magnitudes[:, int(0.1 * len(self.sample))], 1e-4 * large)
+        own = np.array([ornament.dimension for ornament in self.groups.ornaments])
+        dimensions = self.groups.exponents @ self.space.dimensions + own[self.groups.choices]
+        fields = values.min(axis=1), values.max(axis=1), small, large, ~dimensions.any(axis=1)
+        extents = map(Extent, *(field.tolist() for field in fields))
+        return [e if 0 < e.width < math.inf and e.small > 0 else None for e in extents]
+
+    @cached_property
+    def addends(self) -> Blocks:
+        return self._blocks(motifs.ADDENDS, logarithmic=False)
+
+    @cached_property
+    def waves(self) -> Blocks:
+        return self._blocks(motifs.WAVES, logarithmic=False)
+
+    @cached_property
+    def factors(self) -> Blocks:
+        """Its columns are the logarithms of the magnitudes."""
+        return self._blocks(motifs.FACTORS, logarithmic=True)
+
+    def _blocks(self, offered: Sequence[Motif], logarithmic: bool) -> Blocks:
+        entries: list[tuple[Motif, int, float, float]] = []
+        columns, costs = [np.zeros((0, len(self.sample)))], [np.zeros(0)]
+        families = []
+        for motif in offered:
+            expression = (Term(1.0, (motif.factor,)),)
+            # The rarest motifs still meet each variable alone, wherever it ranks among the groups.
+            reached = {*range(math.ceil(motif.reach * self.size)), *self._single_variables}
+            grid = [
+                (motif, group, scale, shift)
+                for group in sorted(reached)
+                if group < len(self.groups) and (extent := self._extents[group])
+                for scale, shift in motif.grid(extent)
+            ]
+            if not grid or not self.space.allows(expression):
+                continue
+            _, groups, scales, shifts = zip(*grid, strict=True)
+            arguments = self.group_values[list(groups)] * np.array(scales)[:, None]
+            values = evaluate(expression, [arguments + np.array(shifts)[:, None]])
+            columns.append(log_magnitude(values) if logarithmic else values)
+            costs.append(motif.cost + self.groups.costs[list(groups)])
+            families.append(slice(len(entries), len(entries) + len(grid)))
+            entries += grid
+        return Blocks(
+            Dictionary(np.vstack(columns), np.concatenate(costs)), entries, self.groups, families
+        )
+
+    @cached_property
+    def _single_variables(self) -> list[int]:
+        exponents = self.groups.exponents
+        alone = (np.abs(exponents).sum(axis=1) == 1) & (exponents.max(axis=1, initial=0.0) == 1)
+        return list(np.flatnonzero(alone & (self.groups.choices == 0)).tolist()[:8])
+
+
+def groups_of(model: Sum, space: Space) -> Iterator[Product]:
+    """The monomials inside the functions of a model and the ratios of its terms, both ways up."""
+    for _, (function, terms) in walk(model):
+        plain = [t.factors for t in terms if all(isinstance(f.base, int) for f in t.factors)]
+        for upper, lower in itertools.permutations([*plain, ()] if function else plain, 2):
+            ratio = Term(1.0, (*upper, *(Factor(base, -power) for base, power, _ in lower)))
+            (group,) = tidy((ratio,), space)
+            if all(2 * f.power % 1 == 0 for f in group.factors) and space.allows((group,)):
+                yield group.factors
+
+
+def log_magnitude(values: Floats) -> Floats:
+    """log|values|, kept finite where a value is zero."""
+    magnitudes = np.abs(values)
+    if not magnitudes.all():
+        small = 1e-6 * magnitudes.mean(axis=-1, keepdims=True)
+        magnitudes = np.where(magnitudes == 0, small, magnitudes)
+    return np.log(magnitudes)
