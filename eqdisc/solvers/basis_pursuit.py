@@ -73,7 +73,7 @@ class BasisPursuit(Solver):
 
 
 def _is_within(part: Part, coefficients: Floats, radii: Floats) -> bool:
-    slack = EXACT * column_norms(part.targets) + 1e-14 * np.abs(coefficients).sum(axis=0)
+    slack = EXACT * part.target_norms + 1e-14 * np.abs(coefficients).sum(axis=0)
     return bool((column_norms(part.residuals(coefficients)) <= radii + slack).all())
 
 

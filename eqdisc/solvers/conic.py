@@ -4,16 +4,16 @@ Clarabel's interior-point method finds the support and signs. It meets zeros and
 approximately, so an active-set solve on that support gives the coefficients.
 """
 
-from dataclasses import replace
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Flags, Floats
 from eqdisc.solvers.constraints import Infeasible, Limits
-from eqdisc.solvers.linear import column_norms, nonzero_or_one
+from eqdisc.solvers.linear import nonzero_or_one
 from eqdisc.solvers.part import Part
-from eqdisc.solvers.quadratic import minimise
+from eqdisc.solvers.quadratic import Quadratic, minimise
 from eqdisc.solvers.support import Stack
 
 ACCURACY = 1e-11
@@ -21,18 +21,34 @@ ACCURACY = 1e-11
 NEGLIGIBLE = 1e-7
 # Bounds beyond this, in units of the target's size, only harm the scaling; they are met later.
 FAR = 1e9
+PULL = 1e-5
 
 
-def penalised(part: Part, l1: Floats, ridge: Floats | None) -> tuple[Floats, bool]:
+def penalised(part: Part, l1: Floats, ridge: Floats | None, guess: Flags) -> tuple[Floats, bool]:
     """Minimise ½ RSS + Σ l1 · |θ| + ½ Σ ridge · θ²; also say whether that converged.
 
-    With a shared support, the ℓ1 norm is over columns, of the Euclidean norm over targets.
+    With a shared support, the ℓ1 norm is over columns, of the Euclidean norm over targets. Only
+    the guessed coefficients are free at first; those that then want to move are added.
     """
-    stack = Stack(part, part.allowed, ridge)
-    program = _Program(stack, stack.gathered(l1), is_quadratic=True)
-    values, converged = program.solve()
-    assert values is not None
-    return _exact(part, stack.scattered(values), ridge, None if part.is_shared else l1), converged
+    working = part.spread(guess | (l1 == 0) | part.demanded)
+    while True:
+        stack = Stack(part, working, ridge)
+        program = _Program(stack, stack.gathered(l1), is_quadratic=True)
+        answer = program.solve()
+        if not answer.converged and (working != part.allowed).any():
+            working = part.allowed
+            continue
+        approximate = stack.scattered(answer.values)
+        rows = part.limits.matrix[np.isin(part.limits.rows, stack.limits.rows)]
+        held_back = (answer.multipliers @ rows).reshape(approximate.T.shape).T
+        pulls = part.columns.T @ part.residuals(approximate) - held_back
+        strains = np.divide(pulls, l1, out=np.zeros(l1.shape), where=part.allowed & ~working) ** 2
+        wanted = (strains.sum(axis=1, keepdims=True) if part.is_shared else strains) > 1 + 1e-7
+        if not wanted.any():
+            return _exact(
+                part, approximate, ridge, None if part.is_shared else l1
+            ), answer.converged
+        working = part.spread(working | wanted)
 
 
 def pursued(part: Part, l1: Floats, radii: Floats) -> tuple[Floats | None, bool]:
@@ -40,10 +56,19 @@ def pursued(part: Part, l1: Floats, radii: Floats) -> tuple[Floats | None, bool]
     stack = Stack(part, part.allowed)
     program = _Program(stack, stack.gathered(l1) / (l1.max() or 1.0), is_quadratic=False)
     program.bound_residuals(radii)
-    values, converged = program.solve()
-    if values is None:
-        return None, converged
-    return _exact(part, stack.scattered(values), None, None), converged
+    answer = program.solve()
+    if answer.is_infeasible:
+        return None, False
+    return _exact(part, stack.scattered(answer.values), None, None), answer.converged
+
+
+class _Answer(NamedTuple):
+    """At the minimum, the objective's gradient is −multipliers @ the matrix of the limits."""
+
+    values: Floats
+    multipliers: Floats
+    converged: bool
+    is_infeasible: bool
 
 
 class _Program:
@@ -54,7 +79,7 @@ class _Program:
         from scipy import sparse
 
         self.stack, part, count = stack, stack.part, len(stack.columns)
-        self.sizes = target_sizes(part)
+        self.sizes = part.target_norms
         self.units = self.sizes[stack.targets]
         groups = stack.columns if part.is_shared else np.arange(count)
         penalised_groups, group_of = np.unique(groups[l1 > 0], return_inverse=True)
@@ -95,7 +120,7 @@ class _Program:
                 used = rows.any(axis=1)
                 self._add(rows[used], bounds[used], clarabel.ZeroConeT)
 
-    def solve(self) -> tuple[Floats | None, bool]:
+    def solve(self) -> _Answer:
         import clarabel
         from scipy import sparse
 
@@ -108,10 +133,10 @@ class _Program:
             self.hessian / scale, self.slope / scale, rows, bounds, self.cones, settings
         ).solve()
         status = str(result.status)
-        if "PrimalInfeasible" in status and not self.hessian.nnz:
-            return None, True
-        values = np.nan_to_num(np.array(result.x[: len(self.units)]))
-        return values * self.units, "Solved" in status
+        values = np.nan_to_num(np.array(result.x[: len(self.units)])) * self.units
+        duals = scale * np.array(result.z[: len(self.sources)]) * self.factors
+        multipliers = np.bincount(self.sources, duals, len(self.stack.limits.rows))
+        return _Answer(values, multipliers, "Solved" in status, "PrimalInfeasible" in status)
 
     def _add(self, rows: Floats, bounds: Floats, cone: Any) -> None:
         """Require bounds − rows @ x to lie in a cone; absent columns of ``rows`` are zero."""
@@ -129,12 +154,16 @@ class _Program:
 
         matrix = limits.matrix * self.units
         sizes = nonzero_or_one(np.abs(matrix).max(axis=1, initial=0.0))
-        matrix, lower, upper = matrix / sizes[:, None], limits.lower / sizes, limits.upper / sizes
-        is_equality = lower == upper
-        self._add(matrix[is_equality], upper[is_equality], clarabel.ZeroConeT)
-        for rows, bounds in ((matrix, upper), (-matrix, -lower)):
-            matters = ~is_equality & (bounds < FAR)
-            self._add(rows[matters], bounds[matters], clarabel.NonnegativeConeT)
+        is_equality = limits.lower == limits.upper
+        above, below = (~is_equality & (b / sizes < FAR) for b in (limits.upper, -limits.lower))
+        # Each row of the program is one of the limits, times a factor that is negative for a floor.
+        self.sources = np.concatenate([kind.nonzero()[0] for kind in (is_equality, above, below)])
+        self.factors = np.concatenate([1 / sizes[is_equality], 1 / sizes[above], -1 / sizes[below]])
+        rows = self.factors[:, None] * matrix[self.sources]
+        ends = limits.take(self.sources).bounds_at(-self.factors)
+        bounds, count = self.factors * ends, int(is_equality.sum())
+        self._add(rows[:count], bounds[:count], clarabel.ZeroConeT)
+        self._add(rows[count:], bounds[count:], clarabel.NonnegativeConeT)
 
     def _add_squares(self) -> None:
         from scipy import sparse
@@ -149,32 +178,32 @@ class _Program:
         self.hessian.resize((self.width, self.width))
 
 
-def target_sizes(part: Part) -> Floats:
-    return nonzero_or_one(column_norms(part.targets))
-
-
 def _exact(part: Part, approximate: Floats, ridge: Floats | None, l1: Floats | None) -> Floats:
     """Coefficients with the signs of approximate ones, that meet the constraints exactly.
 
     Given ``l1`` they minimise the objective, which is quadratic for fixed signs. Otherwise they
     are the ones that predict most nearly the same.
     """
-    shares = np.abs(approximate) / target_sizes(part)
+    shares = np.abs(approximate) / part.target_norms
     negligible = NEGLIGIBLE if l1 is None else NEGLIGIBLE / 100
     support = part.spread(shares > negligible) | part.kept
     signs = np.sign(approximate) * (np.ones(shares.shape, bool) if l1 is None else l1 > 0)
     # A constraint may need a coefficient too small for the interior point to show.
-    attempts = [(support, signs), (support | part.demanded, signs * support)]
-    for chosen, held in attempts:
-        try:
+    for chosen, held in [(support, signs), (support | part.demanded, signs * support)]:
+        with suppress(Infeasible):
+            if l1 is not None:
+                # Spare columns can make the objective flat or unbounded for fixed signs, until
+                # a slight pull toward the approximation has shown which of them are zero.
+                approximate = _with_signs(Stack(part, chosen, ridge), held, approximate, l1, PULL)
+                chosen = approximate != 0
             return _with_signs(Stack(part, chosen, ridge), held, approximate, l1)
-        except Infeasible:
-            continue
     return _with_signs(Stack(part, part.allowed, ridge), 0 * signs, approximate, None)
 
 
-def _with_signs(stack: Stack, signs: Floats, approximate: Floats, l1: Floats | None) -> Floats:
-    held, limits = stack.gathered(signs), stack.limits
+def _with_signs(
+    stack: Stack, signs: Floats, approximate: Floats, l1: Floats | None, pull: float = 0.0
+) -> Floats:
+    held, start, limits = stack.gathered(signs), stack.gathered(approximate), stack.limits
     count = np.count_nonzero(held)
     limits = Limits(
         np.vstack([limits.matrix, np.diag(held)[held != 0]]),
@@ -182,7 +211,12 @@ def _with_signs(stack: Stack, signs: Floats, approximate: Floats, l1: Floats | N
         np.append(limits.upper, np.full(count, np.inf)),
         np.append(limits.rows, np.full(count, -1)),
     )
-    objective = stack.objective(None if l1 is None else held * stack.gathered(l1))
-    if l1 is None:
-        objective = replace(objective, target=objective.design @ stack.gathered(approximate))
-    return stack.scattered(minimise(objective, limits).values)
+    squares = stack.objective()
+    design, target = squares.design, squares.design @ start if l1 is None else squares.target
+    if pull:
+        design, target = (
+            np.vstack([design, pull * np.eye(len(start))]),
+            np.append(target, pull * start),
+        )
+    slope = squares.slope if l1 is None else held * stack.gathered(l1)
+    return stack.scattered(minimise(Quadratic(design, target, slope), limits).values)

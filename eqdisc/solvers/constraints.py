@@ -112,6 +112,10 @@ class Limits:
     def excludes_zero(self) -> Flags:
         return (self.lower > 0) | (self.upper < 0)
 
+    def bounds_at(self, sides: Floats) -> Floats:
+        """Each row's lower bound where its side is positive, else its upper bound."""
+        return np.where(sides > 0, self.lower, self.upper)
+
     def take(self, rows: Indices | Flags) -> "Limits":
         return Limits(self.matrix[rows], self.lower[rows], self.upper[rows], self.rows[rows])
 

@@ -9,7 +9,7 @@ import numpy as np
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.constraints import Limits
-from eqdisc.solvers.linear import nonzero_or_one, triangular
+from eqdisc.solvers.linear import column_norms, nonzero_or_one, triangular
 from eqdisc.solvers.problem import Problem
 from eqdisc.solvers.summary import Summary
 
@@ -48,6 +48,11 @@ class Part:
     @cached_property
     def targets(self) -> Floats:
         return self.summary.targets[:, self.target_indices] / self.target_scales
+
+    @cached_property
+    def target_norms(self) -> Floats:
+        """The norms of the scaled targets, with 1 for a target of zeros."""
+        return nonzero_or_one(column_norms(self.targets))
 
     @cached_property
     def allowed(self) -> Flags:
@@ -127,11 +132,16 @@ class Part:
         return replace(self, problem=problem, columns=columns, norms=norms)
 
     def compressed(self, columns: Indices) -> tuple[Floats, Floats]:
-        """Some columns and the targets, as a triangle unless they have too few rows for one."""
+        """Some columns, ascending, and the targets, as a triangle if they have the rows for one."""
+        count = len(columns)
+        if self.summary.is_triangular and count == len(self.norms) and len(self.targets.T) == 1:
+            # All the columns are a triangle already; only the rows of other targets must go.
+            remainder = column_norms(self.targets[count:])
+            return self.columns[: count + 1], np.vstack([self.targets[:count], remainder])
         block = np.concatenate([self.columns[:, columns], self.targets], axis=1)
-        if len(block) > len(columns):
+        if len(block) > count:
             block = triangular(block)
-        return block[:, : len(columns)], block[:, len(columns) :]
+        return block[:, :count], block[:, count:]
 
 
 def split(problem: Problem, noise: Callable[[Part], Floats]) -> Iterator[Part]:

@@ -37,9 +37,9 @@ class Penalties:
     def path(self, position: int, l2: float = 0.0) -> Iterator[Segment]:
         """One target's unconstrained path over ``order(position)``, in the scale of the part."""
         order, part = self.order(position), self.part
-        columns, target = part.alone(position).compressed(order)
+        columns, target = part.columns[:, order], part.targets[:, position]
         ridge = l2 * self.l2_roots[order, position] ** 2 if l2 else None
-        return segments(columns, target[:, 0], self.l1_weights[order, position], ridge)
+        return segments(columns, target, self.l1_weights[order, position], ridge)
 
     def largest_l1(self) -> Floats:
         """ℓ1 penalties, in one proportion to each target's noise, that leave no penalised term."""
@@ -57,18 +57,22 @@ class Penalties:
         paths = [self.path(position, l2) for position in range(count)]
         orders = [self.order(position) for position in range(count)]
         current = [next(path) for path in paths]
+        previous = np.zeros(part.allowed.shape, dtype=bool)
         for l1 in l1_values:
             scaled, coefficients = l1 / part.target_scales, np.zeros(part.allowed.shape)
             if not scaled.any():
                 yield next(self.ridge([l2]))
                 continue
-            for position, order in enumerate(() if part.is_shared else orders):
+            for position, order in enumerate(orders):
                 while current[position].end > scaled[position]:
                     current[position] = next(paths[position])
                 coefficients[order, position] = current[position].at(scaled[position], len(order))
             if part.is_shared or part.violates(coefficients):
                 ridge = l2 * self.l2_roots**2 if l2 else None
-                yield Trial(*conic.penalised(part, scaled * self.l1_weights, ridge))
+                guess = (coefficients != 0) | previous
+                trial = Trial(*conic.penalised(part, scaled * self.l1_weights, ridge, guess))
+                previous = trial.coefficients != 0
+                yield trial
             else:
                 yield Trial(coefficients, all(segment.exact for segment in current))
 

@@ -37,10 +37,14 @@ class Quadratic:
 
 @dataclass(frozen=True, eq=False)
 class Minimum:
-    """``variances`` are per unit of noise, and zero for a value that the constraints fix."""
+    """``variances`` are per unit of noise, and zero for a value that the constraints fix.
+
+    ``sides`` is +1 for a row held at its lower bound, −1 at its upper bound, and 0 if not held.
+    """
 
     values: Floats
     variances: Floats
+    sides: Floats
     converged: bool = True
 
 
@@ -52,16 +56,16 @@ def minimise(objective: Quadratic, limits: Limits) -> Minimum:
         if (limits.lower == limits.upper).all():
             raise
         # The proposal can fail through the design's conditioning, so ask without the design.
-        start = _feasible_face(_distance_from_zero(limits), limits)
+        start = _feasible_face(distance_from_zero(limits), limits)
         face = _descend(objective, limits, start.sides, start.values)
     tried: set[bytes] = set()
     for _ in range(10 * len(limits.lower) + 1):
         sides = face.released()
         if sides is None or sides.tobytes() in tried:
-            return Minimum(face.values, face.variances())
+            return Minimum(face.values, face.variances(), face.sides)
         tried.add(sides.tobytes())
         face = _descend(objective, limits, sides, face.values)
-    return Minimum(face.values, face.variances(), converged=False)
+    return Minimum(face.values, face.variances(), face.sides, converged=False)
 
 
 def conflict(limits: Limits) -> Infeasible | None:
@@ -70,7 +74,7 @@ def conflict(limits: Limits) -> Infeasible | None:
     def conflicting(some: Limits) -> Limits | None:
         some = some.on(some.matrix.any(axis=0))
         try:
-            _feasible_face(_distance_from_zero(some), some)
+            _feasible_face(distance_from_zero(some), some)
         except Infeasible as error:
             return some.take(np.isin(some.rows, error.rows))
         return None
@@ -89,15 +93,12 @@ def conflict(limits: Limits) -> Infeasible | None:
 
 
 class _Face:
-    """The minimum with some constraints held as equalities.
-
-    ``sides`` is +1 for a row held at its lower bound, −1 at its upper bound, and 0 if not held.
-    """
+    """The minimum with the rows that ``sides`` marks held as equalities."""
 
     def __init__(self, objective: Quadratic, limits: Limits, sides: Floats) -> None:
         self.objective, self.limits, self.sides = objective, limits, sides
         self.held = sides.nonzero()[0]
-        bounds = np.where(sides > 0, limits.lower, limits.upper)
+        bounds = limits.bounds_at(sides)
         try:
             self.solved: Elimination = eliminate(limits.matrix[self.held], bounds[self.held])
         except Infeasible:
@@ -181,7 +182,7 @@ class _Face:
         return 1.0 if self.limits.matrix[row] @ self.values < self.limits.lower[row] else -1.0
 
 
-def _distance_from_zero(limits: Limits) -> Quadratic:
+def distance_from_zero(limits: Limits) -> Quadratic:
     count = limits.matrix.shape[1]
     return Quadratic(np.eye(count), np.zeros(count), np.zeros(count))
 

@@ -63,6 +63,10 @@ class Summary:
         return self.factor.shape[1] - self.n_targets
 
     @property
+    def is_triangular(self) -> bool:
+        return len(self.factor) == self.factor.shape[1]
+
+    @property
     def columns(self) -> Floats:
         """The part of the factor that stands in for the columns."""
         return self.factor[:, : self.n_columns]
@@ -79,7 +83,7 @@ class Summary:
 
     def __add__(self, other: "Summary") -> "Summary":
         return Summary(
-            _stack(self.factor, other.factor, is_triangle=other.rows >= other.factor.shape[1]),
+            _stack(self.factor, other.factor, is_triangle=other.is_triangular),
             self.rows + other.rows,
             self.n_targets,
             self.sums + other.sums,

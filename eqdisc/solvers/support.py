@@ -7,11 +7,13 @@ from scipy.linalg import block_diag
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.errors import EqdiscError
+from eqdisc.solvers.blocks import minimise_blocks
 from eqdisc.solvers.constraints import Infeasible
 from eqdisc.solvers.linear import basic_fit, drop_losses, rounding_level, triangular
 from eqdisc.solvers.part import Part
-from eqdisc.solvers.quadratic import Quadratic, conflict, minimise
+from eqdisc.solvers.quadratic import Minimum, Quadratic, conflict, minimise
 
+SOONER_BY_BLOCKS = 600
 MOST_COUPLED = 4_000
 
 
@@ -46,17 +48,23 @@ class Stack:
                 block = np.vstack([block, np.diag(roots)])
             self.blocks.append(triangular(block))
 
-    def objective(self, slope: Floats | None = None) -> Quadratic:
+    def objective(self) -> Quadratic:
         count = len(self.columns)
         if count > MOST_COUPLED and len(self.blocks) > 1:
             raise EqdiscError(
-                f"The constraints couple {count:,} coefficients, and at most {MOST_COUPLED:,} can "
-                "be fitted together. Use a smaller library, or the default solver."
+                f"The constraints couple {count:,} coefficients that the rows do not determine or "
+                f"that are mostly constrained; at most {MOST_COUPLED:,} such can be fitted "
+                "together. Use a smaller library, or the default solver."
             )
         designs = [block[:, :-1] for block in self.blocks]
         design = designs[0] if len(designs) == 1 else block_diag(*designs)
         target = np.concatenate([block[:, -1] for block in self.blocks])
-        return Quadratic(design, target, np.zeros(count) if slope is None else slope)
+        return Quadratic(design, target, np.zeros(count))
+
+    def minimum(self) -> Minimum:
+        is_large = len(self.columns) > max(SOONER_BY_BLOCKS, 2 * len(self.limits.rows))
+        found = minimise_blocks(self.blocks, self.limits) if is_large else None
+        return found or minimise(self.objective(), self.limits)
 
     def gathered(self, table: Floats) -> Floats:
         return table[self.columns, self.targets]
@@ -72,7 +80,7 @@ def fit_support(part: Part, support: Flags, ridge: Floats | None = None) -> Supp
     stack, converged = Stack(part, support, ridge), True
     values, losses = np.zeros((2, len(stack.columns)))
     if len(stack.limits.rows):
-        minimum = minimise(stack.objective(), stack.limits)
+        minimum = stack.minimum()
         values, converged = minimum.values, minimum.converged
         with np.errstate(divide="ignore", over="ignore"):
             np.divide(values**2, minimum.variances, out=losses, where=values != 0)
@@ -83,9 +91,8 @@ def fit_support(part: Part, support: Flags, ridge: Floats | None = None) -> Supp
             values[used] = fit.coefficients[:, 0]
             losses[used] = drop_losses(fit.inverse, fit.projections)
     coefficients = stack.scattered(values)
-    residuals = part.targets - part.columns[:, stack.columns] @ (
-        values[:, None] * (stack.targets[:, None] == np.arange(len(stack.blocks)))
-    )
+    used = coefficients.any(axis=1)
+    residuals = part.targets - part.columns[:, used] @ coefficients[used]
     rss, rounding = float(np.vdot(residuals, residuals)), rounding_level(coefficients, part.targets)
     return SupportFit(coefficients, stack.scattered(losses), rss, rounding, converged)
 

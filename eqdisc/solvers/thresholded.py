@@ -8,7 +8,6 @@ import numpy as np
 from eqdisc.arrays import Flags, Floats
 from eqdisc.solvers.base import Outcome, Solver, check_setting
 from eqdisc.solvers.constraints import Infeasible
-from eqdisc.solvers.linear import column_norms, nonzero_or_one
 from eqdisc.solvers.part import Part
 from eqdisc.solvers.support import clean_fit
 from eqdisc.solvers.tuning import Trial, cross_validate, descending
@@ -42,59 +41,72 @@ class Thresholded(Solver):
         if threshold is None:
             values = 2 * descending(part, 10, 8)
             best, _ = cross_validate(part, lambda fold, _: _sweep(fold, values), prefer_sparse=True)
-            threshold = _middle_of_plateau(part, values[best:])
+            # The largest that works may sit on the edge of a term that it needs, so step below.
+            threshold = float(np.sqrt(values[best : best + 2].prod()))
         trial = next(_sweep(part, [threshold]))
         solvers = (replace(self, threshold=threshold),) * len(part.target_indices)
         return Outcome(trial.coefficients, solvers, True, trial.converged)
 
 
-def _middle_of_plateau(part: Part, thresholds: Floats) -> float:
-    """A threshold just below the first, which may sit on the edge of a term that it needs."""
-    return float(thresholds[0] if len(thresholds) < 3 else np.sqrt(thresholds[0] * thresholds[1]))
+class _Fits:
+    """The fits of a part's supports, each made once however many thresholds lead to it."""
+
+    def __init__(self, part: Part) -> None:
+        self.part = part
+        self._known: dict[bytes, Trial] = {}
+
+    def __call__(self, support: Flags) -> Trial:
+        if (key := support.tobytes()) not in self._known:
+            fit = clean_fit(self.part, support)
+            self._known[key] = Trial(fit.coefficients, fit.converged)
+        return self._known[key]
 
 
 def _sweep(part: Part, thresholds: Iterable[float]) -> Iterator[Trial]:
-    sizes = nonzero_or_one(column_norms(part.targets))
-    fits: dict[bytes, Trial] = {}
-
-    def fit(support: Flags) -> Trial:
-        if (key := support.tobytes()) not in fits:
-            result = clean_fit(part, support)
-            fits[key] = Trial(result.coefficients, result.converged)
-        return fits[key]
-
-    start = _least_norm(part) if part.is_plain and part.allowed.sum() > part.summary.rows else None
+    fits, start = _Fits(part), _start(part)
     for threshold in thresholds:
-        support = part.allowed
-        if start is not None:
-            support = (np.abs(start) >= threshold * np.abs(start).max()) & support | part.kept
+        support = start
         while True:
-            trial = fit(support)
-            shares = np.abs(trial.coefficients) / sizes
-            strong = part.spread((shares >= threshold) & (shares > 0)) | part.kept
-            weak, smaller = (shares > 0) & ~strong, strong
-            # Bring back what the constraints need, to be met at all or to leave the strong terms.
-            while (weak & ~smaller).any():
-                try:
-                    lost = strong & (shares > 0) & (fit(smaller).coefficients == 0)
-                    rows = part.limits.matrix[:, lost.T.ravel()].any(axis=1)
-                    rows &= part.limits.lower == part.limits.upper
-                    needed = part.involved(rows) & weak & ~smaller
-                except Infeasible as error:
-                    needed = part.involved(np.isin(part.limits.rows, error.rows)) & weak & ~smaller
-                    needed = needed if needed.any() else weak & ~smaller
-                if not needed.any():
-                    break
-                smaller = part.spread(smaller | (needed & (shares == shares[needed].max())))
-            if not (weak & ~smaller).any():
+            trial = fits(support)
+            shares = np.abs(trial.coefficients) / part.target_norms
+            support = _survivors(fits, shares, threshold)
+            if not (shares > 0)[~support].any():
                 break
-            support = smaller
         yield trial
 
 
-def _least_norm(part: Part) -> Floats:
-    """The interpolant of least norm, which unlike a basic one favours no column by its position."""
-    coefficients = np.zeros(part.allowed.shape)
-    allowed = part.allowed[:, 0]
-    coefficients[allowed] = np.linalg.lstsq(part.columns[:, allowed], part.targets)[0]
-    return coefficients
+def _survivors(fits: _Fits, shares: Floats, threshold: float) -> Flags:
+    """The large terms, and the small ones that constraints need, to hold or to keep those."""
+    part, used = fits.part, shares > 0
+    large = support = part.spread(used & (shares >= threshold)) | part.kept
+    while len(part.constraint_rows) and (dropped := used & ~support).any():
+        limits = part.limits
+        try:
+            lost = large & used & (fits(support).coefficients == 0)
+            rows = limits.matrix[:, lost.T.ravel()].any(axis=1) & (limits.lower == limits.upper)
+            needed = dropped & part.involved(rows)
+        except Infeasible as error:
+            needed = dropped & part.involved(np.isin(limits.rows, error.rows))
+            needed = needed if needed.any() else dropped
+        if not needed.any():
+            break
+        support = part.spread(support | (needed & (shares == shares[needed].max())))
+    return support
+
+
+def _start(part: Part) -> Flags:
+    """The terms of the first fit: all of them, if the rows can tell them apart.
+
+    With more terms than rows, the weaker half of the interpolant of least norm goes, again and
+    again, until a fit has rows to spare.
+    """
+    rows, start = part.summary.rows, part.allowed.copy()
+    goal = max(2 * rows // 3, min(rows, 8))
+    for chosen, target in zip(start.T, part.targets.T, strict=True):
+        used = chosen.nonzero()[0]
+        if len(used) > rows:
+            while len(used) > goal:
+                sizes = np.abs(np.linalg.lstsq(part.columns[:, used], target)[0])
+                used = used[np.argsort(-sizes, kind="stable")[: max(goal, len(used) // 2)]]
+            chosen[:] = np.isin(np.arange(len(chosen)), used)
+    return part.spread(start | part.kept | part.demanded)

@@ -44,7 +44,7 @@ def is_feasible(matrix, lower, upper):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize(("l1", "l2"), [(0, 0), (0, 0.3), (0.4, 0), (0.2, 0.1)])
+@pytest.mark.parametrize(("l1", "l2"), [(0, 0), (0, 0.3), (0.4, 0), (1e-4, 0), (0.2, 0.1)])
 def test_penalised_fits_match_an_independent_program(seed, l1, l2):
     rng = np.random.default_rng(seed)
     columns = correlated(rng, [40, 6][seed % 3 == 2], 9, 0.8)
@@ -183,6 +183,21 @@ def test_one_tie_among_fifty_targets():
     assert_holds(constraints, solution.coefficients)
     np.testing.assert_allclose(solution.coefficients, truth, atol=0.003)
     assert support_of(solution.target_weights != 1) == [0, 1]
+
+
+def test_a_balance_over_thousands_of_coefficients():
+    rng = np.random.default_rng(0)
+    columns, truth = correlated(rng, 300, 90), rng.normal(size=(90, 50))
+    targets = columns @ truth + rng.normal(size=(300, 50)) * rng.uniform(0.1, 3, 50)
+    matrix = np.vstack([np.tile(np.eye(90), 50)[[*range(89), 0]], np.eye(1, 4500, 89)])
+    constraints = constraints_of(matrix, [0] * 90 + [10], [0] * 90 + [np.inf])
+    solution = LeastSquares().solve(problem_of(columns, targets, constraints=constraints))
+    assert_holds(constraints, solution.coefficients)
+    assert solution.coefficients[89, 0] == 10
+    # At the minimum, the gradient is a combination of the rows, which are all active.
+    pulls = columns.T @ (targets - columns @ solution.coefficients) * solution.target_weights**2
+    leftover = np.linalg.lstsq(matrix.T, pulls.T.ravel())[0] @ matrix - pulls.T.ravel()
+    assert np.abs(leftover).max() < 1e-9 * np.abs(pulls).max()
 
 
 def test_thresholding_keeps_a_small_term_that_a_large_one_is_tied_to():

@@ -121,16 +121,16 @@ def test_basis_pursuit_with_a_tolerance_is_the_lasso_with_that_residual():
 
 
 def test_thresholding_repeats_until_no_term_is_small():
-    rng = np.random.default_rng(3)
-    columns = correlated(rng, 20, 12, 0.9)
-    target, _ = planted(rng, columns, 4, 0.3)
+    rng = np.random.default_rng(0)
+    columns = correlated(rng, 40, 12, 0.9)
+    target, _ = planted(rng, columns, 4, 0.5)
     unit, used, rounds = columns / np.linalg.norm(columns, axis=0), np.arange(12), 0
     while (
-        small := abs(np.linalg.lstsq(unit[:, used], target)[0]) < 0.3 * np.linalg.norm(target)
+        small := abs(np.linalg.lstsq(unit[:, used], target)[0]) < 0.15 * np.linalg.norm(target)
     ).any():
         used, rounds = used[~small], rounds + 1
     assert rounds > 1
-    assert support_of(solve(Thresholded(0.3), columns, target)) == used.tolist()
+    assert support_of(solve(Thresholded(0.15), columns, target)) == used.tolist()
 
 
 def test_the_chosen_penalty_minimises_the_error_of_the_whole_procedure():
