@@ -76,7 +76,7 @@ class EquationRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
 
     def fit(self, X: Any, y: Any, sigma: Any = None) -> Self:
-        """Choose the terms and fit them. ``sigma`` is the standard deviation of y, or of each row."""
+        """Choose the terms and fit them. ``sigma`` is the standard deviation of each row's y."""
         given_names = y.columns if hasattr(y, "columns") else [getattr(y, "name", None)]
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True)
         outputs = np.asarray(y, dtype=float).reshape(len(X), -1)

@@ -10,7 +10,9 @@ from typing import Annotated
 
 import typer
 
+from eqdisc.cli.bases import bases
 from eqdisc.cli.command import command
+from eqdisc.cli.discover import discover
 from eqdisc.cli.fit import fit
 from eqdisc.cli.predict import predict
 from eqdisc.cli.show import show
@@ -26,8 +28,13 @@ app = typer.Typer(
     rich_markup_mode="rich",
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for _function in (fit, predict, show):
+for _function in (discover, fit, predict, show):
     app.command(no_args_is_help=True)(command(_function))
+# An equation may open with a minus sign, and must not then be taken for short options.
+app.command(
+    no_args_is_help=True,
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+)(command(bases))
 
 
 def _print_version(is_asked: bool) -> None:

@@ -17,7 +17,7 @@ def option(panel: str, text: str, metavar: str | None = None, *flags: str) -> An
 
 def switch(panel: str, text: str, flag: str) -> Any:
     """An option that takes no value and has no ``--no-`` twin."""
-    return option(panel, text, "", flag)
+    return option(panel, text, " ", flag)
 
 
 def items(given: Iterable[str] | None, names: Collection[str] = ()) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eqdisc.equations import Constant, Equation, System
+    from eqdisc.equations import Constant, Equation, Metrics, System
 
 
 def as_json(document: Any) -> str:
@@ -19,12 +19,17 @@ def number(value: float) -> float | None:
 
 
 def result_document(result: "Equation | System") -> dict[str, Any]:
-    saved = json.loads(result.to_json())
+    saved: dict[str, Any] = json.loads(result.to_json())
     if not isinstance(result, Mapping):
         return _opening(result) | saved
     entries = zip(result.values(), saved["equations"], strict=True)
     opening = {"equation": result.text(), "latex": result.latex(), "notes": result.notes}
     return opening | saved | {"equations": [_opening(law) | entry for law, entry in entries]}
+
+
+def scores_document(metrics: "Metrics") -> dict[str, Any]:
+    errors = {"rmse": metrics.typical_error, "mae": metrics.mae.magnitude, "r2": metrics.r2}
+    return {name: number(value) for name, value in errors.items()} | {"unit": str(metrics.unit)}
 
 
 def _opening(law: "Equation") -> dict[str, Any]:

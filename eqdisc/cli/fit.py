@@ -1,26 +1,31 @@
 """``eqdisc fit``."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
+import eqdisc
 from eqdisc.cli import candidates, solver
 from eqdisc.cli.arguments import given_only, items, one_or_pairs, option, switch
 from eqdisc.cli.candidates import Candidates
+from eqdisc.cli.documents import scores_document
 from eqdisc.cli.output import Output, Style
-from eqdisc.cli.reading import Reading, TableFile, name_of
+from eqdisc.cli.reading import Reading, TableFile, title_of
 from eqdisc.cli.solver import Constraints, SolverChoice
 from eqdisc.errors import EqdiscError
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from eqdisc.analysis import Validation
     from eqdisc.data import Source
     from eqdisc.equations import Equation, System
     from eqdisc.fitting import FitOptions
+    from eqdisc.terms import Library
 
 _ERRORS = "Errors and validation"
-_FORMULA_OPTIONS = {"sigma", "weights", "errors", "seed"}
+_FORMULA_FLAGS = ("parameter", "constant", "sigma", "weights", "errors", "seed")
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,19 @@ class Fitting:
     errors: Annotated[
         str | None, option(_ERRORS, "Standard errors: auto, classical or robust.", "KIND")
     ] = None
+    validate: Annotated[
+        bool, switch(_ERRORS, "Also score the whole procedure on held-out rows.", "--validate")
+    ] = False
     split: Annotated[
         str | None,
-        option(_ERRORS, "Hold rows out: random, group:NAME, time:NAME or region:NAME.", "SPLIT"),
+        option(_ERRORS, "Validate by: random, group:NAME, time:NAME or region:NAME.", "SPLIT"),
     ] = None
     folds: Annotated[int | None, option(_ERRORS, "The number of held-out parts.", "N")] = None
     seed: Annotated[int | None, option(_ERRORS, "The seed of the split.", "N")] = None
+
+    @property
+    def holds_out(self) -> bool:
+        return self.validate or self.split is not None or self.folds is not None
 
     def options(self, source: "Source") -> "FitOptions":
         options = given_only(
@@ -107,20 +119,34 @@ def fit(
     Example: eqdisc fit spring.csv --target F --terms "1, x, x**2" --sigma dF
     """
     output.check([file])
-    source = reading.source(file)
+    source = reading.dataset(file) if fitting.holds_out else reading.source(file)
     options = fitting.options(source)
-    if model.formula is None:
-        result = _selected(source, model, terms, choice, options)
+    result: Equation | System
+    held_out: Mapping[str, Validation] = {}
+    if model.formula is not None:
+        result = _formula(source, model, terms, choice, fitting)
     else:
-        result = _formula(source, model, terms, choice, options)
-    page = {"title": Path(name_of(file)).name, "sigma": options.get("sigma")}
-    output.deliver(style.formatted(result, output.format), result, result, source, **page)
+        targets = items(model.target, source.names)
+        arguments = (source, targets, _library(source, model, terms, options), choice.built())
+        result = eqdisc.fit(*arguments, **options)
+        if fitting.holds_out:
+            held_out = eqdisc.validate(*arguments, **options)
+            result = eqdisc.System(_noted(law, held_out[name]) for name, law in result.items())
+        result = next(iter(result.values())) if len(targets) == 1 else result
+    scores = given_only(held_out={name: scores_document(own) for name, own in held_out.items()})
+    page = {"title": title_of(file), "sigma": options.get("sigma")}
+    output.deliver(style.formatted(result, output.format, **scores), result, result, source, **page)
 
 
-def _selected(
-    source: "Source", model: Model, terms: Candidates, choice: SolverChoice, options: "FitOptions"
-) -> "Equation | System":
-    from eqdisc import fitting
+def _noted(law: "Equation", validation: "Validation") -> "Equation":
+    notes = (*law.notes, f"{validation.table().title}.", *validation.notes)
+    return law.replace(notes=dict.fromkeys(notes))
+
+
+def _library(
+    source: "Source", model: Model, terms: Candidates, options: "FitOptions"
+) -> "Library | None":
+    from eqdisc.fitting import default_inputs
     from eqdisc.fitting.planning import DEFAULT_DEGREE
 
     targets, inputs = items(model.target, source.names), items(model.inputs, source.names)
@@ -128,28 +154,21 @@ def _selected(
         if terms.terms is not None:
             raise EqdiscError("--inputs are the variables of --degree; --terms name their own.")
         terms = replace(terms, degree=DEFAULT_DEGREE)
-    library = terms.library(
-        source.names, lambda: inputs or fitting.default_inputs(source, targets, options)
-    )
-    target: Any = targets[0] if len(targets) == 1 else targets
-    result: Equation | System = fitting.fit(source, target, library, choice.built(), **options)
-    return result
+    return terms.library(source.names, lambda: inputs or default_inputs(source, targets, options))
 
 
 def _formula(
-    source: "Source", model: Model, terms: Candidates, choice: SolverChoice, options: "FitOptions"
+    source: "Source", model: Model, terms: Candidates, choice: SolverChoice, fitting: Fitting
 ) -> "Equation":
-    from eqdisc.fitting import fit_formula
-
     targets = items(model.target, source.names)
-    selects = given_only(d=terms.degree, t=terms.terms, r=terms.domain, i=model.inputs)
-    if len(targets) != 1 or selects or choice.built() or options.keys() - _FORMULA_OPTIONS:
+    given = given_only(**vars(model), **vars(terms), **vars(choice), **vars(fitting))
+    if len(targets) != 1 or given.keys() - {"target", "formula", *_FORMULA_FLAGS}:
         raise EqdiscError(
             "--formula fits one target and selects no terms. Of the options for fitting it takes "
-            "only --parameter, --constant, --sigma, --weights, --errors and --seed."
+            f"only --{', --'.join(_FORMULA_FLAGS)}."
         )
-    own: dict[str, Any] = dict(options)
+    own: dict[str, Any] = dict(fitting.options(source))
     start = terms.parameters or None
-    return fit_formula(
+    return eqdisc.fit_formula(
         source, targets[0], str(model.formula), start, constants=terms.constants, **own
     )

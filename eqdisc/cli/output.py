@@ -75,11 +75,11 @@ class Style:
         list[str] | None, option(_PANEL, "LaTeX for a name, as in 'period=T'.", "NAME=LATEX")
     ] = None
 
-    def formatted(self, result: "Equation | System", format: Format) -> str:
+    def formatted(self, result: "Equation | System", format: Format, **json_fields: Any) -> str:
         """The result for standard output. Notes that LaTeX has no room for go to standard error."""
         numbers = given_only(digits=self.digits, uncertainty=self.uncertainty)
         if format is Format.JSON:
-            return as_json(result_document(result))
+            return as_json(result_document(result) | json_fields)
         if format is Format.TEXT:
             return result.text(**numbers) + result.summary().removeprefix(result.text())
         symbols = pairs(self.symbol or (), "--symbol", "period=T")

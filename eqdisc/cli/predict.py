@@ -1,13 +1,12 @@
 """``eqdisc predict``."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from eqdisc.cli.documents import as_json, number
 from eqdisc.cli.output import Format, Output
-from eqdisc.cli.reading import Reading, TableFile, name_of
+from eqdisc.cli.reading import Reading, TableFile, title_of
 from eqdisc.cli.show import ModelFile
 from eqdisc.cli.streams import tell
 
@@ -49,4 +48,4 @@ def predict(
         text = as_json({"rows": len(data), "predictions": columns, "extrapolated": extrapolated})
     else:
         text = table.latex() if output.format is Format.LATEX else table.csv().removesuffix("\n")
-    output.deliver(text, table, result, data, title=Path(name_of(file)).name)
+    output.deliver(text, table, result, data, title=title_of(file))

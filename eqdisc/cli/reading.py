@@ -2,6 +2,7 @@
 
 import textwrap
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -58,9 +59,12 @@ class Reading:
         self._describe(file, data)
         return data
 
+    @property
+    def declared_units(self) -> dict[str, str]:
+        return pairs(items(self.units), "--units", "x=mm")
+
     def _options(self) -> dict[str, Any]:
-        units = pairs(items(self.units), "--units", "x=mm")
-        return given_only(**asdict(self) | {"units": units, "quiet": None})
+        return given_only(**asdict(self) | {"units": self.declared_units, "quiet": None})
 
     def _describe(self, file: str, source: "Source") -> None:
         from eqdisc.data import Dataset
@@ -72,8 +76,13 @@ class Reading:
         if (hidden := len(lines) - _MOST_COLUMNS_SHOWN) > 1:
             lines[-hidden:] = [f"and {hidden:,} more columns"]
         account = textwrap.indent("\n".join(lines), "  ")
-        tell(f"Read {size} from {name_of(file)}:\n{account}\n")
+        tell(f"Read {size} from {_name_of(file)}:\n{account}\n")
 
 
-def name_of(file: str) -> str:
+def title_of(*files: str) -> str:
+    """For a report, which may be shared: the names of the files without their folders."""
+    return ", ".join(Path(_name_of(file)).name for file in files)
+
+
+def _name_of(file: str) -> str:
     return "standard input" if file == "-" else file

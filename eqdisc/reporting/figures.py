@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eqdisc import analysis
+from eqdisc.analysis.bases import BasisComparison
 from eqdisc.data import Dataset, Source
 from eqdisc.equations import Equation
 from eqdisc.reporting import plot
@@ -15,6 +17,14 @@ from eqdisc.reporting.plot.canvas import FIGURE_INCHES
 from eqdisc.reporting.plot.observations import can_compare, needed_columns
 
 _ROWS_FROM_A_PARTITION = 200
+_ANALYSIS_PLOTS: Mapping[type, tuple[str, Callable[..., object]]] = {
+    analysis.BestSubsets: ("The best equation of each size.", plot.accuracy),
+    analysis.Diagnosis: ("Coherence of the candidate terms.", plot.coherence),
+    analysis.LassoPath: ("The lasso path.", plot.lasso_path),
+    analysis.Stability: ("How often resampling chose each term.", plot.stability),
+    analysis.ValidationCurve: ("The validation curve.", plot.validation_curve),
+    BasisComparison: ("Term counts by basis.", plot.term_counts),
+}
 
 
 class Figure(NamedTuple):
@@ -52,6 +62,13 @@ def equation_figures(law: Equation, source: Source | None, sigma: Any) -> Iterat
                 yield drawn(caption + sample, partial(draw, law, data))
     if law.alternatives and all(each.metrics for each in (law, *law.alternatives)):
         yield drawn("Accuracy against size, beside the alternatives.", partial(plot.accuracy, law))
+
+
+def analysis_figures(result: analysis.Tabular) -> list[Figure]:
+    if type(result) not in _ANALYSIS_PLOTS:
+        return []
+    caption, draw = _ANALYSIS_PLOTS[type(result)]
+    return [drawn(caption, partial(draw, result))]
 
 
 def _in_memory(source: Source, law: Equation, sigma: Any) -> Dataset:

@@ -12,6 +12,7 @@ _STAND_INS = {
     r"{}^{\circ}": r"\text{°}",
 }
 """For what the converter does not know, or sets badly."""
+_TIGHT_SIGNS = {*"/()[]"}
 
 
 def mathml(latex: str) -> Markup:
@@ -22,4 +23,8 @@ def mathml(latex: str) -> Markup:
     for element in tree.iter():
         # The converter's own serialiser unescapes all text, so use the one that escapes it.
         element.text = element.text and html.unescape(element.text)
+        if element.text == "±":
+            element.tag = "mo"
+        elif element.text in _TIGHT_SIGNS:
+            element.attrib.update(lspace="0", rspace="0")
     return Markup(tostring(tree, encoding="unicode", method="html"))

@@ -3,14 +3,15 @@
 import base64
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from typing import Any
 
+from eqdisc.analysis import ByTarget, Tabular
 from eqdisc.data import Source, as_source
 from eqdisc.equations import Equation, System, constant_rows, name_latex, write_atomically
 from eqdisc.errors import EqdiscError
-from eqdisc.reporting.figures import equation_figures
+from eqdisc.reporting.figures import analysis_figures, equation_figures
 
 
 def report(
@@ -20,7 +21,7 @@ def report(
     *,
     title: str | None = None,
     sigma: Any = None,
-    analyses: Iterable[Any] = (),
+    analyses: Iterable[Tabular | ByTarget[Any]] = (),
 ) -> str:
     """A page with the equation, its LaTeX, constants, plots, notes and rivals. It works offline.
 
@@ -28,8 +29,8 @@ def report(
         data: The measurements to plot; for a dynamical system, a run or a list of runs.
         path: Where to write the page, which is returned in any case.
         sigma: Error bars for the plots, as it was given to ``fit``.
-        analyses: Results of ``validate``, ``stability``, ``diagnose``, ``lasso_path`` and
-            ``compare_bases``, each of which adds its table and its plot.
+        analyses: Results of ``validate``, ``stability``, ``diagnose``, ``compare_bases`` and
+            their like. Each adds its table, and its plot if it has one.
 
     >>> import eqdisc as eq
     >>> "<math" in eq.report(eq.equation("y = 2*x - x**2/2"))
@@ -48,6 +49,7 @@ def report(
         result=result,
         sections=[_section(law, sources[0] if sources else None, sigma) for law in laws],
         constraints=System(laws).constraints,
+        analyses=[(each.table().html(), analysis_figures(each)) for each in _tabular(analyses)],
         listings=_listings(result),
         columns=[source.describe() for source in sources],
     )
@@ -63,8 +65,18 @@ def _is_dynamic(result: Equation | System) -> bool:
 def _is_same_file(path: str | os.PathLike[str], table: Any) -> bool:
     if not isinstance(table, str | os.PathLike):
         return False
-    first, second = map(os.path.expanduser, (path, table))
+    first, second = os.path.expanduser(path), os.path.expanduser(table)
     return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
+
+
+def _tabular(analyses: Iterable[Any]) -> Iterator[Tabular]:
+    for each in [analyses] if isinstance(analyses, Tabular | ByTarget) else analyses:
+        if not isinstance(each, Tabular | ByTarget):
+            raise EqdiscError(
+                "analyses are results such as those of eqdisc.validate and eqdisc.stability, "
+                f"not a {type(each).__name__}."
+            )
+        yield from each.values() if isinstance(each, ByTarget) else [each]
 
 
 def _section(law: Equation, source: Source | None, sigma: Any) -> dict[str, Any]:

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from eqdisc.analysis.table import Math, Table
+from eqdisc.analysis import Math, Table
 from eqdisc.arrays import Flags, Floats
-from eqdisc.data import Dataset
-from eqdisc.data.headers import unit_in_header
+from eqdisc.data import Dataset, unit_in_header
 from eqdisc.equations import Equation, System, name_latex, unit_latex, write_atomically
 from eqdisc.reporting.plot.observations import can_compare
 from eqdisc.units import ONE, Unit, convert
@@ -58,7 +57,7 @@ class Predictions:
         ]
 
     def extrapolated(self) -> Flags:
-        return np.any([law.extrapolates(self.data) for law in self.laws], axis=0)
+        return np.array([law.extrapolates(self.data) for law in self.laws]).any(axis=0)
 
     def csv(self) -> str:
         frame = self.data.to_frame()
@@ -98,7 +97,7 @@ def _inert(cell: str) -> str:
     return f"'{cell}" if _FORMULA_OPENING.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
-def _exact(value: float) -> str:
+def _exact(value: Any) -> str:
     return repr(float(value)).removesuffix(".0")
 
 

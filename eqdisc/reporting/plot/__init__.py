@@ -4,6 +4,17 @@ Each function draws on ``ax``, or on a new pyplot figure if there is none, and r
 """
 
 from eqdisc.reporting.plot.fits import fit, predicted, residuals
-from eqdisc.reporting.plot.selection import accuracy
+from eqdisc.reporting.plot.selection import accuracy, lasso_path, validation_curve
+from eqdisc.reporting.plot.terms import coherence, stability, term_counts
 
-__all__ = ["accuracy", "fit", "predicted", "residuals"]
+__all__ = [
+    "accuracy",
+    "coherence",
+    "fit",
+    "lasso_path",
+    "predicted",
+    "residuals",
+    "stability",
+    "term_counts",
+    "validation_curve",
+]

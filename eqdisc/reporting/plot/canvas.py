@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from eqdisc.arrays import Floats
+from eqdisc.errors import EqdiscError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,12 +27,20 @@ def axes(ax: "Axes | None") -> "Axes":
     return plt.subplots(figsize=FIGURE_INCHES, layout="constrained")[1]
 
 
+def expect(result: object, kind: type, maker: str) -> None:
+    if not isinstance(result, kind):
+        several = " Pick one target, as in result['y']." * isinstance(result, Mapping)
+        raise EqdiscError(
+            f"This plot shows the result of eqdisc.{maker}, not a {type(result).__name__}.{several}"
+        )
+
+
 def line_style(index: int) -> dict[str, Any]:
     """Lines differ in their dashes too, so that they survive printing in grey."""
     return {"color": f"C{index}", "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.5}
 
 
-def draw_points(ax: "Axes", x: Floats, y: Floats, label: str = "", **style: Any) -> Any:
+def draw_points(ax: "Axes", x: Floats, y: Floats, label: str = "", **style: Any) -> None:
     is_crowded = len(x) > MANY_POINTS
     marks: dict[str, Any] = {
         "color": POINTS,
@@ -41,13 +50,20 @@ def draw_points(ax: "Axes", x: Floats, y: Floats, label: str = "", **style: Any)
         "rasterized": is_crowded,
         **style,
     }
-    return ax.plot(x, y, "o", label=plain(label), **marks)[0]
+    ax.plot(x, y, "o", label=entry(label), **marks)
+    # The default nine ticks collide on a narrow figure when they have signs and decimals.
+    if ax.get_xscale() == "linear":
+        ax.locator_params("x", nbins=7)
 
 
 def plain(text: str) -> str:
-    """Text that matplotlib draws as it stands, in a legend too."""
-    # A legend leaves out labels that start with an underscore.
-    return ("\u200b" * text.startswith("_") + text).replace("$", r"\$")
+    """Text that matplotlib draws as it stands."""
+    return text.replace("$", r"\$")
+
+
+def entry(text: str) -> str:
+    """The same for a legend, which would leave out a label that starts with an underscore."""
+    return "\u200b" * text.startswith("_") + plain(text)
 
 
 def label_axes(ax: "Axes", x: str, y: str) -> None:
@@ -63,12 +79,7 @@ def label_ticks(ax: "Axes", axis: Literal["x", "y"], labels: Sequence[str], **st
 def whole_number_ticks(ax: "Axes") -> None:
     from matplotlib.ticker import MaxNLocator
 
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-
-
-def annotate(ax: "Axes", text: str, point: tuple[float, float], **style: Any) -> None:
-    placing: dict[str, Any] = {"xytext": (4, 0), "va": "center", "fontsize": "small", **style}
-    ax.annotate(plain(text), point, textcoords="offset points", usetex=False, **placing)
+    ax.xaxis.set_major_locator(MaxNLocator(steps=[1, 2, 5], integer=True, min_n_ticks=1))
 
 
 def legend(ax: "Axes", title: str = "", **placing: Any) -> None:

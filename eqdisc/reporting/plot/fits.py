@@ -77,13 +77,13 @@ def fit(
     _draw_measurements(ax, positions, points, seen.sigma, "Data, adjusted" if is_moved else "Data")
     curve = seen.line(law, at(grid))
     label = label or (formula_label(law) if others else "Fit")
-    ax.plot(grid, curve, label=canvas.plain(label), **canvas.line_style(0))
+    ax.plot(grid, curve, label=canvas.entry(label), zorder=2.5, **canvas.line_style(0))
     if band and _has_uncertainty(law):
         low, high = seen.band(at(grid), level, band)
         name = f"{100 * level:g}% {band} band"
         ax.fill_between(grid, low, high, ~np.isnan(curve), color="C0", alpha=0.2, lw=0, label=name)
     for index, rival in enumerate(others, 1):
-        name = canvas.plain(formula_label(rival))
+        name = canvas.entry(formula_label(rival))
         ax.plot(grid, seen.line(rival, at(grid)), label=name, **canvas.line_style(index))
     if np.isnan(curve).any():
         _keep_points_in_view(ax, points)
@@ -173,7 +173,7 @@ def _grid(seen: Observations, x: str, span: Sequence[Any] | None) -> Floats:
     positions, unit = seen.data.values(x), seen.data.unit(x)
     low, high = positions.min(), positions.max()
     if span is not None:
-        if isinstance(span, str) or len(span) != 2:
+        if not isinstance(span, tuple | list) or len(span) != 2:
             raise EqdiscError(f"span is a pair (low, high), not {span!r}.")
         low, high = sorted(convert(v, own or unit, unit) for v, own in map(parse_quantity, span))
     crowded = np.quantile(positions, np.linspace(0, 1, _CURVE_POINTS))

@@ -63,7 +63,7 @@ class Observations:
     def line(self, law: Equation, points: Mapping[str, Floats]) -> Floats:
         """As ``curve`` for points in order, with a gap wherever it steps over a pole."""
         result, symbols = self.curve(law, points), self._symbols(law, self._table(points))
-        for condition in law.domain:
+        for condition in (each for each in law.domain if each.relation == "!="):
             signs = np.broadcast_to(np.sign(evaluate(condition.expr, symbols)), result.shape)
             result[1:][signs[1:] * signs[:-1] < 0] = np.nan
         return result

@@ -1,0 +1,58 @@
+"""The commands that need no library: discover, dynamics and bases."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import eqdisc as eq
+
+PARABOLA = "x,y\n-2,-6\n-1,-2.5\n0,0\n1,1.5\n2,2\n"
+
+
+def test_discover_finds_the_pendulum_and_ignores_its_mass(document):
+    found = document("discover pendulum.csv --target period --effort 0.2 --save law.json")
+    assert list(found["coefficients"]) == ["sqrt(length)"]
+    period = eq.load("law.json").predict({"length": "1 m"}).m_as("s")
+    assert period == pytest.approx([2 * np.pi / 9.81**0.5], rel=2e-3)
+
+
+def test_discover_can_be_restricted(document):
+    text = "x,twin,y\n" + "".join(f"{x},{x * x},{3 * x * x}\n" for x in range(1, 9))
+    found = document("discover - --target y --inputs x --functions none", text)
+    assert found["equation"] == "y = 3*x**2"
+
+
+def test_bases_counts_terms(run, document):
+    line = "bases '-x**2/2 + 2*x' --shift x=1 --range x=-2:2"
+    assert [row["terms"] for row in document(line)["bases"]] == [2, 3, 3, 3]
+    assert "3/2 + (x - 1) - (x - 1)**2/2" in run(line).stdout
+    assert run(f"{line} --format latex").stdout.startswith("\\begin{tabular}")
+
+
+def test_bases_saves_the_sparsest_form(run):
+    run("bases 'h = 9 - 6*t + t**2' --save law.json --report page.html")
+    assert str(eq.load("law.json")) == "h = (t - 3)**2"
+    assert "Term counts by basis" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_bases_refits_a_saved_equation(run):
+    run("fit - --target y --save law.json", PARABOLA)
+    line = "bases law.json --data - --basis monomial,orthogonal,hermite --solver least-squares"
+    assert "predict the same in every basis" in run(line, PARABOLA).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("discover pendulum.csv --target perod", "Did you mean 'period'?"),
+        ("discover pendulum.csv --target period --time-limit 0", "positive"),
+        ("discover pendulum.csv --target period --functions sine", "Did you mean 'sin'?"),
+        ("bases 'x +'", "Cannot read"),
+        ("bases x --basis legendr", "Did you mean 'legendre'?"),
+        ("bases x --basis orthogonal", "--data"),
+        ("bases absent.json", "Cannot read absent.json"),
+    ],
+)
+def test_bad_input_is_one_line(refusal, line, message):
+    assert message in refusal(line)
