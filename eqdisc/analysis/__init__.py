@@ -3,7 +3,7 @@
 from eqdisc.analysis.bootstrap import stability
 from eqdisc.analysis.diagnosis import Diagnosis
 from eqdisc.analysis.diagnostics import diagnose
-from eqdisc.analysis.frequencies import Stability, StandIn
+from eqdisc.analysis.frequencies import Stabilities, Stability, StandIn
 from eqdisc.analysis.measurement import Measurement, next_measurement
 from eqdisc.analysis.paths import BestSubsets, LassoPath, best_subsets, lasso_path
 from eqdisc.analysis.residual_check import ResidualCheck, check_residuals
@@ -23,6 +23,7 @@ __all__ = [
     "Math",
     "Measurement",
     "ResidualCheck",
+    "Stabilities",
     "Stability",
     "StandIn",
     "Table",

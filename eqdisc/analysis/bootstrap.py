@@ -7,10 +7,10 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
-from eqdisc.analysis.frequencies import Stability
+from eqdisc.analysis.frequencies import Stabilities, Stability
 from eqdisc.analysis.refitting import Refit, joined, refitter
 from eqdisc.analysis.repeats import without_undefined
-from eqdisc.analysis.results import ByTarget, as_asked
+from eqdisc.analysis.results import is_single
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.errors import EqdiscError
@@ -26,7 +26,7 @@ from eqdisc.fitting import (
     selections,
     targets_of,
 )
-from eqdisc.fitting.uneven import chooses_by_noise, reselect
+from eqdisc.fitting.uneven import chooses_by_noise, needs_reselection, reselect
 from eqdisc.solvers import Solver
 
 MOST_RESAMPLES = 100_000
@@ -54,7 +54,7 @@ def stability(
     resamples: int = 100,
     blocks: str | int | None = None,
     **options: Unpack[FitOptions],
-) -> ByTarget[Stability]: ...
+) -> Stabilities: ...
 def stability(
     data: Any,
     target: Target | Sequence[Target],
@@ -64,7 +64,7 @@ def stability(
     resamples: int = 100,
     blocks: str | int | None = None,
     **options: Unpack[FitOptions],
-) -> Stability | ByTarget[Stability]:
+) -> Stability | Stabilities:
     """How often ``fit`` chooses each term when the rows are drawn again, with replacement.
 
     A row that is drawn twice counts as one row of twice the weight, so that it is no extra
@@ -88,8 +88,8 @@ def stability(
             f"resamples must be a whole number from 1 to {MOST_RESAMPLES:,}, not {resamples!r}."
         )
     table = as_dataset(data)
-    procedure = _as_it_selects(plan(table, targets_of(target), library, solver, **options), table)
-    whole = selections(procedure, table)
+    planned = plan(table, targets_of(target), library, solver, **options)
+    procedure, whole = _as_it_selects(planned, table)
     numbers = np.concatenate([selection.scan.rows.numbers for selection in whole])
     outliers = [row for selection in whole for row in selection.outliers]
     used = table.take(np.isin(table.row_numbers, [*numbers, *outliers] if outliers else numbers))
@@ -118,21 +118,23 @@ def stability(
         )
         for index, response in enumerate(procedure.design.responses)
     }
-    return as_asked(target, results)
+    return results[procedure.names[0]] if is_single(target) else Stabilities(results)
 
 
-def _as_it_selects(procedure: Procedure, data: Dataset) -> Procedure:
-    """The procedure with the weights that ``fit`` chooses terms by when the scatter is uneven."""
-    weightings = list(procedure.design.weightings)
-    for selection in selections(procedure, data) if chooses_by_noise(procedure) else ():
+def _as_it_selects(procedure: Procedure, data: Dataset) -> tuple[Procedure, list[Selection]]:
+    """The procedure with any weights that ``fit`` finds for uneven scatter, and what it chooses."""
+    whole, weightings = selections(procedure, data), list(procedure.design.weightings)
+    for selection in whole if chooses_by_noise(procedure) else ():
         for response, law in enumerate(equations_of(selection, data)):
-            is_uneven = law.uncertainty is not None and law.uncertainty.basis == "uneven scatter"
-            if is_uneven and [response] in selection.procedure.groups:
+            if needs_reselection(selection, response, law):
                 chooser = reselect(selection, data, response).chosen_by or selection
-                weightings[procedure.names.index(law.target)] = chooser.procedure.design.weightings[
-                    0
-                ]
-    return replace(procedure, design=replace(procedure.design, weightings=tuple(weightings)))
+                [weightings[procedure.names.index(law.target)]] = (
+                    chooser.procedure.design.weightings
+                )
+    if tuple(weightings) == procedure.design.weightings:
+        return procedure, whole
+    weighted = replace(procedure, design=replace(procedure.design, weightings=tuple(weightings)))
+    return weighted, selections(weighted, data)
 
 
 def _draws(refit: Refit, all_counts: Sequence[Indices]) -> tuple[Floats, list[str]]:

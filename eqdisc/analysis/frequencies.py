@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
-from eqdisc.analysis.results import by_term, terms_cell
+from eqdisc.analysis.results import ByTarget, by_term, terms_cell
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Flags, Floats
 from eqdisc.fitting import listed
@@ -81,16 +81,19 @@ class Stability(Tabular):
     @cached_property
     def stand_ins(self) -> tuple[StandIn, ...]:
         """Pairs of terms that are chosen instead of each other, the commoner of each pair first."""
-        shares = self._selected.mean(axis=0)
-        order = np.argsort(-shares, kind="stable")
-        varying = order[(shares[order] > 0) & (shares[order] < 1)]
-        selected, shares = self._selected[:, varying].astype(float), shares[varying]
-        together = selected.T @ selected / self.resamples
-        spreads = np.sqrt(shares * (1 - shares))
-        correlations = (together - np.outer(shares, shares)) / np.outer(spreads, spreads)
-        beside, instead = together / shares[:, None], (shares - together) / (1 - shares[:, None])
-        avoids = (correlations * np.sqrt(self.resamples) < -_AVOIDANCE) & (instead > 2 * beside)
-        avoids &= ((shares - together) * self.resamples).round() >= _FEWEST_SWAPS
+        total, counts = self.resamples, self._selected.sum(axis=0)
+        order = np.argsort(-counts, kind="stable")
+        varying = order[(counts[order] > 0) & (counts[order] < total)]
+        selected, counts = self._selected[:, varying].astype(float), counts[varying]
+        together = selected.T @ selected
+        spreads = np.sqrt(counts * (total - counts))
+        correlations = (total * together - np.outer(counts, counts)) / np.outer(spreads, spreads)
+        beside, instead = (
+            together / counts[:, None],
+            (counts - together) / (total - counts[:, None]),
+        )
+        avoids = (correlations * np.sqrt(total) < -_AVOIDANCE) & (instead > 2 * beside)
+        avoids &= counts - together >= _FEWEST_SWAPS
         pairs = sorted(np.argwhere(np.triu(avoids)).tolist(), key=lambda pair: correlations[*pair])
         return tuple(
             StandIn(self.terms[varying[a]], self.terms[varying[b]], float(instead[a, b]))
@@ -129,3 +132,12 @@ class Stability(Tabular):
     def _selected(self) -> Flags:
         selected: Flags = self.draws != 0
         return selected
+
+
+class Stabilities(ByTarget[Stability]):
+    """The Stability of each of several targets, from the same resamples."""
+
+    @property
+    def frequency(self) -> dict[str, TermMap[float]]:
+        """For each target, the share of the resamples in which each term was chosen."""
+        return {target: own.frequency for target, own in self.items()}

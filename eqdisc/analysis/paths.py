@@ -11,7 +11,6 @@ import sympy as sp
 from eqdisc import solvers
 from eqdisc.analysis.repeats import works_on_summaries
 from eqdisc.analysis.results import (
-    UnknownKeyError,
     by_term,
     equation_cell,
     one_target,
@@ -22,7 +21,7 @@ from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.data import Source, as_dataset, as_source
 from eqdisc.equations import Equation
-from eqdisc.errors import EqdiscError
+from eqdisc.errors import EqdiscError, UnknownKeyError
 from eqdisc.fitting import (
     FitOptions,
     Libraries,

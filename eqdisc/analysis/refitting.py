@@ -14,6 +14,7 @@ from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Procedure, Selection, Split, selections
 from eqdisc.fitting.estimation import estimate
 from eqdisc.fitting.weighting import Weighting, by_row_number
+from eqdisc.solvers import BestSubset
 from eqdisc.units import convert
 
 # From how often each block was drawn to Floats[term, response].
@@ -82,13 +83,21 @@ def _on_summaries(
         summaries = [design.summary(cell, dict(whole.scan.excluded)) for cell in cells]
         prepared.append((present, BlockSummaries(summaries)))
 
+    quick = replace(procedure, solver=BestSubset(effort=0))
+
     def refit(counts: Indices) -> Floats:
         drawn_parts = [
             summaries.weighted(counts[present].astype(float))
             for present, summaries in prepared
             if counts[present].any()
         ]
-        return procedure.solve(replace(whole.scan, parts=drawn_parts)).coefficients
+        found = replace(whole.scan, parts=drawn_parts)
+        if procedure.solver == BestSubset():
+            # When a quick search finds the same terms again, the rest would only try to prove it.
+            coefficients = quick.solve(found).coefficients
+            if np.array_equal(coefficients != 0, whole.coefficients != 0):
+                return coefficients
+        return procedure.solve(found).coefficients
 
     return refit
 

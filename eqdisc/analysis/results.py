@@ -9,18 +9,12 @@ from eqdisc.analysis.table import Math, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.equations import Equation, unit_latex
 from eqdisc.equations.latex_notation import LatexNotation
-from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.errors import EqdiscError, UnknownKeyError, suggestion
 from eqdisc.fitting import Target, targets_of
 from eqdisc.terms import TermMap, text_of
 from eqdisc.units import Unit, quantity
 
 Result = TypeVar("Result", bound=Tabular)
-
-
-class UnknownKeyError(EqdiscError, KeyError):
-    """Also a KeyError, so that ``in`` and ``get`` work."""
-
-    __str__ = EqdiscError.__str__
 
 
 class ByTarget(Mapping[str, Result], Generic[Result]):
@@ -47,9 +41,9 @@ class ByTarget(Mapping[str, Result], Generic[Result]):
         return "".join(result.table().html() for result in self.values())
 
 
-def as_asked(target: Any, results: Mapping[str, Result]) -> Result | ByTarget[Result]:
-    """The one result of one target, or a mapping if the user gave a list of targets."""
-    return next(iter(results.values())) if isinstance(target, str | sp.Expr) else ByTarget(results)
+def is_single(target: Any) -> bool:
+    """Whether the user named one target, and not a list, which may hold only one."""
+    return isinstance(target, str | sp.Expr)
 
 
 def one_target(target: Any) -> list[Target]:

@@ -10,11 +10,11 @@ import numpy as np
 
 from eqdisc.analysis.comparison import Comparison, Entry, by_degree, crossed, several
 from eqdisc.analysis.held_out import Errors, best_of, cross_validated
-from eqdisc.analysis.results import ByTarget, as_asked, one_target
+from eqdisc.analysis.results import ByTarget, is_single, one_target
 from eqdisc.analysis.scores import Validation, ValidationCurve
 from eqdisc.data import as_dataset
 from eqdisc.equations import Metrics
-from eqdisc.errors import EqdiscError
+from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import FitOptions, Libraries, Target, listed, targets_of
 from eqdisc.fitting.notes import dropped_notes
 from eqdisc.solvers import Lasso, LeastSquares, Solver
@@ -76,6 +76,7 @@ def validate(
     >>> result.best.name, round(result.r2, 9)
     ('degree 2', 1.0)
     """
+    _check_names(options)
     table, targets = as_dataset(data), targets_of(target)
     rest = cast(FitOptions, {k: v for k, v in options.items() if k not in Choices.__annotations__})
     libraries = _named(options["libraries"]) if "libraries" in options else {}
@@ -106,7 +107,7 @@ def validate(
             winners=tuple(candidates[winner].name for winner in winners),
             notes=tuple(notes),
         )
-    return as_asked(target, results)
+    return next(iter(results.values())) if is_single(target) else ByTarget(results)
 
 
 def validation_curve(
@@ -150,6 +151,12 @@ def validation_curve(
     comparison = Comparison.of(table, targets, entries, options)
     best = values[best_of(comparison.errors)]
     return ValidationCurve(setting, tuple(values), comparison.candidates[0], best)
+
+
+def _check_names(options: Iterable[str]) -> None:
+    known = ValidationOptions.__annotations__
+    for option in (option for option in options if option not in known):
+        raise EqdiscError(f"There is no option {option!r}.{suggestion(option, known)}")
 
 
 def _named(libraries: Any) -> dict[str, Libraries]:
