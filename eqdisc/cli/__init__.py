@@ -29,10 +29,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for _function in (discover, fit, predict, show):
-    app.command(no_args_is_help=True)(command(_function))
+    app.command()(command(_function))
 # An equation may open with a minus sign, and must not then be taken for short options.
 app.command(
-    no_args_is_help=True,
     context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
 )(command(bases))
 

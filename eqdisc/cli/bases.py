@@ -126,5 +126,5 @@ def _typed(text: str, data: "Dataset | None", reading: Reading) -> "Equation":
     """An equation in the units of the table, if there is one."""
     if data is None:
         return eqdisc.equation(text, reading.declared_units)
-    names = [name for name in eqdisc.equation(text).symbol_units if name in data.names]
-    return eqdisc.equation(text, {name: data.unit(name) for name in names})
+    names = eqdisc.equation(text).symbol_units
+    return eqdisc.equation(text, {n: data.unit(n) if n in data.names else None for n in names})

@@ -3,12 +3,18 @@
 import re
 import sys
 
+from eqdisc.errors import EqdiscError
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def show_result(text: str) -> None:
-    # Flushed here, where Typer turns a closed pipe into a quiet exit.
-    print(_visible(text), flush=True)
+    try:
+        print(_visible(text), flush=True)
+    except BrokenPipeError:
+        raise  # Typer turns it into a quiet exit.
+    except OSError as error:
+        raise EqdiscError(f"Cannot write to standard output: {error.strerror}.") from None
 
 
 def tell(text: str) -> None:

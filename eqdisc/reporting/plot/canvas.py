@@ -87,3 +87,8 @@ def legend(ax: "Axes", title: str = "", **placing: Any) -> None:
     box.get_title().set_fontsize("small")
     for text in (box.get_title(), *box.get_texts()):
         text.set_usetex(False)
+
+
+def legend_above(ax: "Axes", columns: int = 2) -> None:
+    """For plots that leave no corner free."""
+    legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)

@@ -1,7 +1,7 @@
 """Plots with a row for each term or each basis."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,7 +17,6 @@ _MOST_BARS = 16
 _MOST_NAMED_CELLS = 24
 _MOST_NUMBERED_CELLS = 8
 _NAME_WIDTH = 24
-_ABOVE: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
 
 
 def coherence(diagnosis: Diagnosis, *, ax: "Axes | None" = None) -> "Axes":
@@ -61,7 +60,7 @@ def stability(result: Stability, *, ax: "Axes | None" = None) -> "Axes":
     canvas.label_ticks(ax, "y", [term_label(term) for term in shown])
     ax.set(xlim=(0, 1.12), ylim=(len(shown) - 0.4, -0.6), xticks=np.linspace(0, 1, 6))
     canvas.label_axes(ax, f"Share of {result.resamples:,} resamples", f"Term of {result.target}")
-    canvas.legend(ax, **_ABOVE)
+    canvas.legend_above(ax)
     return ax
 
 
@@ -81,5 +80,5 @@ def term_counts(comparison: BasisComparison, *, ax: "Axes | None" = None) -> "Ax
     canvas.whole_number_ticks(ax)
     canvas.label_axes(ax, "Number of terms", "")
     if doubtful.any():
-        canvas.legend(ax, **_ABOVE)
+        canvas.legend_above(ax)
     return ax
