@@ -120,27 +120,34 @@ def fit(
     """
     output.check([file])
     source = reading.dataset(file) if fitting.holds_out else reading.source(file)
-    options = fitting.options(source)
     result: Equation | System
-    held_out: Mapping[str, Validation] = {}
-    if model.formula is not None:
-        result = _formula(source, model, terms, choice, fitting)
+    if model.formula is None:
+        result, held_out = _selected(source, model, terms, choice, fitting)
     else:
-        targets = items(model.target, source.names)
-        arguments = (source, targets, _library(source, model, terms, options), choice.built())
-        result = eqdisc.fit(*arguments, **options)
-        if fitting.holds_out:
-            held_out = eqdisc.validate(*arguments, **options)
-            result = eqdisc.System(_noted(law, held_out[name]) for name, law in result.items())
-        result = next(iter(result.values())) if len(targets) == 1 else result
+        result, held_out = _formula(source, model, terms, choice, fitting), {}
     scores = given_only(held_out={name: scores_document(own) for name, own in held_out.items()})
-    page = {"title": title_of(file), "sigma": options.get("sigma")}
+    page = {"title": title_of(file), "sigma": fitting.options(source).get("sigma")}
     output.deliver(style.formatted(result, output.format, **scores), result, result, source, **page)
 
 
-def _noted(law: "Equation", validation: "Validation") -> "Equation":
-    notes = (*law.notes, f"{validation.table().title}.", *validation.notes)
-    return law.replace(notes=dict.fromkeys(notes))
+def _selected(
+    source: "Source", model: Model, terms: Candidates, choice: SolverChoice, fitting: Fitting
+) -> "tuple[Equation | System, Mapping[str, Validation]]":
+    targets, options = items(model.target, source.names), fitting.options(source)
+    arguments = (source, targets, _library(source, model, terms, options), choice.built())
+    system = eqdisc.fit(*arguments, **options)
+    held_out = eqdisc.validate(*arguments, **options) if fitting.holds_out else {}
+    identities = (
+        eqdisc.near_identities(system) if len(system) > 1 and not fitting.constraint else []
+    )
+    hints = [f"{text} holds within the scatter; --constraint can impose it." for text in identities]
+    laws = []
+    for name, law in system.items():
+        notes = [*law.notes, *hints]
+        if name in held_out:
+            notes += [f"{held_out[name].table().title}.", *held_out[name].notes]
+        laws.append(law.replace(notes=dict.fromkeys(notes)))
+    return laws[0] if len(laws) == 1 else eqdisc.System(laws), held_out
 
 
 def _library(

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from eqdisc.reporting.plot.canvas import FIGURE_INCHES
 from eqdisc.reporting.plot.observations import can_compare, needed_columns
 
 _ROWS_FROM_A_PARTITION = 200
+_SVG_STYLE: Any = {"svg.hashsalt": "eqdisc", "svg.fonttype": "none"}
 _ANALYSIS_PLOTS: Mapping[type, tuple[str, Callable[..., object]]] = {
     analysis.BestSubsets: ("The best equation of each size.", plot.accuracy),
     analysis.Diagnosis: ("Coherence of the candidate terms.", plot.coherence),
@@ -39,7 +41,9 @@ def drawn(caption: str, draw: Callable[..., object]) -> Figure:
     import matplotlib.style
 
     image = io.BytesIO()
-    with matplotlib.style.context(["default", {"svg.hashsalt": "eqdisc"}]):
+    with matplotlib.style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
+        # Text is left to the browser, which has fonts for more scripts than matplotlib does.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = matplotlib.figure.Figure(FIGURE_INCHES, layout="constrained")
         draw(ax=figure.add_subplot())
         figure.savefig(image, format="svg", dpi=200, metadata={"Date": None, "Creator": None})

@@ -2,32 +2,50 @@
 
 import html
 import re
-from xml.etree.ElementTree import tostring
+from collections.abc import Callable
+from itertools import pairwise
+from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
-_STAND_INS = {
-    "{aligned}": "{split}",
-    r"\textperthousand": "‰",
-    r"{}^{\circ}": r"\text{°}",
-}
-"""For what the converter does not know, or sets badly."""
-_UPRIGHT_LETTER = re.compile(r"\\mathrm\{([A-Za-z])\}")
-"""It would set a one-letter unit in italics, as if it were a variable."""
 _TIGHT_SIGNS = {*"/()[]"}
+_BEFORE_A_SIGN = {*"=(["}
+
+
+def _character(code: re.Match[str]) -> str:
+    character = chr(int(code[1], 16))
+    return rf"\text{{{character}}}" if character.isprintable() else code[0]
+
+
+_STAND_INS: dict[str, str | Callable[[re.Match[str]], str]] = {
+    # The converter does not know these.
+    r"\{aligned\}": "{split}",
+    r"\\textperthousand": "‰",
+    # It would set a ring operator, and a one-letter unit in italics like a variable.
+    r"\{\}\^\{\\circ\}": r"\\text{°}",
+    r"\\mathrm\{([A-Za-z])\}": r"\\text{\1}",
+    # A browser has the characters that pdflatex lacks.
+    r"\{\[U\{\+\}([0-9A-F]+)\]\}": _character,
+}
 
 
 def mathml(latex: str) -> Markup:
-    for written, stand_in in _STAND_INS.items():
-        latex = latex.replace(written, stand_in)
-    tree = convert_to_element(_UPRIGHT_LETTER.sub(r"\\text{\1}", latex))
+    for pattern, stand_in in _STAND_INS.items():
+        latex = re.sub(pattern, stand_in, latex)
+    tree = convert_to_element(latex)
     tree.set("displaystyle", "true")
     for element in tree.iter():
         # The converter's own serialiser unescapes all text, so use the one that escapes it.
         element.text = element.text and html.unescape(element.text)
+    _space_as_tex_does(tree)
+    return Markup(tostring(tree, encoding="unicode", method="html"))
+
+
+def _space_as_tex_does(tree: Element) -> None:
+    for before, element in pairwise(tree.iter()):
+        is_sign = element.text == "−" and before.text in _BEFORE_A_SIGN
         if element.text == "±":
             element.tag = "mo"
-        elif element.text in _TIGHT_SIGNS:
+        elif is_sign or element.text in _TIGHT_SIGNS:
             element.attrib.update(lspace="0", rspace="0")
-    return Markup(tostring(tree, encoding="unicode", method="html"))

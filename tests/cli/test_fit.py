@@ -93,6 +93,11 @@ def test_several_targets_keep_a_constraint(document):
     assert values(second)["x"] == pytest.approx(-values(first)["x"], rel=1e-12)
 
 
+def test_an_identity_between_targets_is_pointed_out(run):
+    x = np.arange(8)
+    assert "a + b = 0 holds" in run("fit - --target a --target b", table(x=x, a=x, b=-x)).stdout
+
+
 def test_a_robust_loss_and_weights_each_disarm_an_outlier(document):
     x = np.arange(1.0, 21)
     y = 2 * x + np.random.default_rng(0).normal(0, 0.01, 20) + 50 * (x == 7)

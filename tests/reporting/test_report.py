@@ -78,6 +78,11 @@ def test_no_latex_command_is_left_in_the_typeset_equations():
     assert typeset.count("&") == 1
 
 
+def test_units_are_upright_and_any_script_is_shown():
+    html = eq.report(eq.equation("ж = 2 + 3*m", {"ж": "m", "m": "kg"}))
+    assert all(part in html for part in ("<mtext>m</mtext>", "<mi>m</mi>", "<mtext>ж</mtext>"))
+
+
 def test_a_table_in_partitions_is_sampled():
     import dask.dataframe
 

@@ -1,5 +1,6 @@
 """What all plots share: axes, marks, and text that is never read as mathtext or TeX."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,6 +16,7 @@ GUIDE: Mapping[str, Any] = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
 MANY_POINTS = 2_000
 """More points than this are drawn as pixels, which keeps a PDF or SVG small."""
 
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
 _DASHES = ("-", "--", "-.", ":")
 
 
@@ -57,8 +59,8 @@ def draw_points(ax: "Axes", x: Floats, y: Floats, label: str = "", **style: Any)
 
 
 def plain(text: str) -> str:
-    """Text that matplotlib draws as it stands."""
-    return text.replace("$", r"\$")
+    """Text that matplotlib draws as it stands. SVG cannot hold a control character."""
+    return _CONTROL.sub(" ", text).replace("$", r"\$")
 
 
 def entry(text: str) -> str:
