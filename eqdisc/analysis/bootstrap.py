@@ -1,6 +1,6 @@
 """`stability`: repeat the whole fit on resamples of the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Unpack, overload
@@ -97,7 +97,7 @@ def stability(
         raise EqdiscError("One row cannot be resampled. Give at least two complete rows.")
     random = np.random.default_rng(procedure.seed)
     drawn, refit = refitter(without_undefined(procedure, used), whole, used, blocks, random)
-    draws, notes = _draws(refit, [drawn.draw(random) for _ in range(resamples)])
+    draws, notes = _draws(refit, (drawn.draw(random) for _ in range(resamples)))
     if drawn.count < _FEW_BLOCKS:
         notes.append(f"With only {drawn.count} {drawn.description}, the frequencies are rough.")
     if procedure.input_errors:
@@ -137,7 +137,7 @@ def _as_it_selects(procedure: Procedure, data: Dataset) -> tuple[Procedure, list
     return weighted, selections(weighted, data)
 
 
-def _draws(refit: Refit, all_counts: Sequence[Indices]) -> tuple[Floats, list[str]]:
+def _draws(refit: Refit, all_counts: Iterable[Indices]) -> tuple[Floats, list[str]]:
     draws, failures = [], []
     for counts in all_counts:
         try:

@@ -50,6 +50,9 @@ class Diagnosis(Tabular):
     input_bias: TermMap[Any]
     _columns: Floats
 
+    def __post_init__(self) -> None:
+        self.singular_values.setflags(write=False)
+
     @property
     def full_rank(self) -> bool:
         """Whether the least-squares solution is unique, however many terms it has."""
@@ -104,7 +107,7 @@ class Diagnosis(Tabular):
 
     def _uniqueness(self) -> str:
         if self.coherence:
-            count = math.ceil(self.sparsity_bound) - 1
+            count = math.ceil(self.sparsity_bound - 1e-9) - 1
             size = f"at most {count:,} term{'s' * (count > 1)}" if count else "no size"
             guarantee = f"Coherence alone guarantees the recovery of equations of {size}"
         else:

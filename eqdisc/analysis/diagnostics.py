@@ -93,7 +93,7 @@ def diagnose(
         summary.rows,
         found.dropped,
         TermMap(dict(zip(terms, summary.norms.tolist(), strict=True))),
-        np.linalg.svd(columns, compute_uv=False),
+        np.asarray(np.linalg.svd(columns, compute_uv=False), dtype=float),
         len(terms) - len(dependent),
         float(cosines.max()),
         (terms[first], terms[nearest[first]]) if cosines.any() else None,
@@ -181,7 +181,7 @@ def _input_bias(procedure: Procedure, source: Source, usable: Indices) -> TermMa
         return TermMap({})
     design, bound = procedure.design, procedure.design.bound
     rows, used = design.rows(as_dataset(source))
-    values = {**design.values, **rows.values}
+    values: dict[str, Floats | float] = {**design.values, **rows.values}
     variances = {name: own.deviations(used) ** 2 for name, own in procedure.input_errors.items()}
     biases = {}
     for term in usable:

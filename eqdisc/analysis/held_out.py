@@ -15,6 +15,7 @@ from eqdisc.fitting import Procedure, Rows, Split, run
 
 # Residuals below this share of the target are rounding, and decide nothing.
 _ROUNDING = 1e-11
+_LARGEST_RESIDUAL = 1e150
 _ALL = slice(None)
 
 
@@ -80,8 +81,8 @@ class Errors:
             observed = rows.weighted(response, rows.observed[response])
             scale = np.abs(observed).max() or 1.0
             sizes.append(np.maximum(np.abs(rows.weighted(response, residuals)) / scale, _ROUNDING))
-        with np.errstate(over="ignore"):
-            return np.array(sizes) ** (2 if self.procedure.loss == "squared" else 1)
+        losses: Floats = np.array(sizes) ** (2 if self.procedure.loss == "squared" else 1)
+        return losses
 
     @property
     def score(self) -> float:
@@ -112,7 +113,12 @@ def cross_validated(procedure: Procedure, folds: Folds) -> Errors:
 
 
 def _residuals(laws: Sequence[Equation], rows: Rows) -> Floats:
-    """Floats[response, row]; a prediction that is undefined counts as infinitely wrong."""
+    """Floats[response, row]."""
     predictions = [predicted(law, rows.values, len(rows)) for law in laws]
-    residuals = np.array(rows.observed) - predictions
-    return np.where(np.isfinite(residuals), residuals, np.inf)
+    residuals: Floats = np.array(rows.observed) - predictions
+    for response, row in np.argwhere(~(np.abs(residuals) < _LARGEST_RESIDUAL)):
+        raise EqdiscError(
+            f"A fold chose {laws[response]}, which overflows or is undefined on the held-out row "
+            f"{rows.numbers[row] + 1}. Leave the term that fails there out of the library."
+        )
+    return residuals

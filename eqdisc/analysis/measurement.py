@@ -18,6 +18,7 @@ from eqdisc.units import convert, quantity
 
 _REFINEMENTS = 24
 _CLOUD = 128
+_ROUNDING = 1e-12
 # Rivals this many noise deviations apart are told apart by one row.
 _DECISIVE = 4.0
 
@@ -43,7 +44,7 @@ class Measurement(Tabular):
     def notes(self) -> tuple[str, ...]:
         spread = f"{self.spread:.3g~P}".strip()
         if np.isfinite(self.separation):
-            spread += f", which is {self.separation:.3g} times the noise"
+            spread += f", which is {float(f'{self.separation:.2g}'):,g} times the noise"
         if len(self.laws) == 1:
             return (f"With no rival, this is where the equation is least sure: ± {spread}.",)
         if not self.separation:
@@ -147,7 +148,8 @@ def _predicted(law: Equation, first: Equation, region: Region, points: Floats) -
 def _spread(first: Equation, values: dict[str, Floats], predictions: Floats) -> Floats:
     spread: Floats = np.ptp(predictions, axis=0)
     if len(predictions) > 1:
-        return spread * (spread > 1e-12 * np.abs(predictions).max(axis=0))
+        spread[spread <= _ROUNDING * np.abs(predictions).max(axis=0)] = 0.0
+        return spread
     assert first.uncertainty is not None
     slopes = sensitivities(first, values, predictions.shape[1])
     spread += np.linalg.norm(slopes @ first.uncertainty.factor, axis=1)

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Split
 from eqdisc.solvers import Summary
-from eqdisc.solvers.linear import orthonormal, triangular
+from eqdisc.solvers.linear import column_norms, nonzero_or_one, orthonormal, triangular
 
 # A resample whose triangle is this ill-conditioned, relative to the whole, goes through QR.
 _LEAST_RECIPROCAL_CONDITION = 1e-3
+_FAR_FROM_SINGULAR = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,8 +87,7 @@ class BlockSummaries:
         self._sums = np.array([[*summary.sums, summary.total_weight] for summary in summaries])
         self._products: Floats | None = None
         if len(self._stack) >= 2 * self._stack.shape[1]:
-            basis = orthonormal(self._stack)
-            self._triangle = np.triu(basis.T @ self._stack)
+            basis, self._triangle = _factorised(self._stack)
             pieces = np.split(basis, np.cumsum(self._heights)[:-1])
             self._products = np.array([(piece.T @ piece).ravel() for piece in pieces])
 
@@ -112,3 +112,12 @@ class BlockSummaries:
         roots = np.repeat(np.sqrt(counts), self._heights)
         rows = self._stack[roots > 0] * roots[roots > 0, None]
         return triangular(rows) if len(rows) >= width else rows
+
+
+def _factorised(rows: Floats) -> tuple[Floats, Floats]:
+    """Q and R. Dividing by R is several times faster than forming Q, and orthogonal enough."""
+    triangle = triangular(rows)
+    if lapack.dtrcon(triangle / nonzero_or_one(column_norms(triangle)))[0] > _FAR_FROM_SINGULAR:
+        return blas.dtrsm(1.0, triangle, rows, side=1), triangle
+    basis = orthonormal(rows)
+    return basis, np.triu(basis.T @ rows)

@@ -85,7 +85,9 @@ def check_residuals(
     rows = Rows(inputs(law, used, names), [left_side(law, used)], [roots], used.row_numbers)
     residuals = rows.observed[0] - right_side(law, used, dict(rows.values))
     review = residual_review(law, rows, table, [*observed, *weighting.columns(table)])
-    notes = [*review.notes, *_drift_notes(law, rows)]
+    notes = list(review.notes)
+    if review.missing_term is None:
+        notes += _drift_notes(law, rows)
     if sigma is not None and weights is None:
         notes += _excess_notes(rows.weighted(0, residuals))
     own = quantity(residuals, law.unit)

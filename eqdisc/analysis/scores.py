@@ -12,6 +12,8 @@ from eqdisc.fitting import Libraries, Split
 from eqdisc.solvers import Solver
 from eqdisc.units import quantity
 
+_FOLDS_SHOWN = 12
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -61,7 +63,15 @@ class Validation(Tabular, Metrics):
             f"{self.law.target}, held out {by}{column} in {len(self.folds)} folds: "
             f"{Metrics.__str__(self)}"
         )
-        return _comparison("candidate", self.candidates, self.best, title, self.notes)
+        if len(self.candidates) > 1:
+            return _comparison("candidate", self.candidates, self.best, title, self.notes)
+        rows: list[list[Cell]] = [
+            [number, fold.rows, fold.typical_error, fold.absolute_error / fold.rows]
+            for number, fold in enumerate(self.folds[:_FOLDS_SHOWN], 1)
+        ]
+        errors = [unit_header(label, self.unit) for label in ("RMSE", "MAE")]
+        more = [f"Only the first {len(rows)} folds are shown."] * (len(self.folds) > len(rows))
+        return Table(("fold", "rows", *errors), rows, title, (*more, *self.notes))
 
     __str__ = Tabular.__repr__
 
@@ -118,7 +128,7 @@ def _comparison(
             len(own.law.terms),
             own.training.typical_error,
             own.validation.typical_error,
-            "best" if own is best and len(candidates) > 1 else None,
+            "best" if own is best else None,
         ]
         for own in candidates
     ]

@@ -12,12 +12,13 @@ from eqdisc.analysis.comparison import Comparison, Entry, by_degree, crossed, se
 from eqdisc.analysis.held_out import Errors, best_of, cross_validated
 from eqdisc.analysis.results import ByTarget, is_single, one_target
 from eqdisc.analysis.scores import Validation, ValidationCurve
-from eqdisc.data import as_dataset
+from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Metrics
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import FitOptions, Libraries, Target, listed, targets_of
 from eqdisc.fitting.notes import dropped_notes
 from eqdisc.solvers import Lasso, LeastSquares, Solver
+from eqdisc.terms import Library
 
 _SETTINGS = ("penalty", "l1", "threshold", "size")
 # Gaussian errors give an RMSE of 1.25 times the MAE.
@@ -27,15 +28,17 @@ _WIDE_GAP = 2.0
 class Choices(TypedDict, total=False):
     """What ``validate`` compares. Every library is tried with every solver.
 
+    A list of libraries or of solvers may also stand in the place of the library or the solver.
+
     Attributes:
         libraries: A list of libraries, or a mapping from names to libraries.
         degrees: Degrees of the polynomial in the library's variables, or in all the inputs.
         solvers: A list of solvers.
     """
 
-    libraries: Iterable[Libraries] | Mapping[str, Libraries]
-    degrees: Iterable[int]
-    solvers: Iterable[Solver]
+    libraries: Iterable[Libraries] | Mapping[str, Libraries] | None
+    degrees: Iterable[int] | None
+    solvers: Iterable[Solver] | None
 
 
 class ValidationOptions(Choices, FitOptions, total=False):
@@ -79,15 +82,16 @@ def validate(
     _check_names(options)
     table, targets = as_dataset(data), targets_of(target)
     rest = cast(FitOptions, {k: v for k, v in options.items() if k not in Choices.__annotations__})
-    libraries = _named(options["libraries"]) if "libraries" in options else {}
-    if "degrees" in options:
-        polynomials = by_degree(table, targets, library, options["degrees"], rest)
+    libraries = _named(options.get("libraries"))
+    if (degrees := options.get("degrees")) is not None:
+        polynomials = by_degree(table, targets, library, degrees, rest)
         libraries |= {f"degree {degree}": own for degree, own in polynomials.items()}
+    elif _is_several(library) and not libraries:
+        libraries = _named(library)
     elif library is not None or not libraries:
         libraries = {"library" if libraries else "": library, **libraries}
-    solvers = [solver] if solver is not None or "solvers" not in options else []
-    solvers += several(options["solvers"], "solvers") if "solvers" in options else []
-    comparison = Comparison.of(table, targets, crossed(libraries, solvers), rest)
+    entries = crossed(libraries, _solvers(solver, options.get("solvers")))
+    comparison = Comparison.of(table, targets, entries, rest)
     best, winners = best_of(comparison.errors), _winners(comparison)
     results = {}
     for response, candidates in enumerate(comparison.candidates):
@@ -160,10 +164,23 @@ def _check_names(options: Iterable[str]) -> None:
 
 
 def _named(libraries: Any) -> dict[str, Libraries]:
-    given = several(libraries, "libraries")
+    given = [] if libraries is None else several(libraries, "libraries")
     if isinstance(libraries, Mapping):
         return {str(name): libraries[name] for name in given}
     return {f"library {number}": own for number, own in enumerate(given, 1)}
+
+
+def _is_several(library: Any) -> bool:
+    is_list = isinstance(library, list | tuple) and len(library) > 0
+    return is_list and all(isinstance(own, Library | list | tuple) for own in library)
+
+
+def _solvers(solver: Any, solvers: Any) -> list[Solver | None]:
+    if isinstance(solver, list | tuple):
+        return [*several(solver, "solver"), *(solvers or ())]
+    if solvers is None:
+        return [solver]
+    return [*filter(None, [solver]), *several(solvers, "solvers")]
 
 
 def _winners(comparison: Comparison) -> list[int]:
@@ -183,7 +200,7 @@ def _by_fold(comparison: Comparison, winners: Sequence[int], response: int) -> t
     )
 
 
-def _missing(comparison: Comparison, table: Any) -> int:
+def _missing(comparison: Comparison, table: Dataset) -> int:
     complete = table.complete(comparison.folds.keys)
     return len(table) - len(complete) + comparison.procedures[0].design.rows(complete)[0].dropped
 

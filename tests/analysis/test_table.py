@@ -23,6 +23,7 @@ def results():
         eq.lasso_path(data, "<i>", library),
         eq.best_subsets(data, "<i>", library),
         eq.validate(data, "<i>", libraries={NAME: library, "50%": ["1"]}, folds=2),
+        eq.validate(data, "<i>", library, folds=2),
         eq.validation_curve(data, "<i>", degrees=[1, 2]),
         eq.stability(data, "<i>", library, resamples=5),
         eq.diagnose(data, library, "<i>"),

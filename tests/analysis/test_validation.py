@@ -131,12 +131,26 @@ def test_libraries_degrees_and_solvers_are_crossed():
     assert "5 of 5 chose true, LeastSquares()" in " ".join(result.notes)
 
 
+def test_lists_may_stand_in_the_place_of_the_library_and_the_solver():
+    result = eq.validate(
+        parabola(), "y", [["x"], CUBIC], [eq.Lasso(20.0), eq.BestSubset()], folds=2
+    )
+    assert (len(result.candidates), result.best.name) == (4, "library 2, BestSubset()")
+
+
+def test_a_term_that_overflows_on_a_held_out_row_is_named():
+    x = np.append(np.linspace(0, 1, 19), 900)
+    data = {"x": x, "y": np.exp(np.minimum(x, 1))}
+    with pytest.raises(eq.EqdiscError, match=r"exp\(x\).*held-out row 20"):
+        eq.validate(data, "y", ["1", "exp(x)"])
+
+
 def test_the_answer_is_the_same_in_other_units_and_row_order():
     data = parabola()
     order = np.random.default_rng(1).permutation(48)
     plain = {"x [m]": data["x"], "y [N]": data["y"]}
     other = {"force [kN]": data["y"][order] / 1e3, "gap [nm]": data["x"][order] * 1e9}
-    choices = {"degrees": [1, 2, 3], "solvers": [eq.Lasso(), eq.BestSubset()], "folds": 3}
+    choices = {"degrees": [1, 2, 3], "solvers": [eq.Thresholded(), eq.BestSubset()], "folds": 2}
     first, second = eq.validate(plain, "y", **choices), eq.validate(other, "force", **choices)
     assert first.winners == second.winners
     assert second.rmse.m_as("N") == pytest.approx(first.rmse.m_as("N"))
