@@ -43,7 +43,7 @@ def last_place(number: Decimal) -> int:
 
 def has_error(constant: Constant) -> bool:
     """Whether there is a standard error worth printing, and not only rounding."""
-    return constant.error > 1e-11 * abs(constant.magnitude)
+    return math.inf > constant.error > 1e-11 * abs(constant.magnitude)
 
 
 def rounded_alone(constant: Constant, digits: int | None = None) -> Decimal:
@@ -88,7 +88,7 @@ def _enough_digits(
     constants: list[Constant], rounded: list[Decimal], slopes: Floats, rmse: float
 ) -> list[Decimal]:
     values = np.array([constant.magnitude for constant in constants])
-    reach = np.linalg.norm(slopes, axis=0)
+    reach = np.hypot.reduce(slopes, axis=0)
     noise_of_sum = _EPSILON * float(reach @ np.abs(values))
     is_exact = rmse <= 20 * noise_of_sum
     tolerance = max(_SHARE_OF_ERROR * rmse, noise_of_sum)
@@ -104,8 +104,8 @@ def _enough_digits(
             counts[index] = 3
         rounded[index] = to_digits(values[index], counts[index])
     shifts = np.array([float(value) for value in rounded]) - values
-    while np.linalg.norm(slopes @ shifts) > tolerance:
-        worst = int(np.argmax(reach * np.abs(shifts)))
+    while shifts.any() and np.linalg.norm(slopes @ shifts) > tolerance:
+        worst = int(np.argmax(np.where(shifts != 0, reach * np.abs(shifts), -1)))
         counts[worst] += 1
         rounded[worst] = to_digits(values[worst], counts[worst])
         shifts[worst] = float(rounded[worst]) - values[worst]

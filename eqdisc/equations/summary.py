@@ -22,7 +22,7 @@ def summary(
     laws: Sequence["Equation"], constraints: Sequence[ConstraintReport], notes: Sequence[str]
 ) -> str:
     sections = ["\n".join(map(str, laws)), *map(_fit_text, laws)]
-    recognised = [str(law.recognised) for law in laws if law.recognised is not None]
+    recognised = [recognised_text(law.recognised) for law in laws if law.recognised is not None]
     rivals = [
         f"{rival}   [RMSE {rival.metrics.typical_error:.3g}]" if rival.metrics else str(rival)
         for law in laws
@@ -35,6 +35,14 @@ def summary(
         _listed("Alternatives", rivals),
     ]
     return "\n\n".join(section for section in sections if section)
+
+
+def recognised_text(law: "Equation") -> str:
+    """An equation with known constants by name, and their values after it."""
+    notation = TextNotation(list(law.symbol_units))
+    values = rounded_together(law).items()
+    listed = ", ".join(f"{name} = {notation.alone(law.constants[name], v)}" for name, v in values)
+    return law.text(named=True) + (f", where {listed}" if listed else "")
 
 
 def _fit_text(law: "Equation") -> str:

@@ -9,15 +9,18 @@ from eqdisc.fitting.planning import (
     FitOptions,
     Libraries,
     Target,
+    check_options,
     default_inputs,
     input_columns,
     plan,
 )
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.residuals import residual_review, smooth_pattern
+from eqdisc.fitting.response import Response
 from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.scan import Scan
 from eqdisc.fitting.splits import Split
+from eqdisc.fitting.weighting import Weighting
 
 __all__ = [
     "Constraints",
@@ -25,11 +28,14 @@ __all__ = [
     "FitOptions",
     "Libraries",
     "Procedure",
+    "Response",
     "Rows",
     "Scan",
     "Selection",
     "Split",
     "Target",
+    "Weighting",
+    "check_options",
     "default_inputs",
     "dependency_text",
     "equations_of",

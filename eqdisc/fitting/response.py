@@ -11,7 +11,7 @@ from eqdisc.data import Dataset, Source
 from eqdisc.equations import LeftSide
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Condition, Localiser, as_term, evaluate, require, symbol, text_of
-from eqdisc.units import Unit
+from eqdisc.units import Unit, parse_unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,9 @@ class Response:
         if isinstance(target, str) and target in source.names:
             unit = source.unit(target)
             return cls(LeftSide(target), symbol(target), {target: unit.working}, unit)
+        name, _, written_unit = str(target).removesuffix("]").rpartition("[")
+        if name.strip() in source.names and parse_unit(written_unit) == source.unit(name.strip()):
+            return cls.of(source, name.strip())  # The whole header, such as "F [N]".
         try:
             term = as_term(target, source.names)
         except EqdiscError:

@@ -14,6 +14,7 @@ from eqdisc.fitting.assembly import equation_of
 from eqdisc.fitting.estimation import Estimate, estimate
 from eqdisc.fitting.procedure import Selection
 from eqdisc.fitting.residuals import residual_review
+from eqdisc.terms import text_of
 
 _MOST_TIES = 3
 _MOST_EXAMINED = 1500
@@ -33,6 +34,8 @@ def review(
     reserved += [name for own in procedure.input_errors.values() for name in own.columns(source)]
     rows = selection.scan.rows.of_responses([response])
     pattern = residual_review(law, rows, source, reserved)
+    if not law.terms and not pattern.notes and procedure.solver == solvers.BestSubset():
+        pattern = _beside_one_term(selection, source, response, reserved)
     rivals = _rivals(selection, source, response)
     notes = [
         *source.notes,
@@ -49,6 +52,19 @@ def review(
         notes.append(f"The data cannot reject {count}, such as {rivals[0]}; see the alternatives.")
     notes += say.error_notes(law, numbers.weighted_error, numbers.undetermined)
     return Review(tuple(notes), rivals, pattern.missing_term)
+
+
+def _beside_one_term(
+    selection: Selection, source: Source, response: int, reserved: Sequence[str]
+) -> Review:
+    """A term that falls just short alone may be clear once a missing one stands beside it."""
+    one = replace(selection.procedure, solver=solvers.BestSubset(1)).solve(selection.scan)
+    law = equation_of(one, response, estimate(one, source)[response])
+    found = residual_review(law, selection.scan.rows.of_responses([response]), source, reserved)
+    if found.missing_term is None or not law.terms:
+        return Review()
+    opening = f"With the best single term, {text_of(law.terms[0])}, the"
+    return replace(found, notes=(found.notes[-1].replace("The", opening, 1),))
 
 
 def _selection_notes(selection: Selection, response: int, law: Equation) -> list[str]:

@@ -146,6 +146,15 @@ def test_the_residuals_point_to_the_missing_term():
     assert noted(law, "x**2", "hypothesis")
 
 
+def test_an_odd_library_shows_the_even_term_by_default():
+    law = eq.fit(parabola(WIDE), "y", eq.polynomial("x", 3).with_parity("x", "odd"))
+    assert law.missing_term == sp.Symbol("x") ** 2
+
+
+def test_a_target_may_be_given_as_its_whole_header():
+    assert eq.fit({"x": WIDE, "F [N]": WIDE}, "F [N]").target == "F"
+
+
 def test_pattern_notes_are_rare_when_the_model_is_right():
     alarms = 0
     for seed in range(100):
