@@ -128,6 +128,11 @@ def deviations(sigma: Any, data: Dataset, recorded: Unit, working: Unit) -> Floa
             f"sigma must be positive and finite, but it is {values[bad[0]]:g} on row "
             f"{data.row_numbers[bad[0]] + 1}. Correct it, or leave that row out."
         )
+    if str(unit) == "%" and unit != recorded:
+        raise EqdiscError(
+            "sigma is in %, but its column is not. For a relative error, pass the absolute one of "
+            "each row, as in sigma=0.05 * abs(data['y'])."
+        )
     if unit is not None and unit.dimension != working.dimension:
         raise EqdiscError(f"sigma {unit.describe()}, but its column {recorded.describe()}.")
     return convert(values, recorded if unit is None else unit, working, difference=True)

@@ -1,5 +1,6 @@
 """`fit_formula`: the constants of a formula whose shape the user knows."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -9,7 +10,7 @@ from sympy.codegen.cfunctions import log2, log10
 
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Constant, Equation, FitDetails, Metrics, Review, split_formula
-from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.errors import EqdiscError, mapping_of, suggestion
 from eqdisc.fitting.formula_search import best_constants
 from eqdisc.fitting.notes import dropped_notes, error_notes, pole_notes
 from eqdisc.fitting.planning import Target, check_options
@@ -31,6 +32,8 @@ from eqdisc.terms import (
     symbol,
 )
 from eqdisc.units import Unit, parse_quantity
+
+_E_AS_A_NAME = re.compile(r"(?<![\w.])e\b(?!\s*(\*\*|\^))")
 
 
 def fit_formula(
@@ -64,9 +67,11 @@ def fit_formula(
     U = (5 V)*exp(-t/(2 s))
     """
     check_options({"errors": errors, "seed": seed})
+    start = mapping_of(start, "start", "{'a': 1}")
+    constants = mapping_of(constants, "constants", "{'g': '9.81 m/s^2'}")
     dataset = as_dataset(data)
     response = Response.of(dataset, target)
-    law, starts = _unfitted(dataset, response, formula, start, constants or {})
+    law, starts = _unfitted(dataset, response, formula, start, constants)
     weighting = Weighting.of(dataset, response.recorded, sigma, weights)
     rows, used = Rows.of(dataset, law.variables, [response], [weighting])
     if not len(rows):
@@ -110,13 +115,15 @@ def _unfitted(
     data: Dataset,
     response: Response,
     formula: str | sp.Expr,
-    start: Mapping[str, Any] | None,
+    start: Mapping[str, Any],
     constants: Mapping[str, Any],
 ) -> tuple[Equation, dict[str, float | None]]:
     """The equation with the units of all its constants, and the start of each one to be fitted."""
     if isinstance(formula, str) and formula.partition("=")[0].strip(" `") == response.name:
         formula = formula.partition("=")[2] or formula
-    term = as_term(formula, [*data.names, *(start or ()), *constants])
+    # In a + b*x + ... + e*x**4 the last letter is a constant too; only e**x is the exponential.
+    letter_e = ["e"] if isinstance(formula, str) and _E_AS_A_NAME.search(formula) else []
+    term = as_term(formula, [*letter_e, *data.names, *start, *constants])
     variables = [name for name in data.names if name in term.names]
     unknown = sorted(term.names - {*variables, *constants}, key=lambda name: (len(name), name))
     _check_names(data, response, variables, unknown, start, constants)
@@ -124,7 +131,7 @@ def _unfitted(
     symbol_units = {**units, **response.column_units, response.name: response.unit}
     known: dict[str, Constant] = {}
     starts: dict[str, float | None] = dict.fromkeys(start or unknown)
-    for name, given in {**(start or {}), **constants}.items():
+    for name, given in {**start, **constants}.items():
         if given is not None and name in term.names:
             value, unit = parse_quantity(given)
             if unit is not None or name in constants:
@@ -151,15 +158,15 @@ def _check_names(
     response: Response,
     variables: Sequence[str],
     unknown: Sequence[str],
-    start: Mapping[str, Any] | None,
+    start: Mapping[str, Any],
     constants: Mapping[str, Any],
 ) -> None:
     if response.name in variables:
         raise EqdiscError(f"The formula contains its own target {response.name!r}; solve for it.")
-    for name in [*(start or ()), *constants]:
+    for name in [*start, *constants]:
         if name in data.names:
             raise EqdiscError(f"{name!r} is both a column and a constant; rename one.")
-    for name in start or ():
+    for name in start:
         if name not in unknown:
             hint = suggestion(name, unknown)
             raise EqdiscError(f"{name!r} has a start but is not a constant to be fitted.{hint}")

@@ -10,6 +10,7 @@ import sympy as sp
 
 from eqdisc.data import Dataset, Source, as_dataset, as_source
 from eqdisc.equations import Equation, System
+from eqdisc.errors import list_of
 from eqdisc.fitting.assembly import equation_of
 from eqdisc.fitting.constraint_cost import constraint_outcomes
 from eqdisc.fitting.estimation import estimate
@@ -68,8 +69,7 @@ def fit(
 
 
 def targets_of(target: Any) -> list[Target]:
-    is_one = isinstance(target, str | sp.Expr) or not hasattr(target, "__iter__")
-    return [target] if is_one else list(target)
+    return list_of(target)
 
 
 def run(procedure: Procedure, source: Source) -> list[Equation]:

@@ -10,7 +10,7 @@ import sympy as sp
 
 from eqdisc.arrays import Flags
 from eqdisc.data import Source
-from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.errors import EqdiscError, list_of, mapping_of, suggestion
 from eqdisc.fitting.constraint_rows import Context
 from eqdisc.fitting.design import Design
 from eqdisc.fitting.procedure import Errors, Loss, Procedure
@@ -83,7 +83,10 @@ def plan(
     names = [response.name for response in responses]
     if not names or len(set(names)) < len(names):
         raise EqdiscError("Name at least one target, and each of them only once.")
-    sigma, input_sigma = options.get("sigma"), dict(options.get("input_sigma") or {})
+    sigma, input_sigma = (
+        options.get("sigma"),
+        mapping_of(options.get("input_sigma"), "input_sigma", "{'x': 0.1}"),
+    )
     if isinstance(sigma, Mapping):
         input_sigma |= {name: value for name, value in sigma.items() if name not in names}
         sigma = {name: value for name, value in sigma.items() if name in names}
@@ -95,7 +98,6 @@ def plan(
         library = library.library(source, default_inputs(source, targets, options))
     bound, allowed = _bind(source, library, names)
     _check_names(input_sigma, bound.variables, "sigma is given for", "a target or an input")
-    constraints = options.get("constraints") or ()
     recorded = {name: source.unit(name) for name in bound.variables}
     return Procedure(
         Design(bound, responses, weightings, bound.values),
@@ -103,7 +105,7 @@ def plan(
         allowed,
         _kept(options.get("keep"), bound, names, allowed),
         Context(bound, {own.name: own.recorded for own in responses}, recorded, bound.values),
-        (constraints,) if isinstance(constraints, str) else tuple(constraints),
+        tuple(list_of(options.get("constraints"))),
         options.get("shared_support", False),
         split,
         options.get("loss", "squared"),
@@ -201,7 +203,7 @@ def _bind(source: Source, library: Any, names: Sequence[str]) -> tuple[BoundLibr
 def _kept(keep: Any, bound: BoundLibrary, names: Sequence[str], allowed: Flags) -> Flags:
     kept = np.zeros_like(allowed)
     for position, terms in enumerate(_by_target(keep, names, "keep")):
-        for term in [terms] if isinstance(terms, str | sp.Expr) else terms or ():
+        for term in list_of(terms):
             kept[bound.index[term], position] = True
     if isinstance(keep, Mapping) and (kept & ~allowed).any():
         raise EqdiscError("A term that must be kept is not in its response's library; add it.")

@@ -91,8 +91,9 @@ def _missing_term(
     if dof < 1:
         return None
     terms = _hypotheses(rows.values, units)
-    columns = rows.weighted(0, compiled(*terms).columns(rows.values, len(rows)))
-    columns[:, ~np.isfinite(columns).all(axis=0)] = 0.0
+    columns = compiled(*terms).columns(rows.values, len(rows))
+    columns[:, ~(np.abs(columns) < 1e150).all(axis=0)] = 0.0
+    columns = rows.weighted(0, columns / nonzero_or_one(column_norms(columns)))
     columns /= nonzero_or_one(column_norms(columns))
     for _ in range(2):
         columns -= basis @ (basis.T @ columns)

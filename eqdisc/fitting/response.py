@@ -13,6 +13,8 @@ from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Condition, Localiser, as_term, evaluate, require, symbol, text_of
 from eqdisc.units import Unit, parse_unit
 
+_LARGEST_TARGET = 1e150
+
 
 @dataclass(frozen=True, eq=False)
 class Response:
@@ -67,11 +69,14 @@ class Response:
 
     def observed(self, data: Dataset) -> Floats:
         values = data.working(self.column_units)
-        if self.left.expr is None:
-            return values[self.name]
         for condition in self.conditions:
             require(condition, values, data, f"The target {self.name}")
-        observed = evaluate(self.local, values)
-        if not np.isfinite(observed).all():
-            raise EqdiscError(f"The target {self.name} overflows on these rows; rescale it.")
+        observed = values[self.name] if self.left.expr is None else evaluate(self.local, values)
+        largest = np.abs(observed).max(initial=0.0)
+        if largest and not 1 / _LARGEST_TARGET <= largest <= _LARGEST_TARGET:
+            raise EqdiscError(
+                f"The target {self.name} reaches {largest:.1e}, but its squared errors can be "
+                f"summed only from {1 / _LARGEST_TARGET:g} to {_LARGEST_TARGET:g}. "
+                "Use another unit."
+            )
         return observed

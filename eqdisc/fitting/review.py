@@ -14,6 +14,7 @@ from eqdisc.fitting.assembly import equation_of
 from eqdisc.fitting.estimation import Estimate, estimate
 from eqdisc.fitting.procedure import Selection
 from eqdisc.fitting.residuals import residual_review
+from eqdisc.fitting.uneven import chooses_by_noise
 from eqdisc.terms import text_of
 
 _MOST_TIES = 3
@@ -72,7 +73,7 @@ def _selection_notes(selection: Selection, response: int, law: Equation) -> list
     assert details is not None
     if law.target in procedure.design.bound.variables and len(procedure.context.responses) == 1:
         notes.append(f"Terms that contain the target {law.target} were excluded.")
-    if not law.terms and selection.residual_norms()[response] > 0:
+    if not law.terms and selection.residual_norms()[response] > 0 and chooses_by_noise(procedure):
         notes.append("No term of the library explains the target better than chance would.")
     if details.proved is False:
         notes.append(

@@ -41,13 +41,17 @@ def select_robustly(procedure: Procedure, data: Dataset) -> Selection:
     for _ in range(_MOST_ROUNDS):
         tried.add(inliers.tobytes())
         selection = procedure.times(inliers * 1.0, rows.numbers, data).select(data)
-        fitted = max(map(len, selection.supports))
-        following = _scores(selection, rows, inliers * 1.0) <= outlier_limit(len(rows), fitted)
-        if following.tobytes() in tried:
-            break
+        limit = outlier_limit(len(rows), max(map(len, selection.supports)))
+        following = _scores(selection, rows, inliers * 1.0) <= limit
+        if following.tobytes() in tried or len(tried) == _MOST_ROUNDS:
+            # Outliers that stand together mask each other until the robust loss has had its turn.
+            selection = _reweighted(selection, data)
+            following = inliers & (_scores(selection, rows, inliers * 1.0) <= limit)
+            if following.tobytes() in tried:
+                break
         inliers = following
-    outliers = tuple(rows.numbers[~np.isin(rows.numbers, selection.scan.rows.numbers)].tolist())
-    return replace(_reweighted(selection, data), outliers=outliers)
+    outliers = rows.numbers[~np.isin(rows.numbers, selection.scan.rows.numbers)]
+    return replace(selection, outliers=tuple(outliers.tolist()))
 
 
 def _reweighted(selection: Selection, data: Dataset) -> Selection:

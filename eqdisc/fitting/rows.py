@@ -107,5 +107,5 @@ def no_rows_error(dropped: int, columns: Sequence[str]) -> NoRowsError:
         return NoRowsError("There are no rows to fit: the table is empty, or every weight is zero.")
     return NoRowsError(
         f"There are no usable rows: each of the {dropped:,} rows lacks a value in one of the "
-        f"columns {', '.join(columns)}. Leave out the terms that use an empty column."
+        f"columns {', '.join(columns)}, or its sigma. Leave out the terms that use an empty column."
     )

@@ -29,10 +29,10 @@ class Weighting:
 
     @classmethod
     def of(cls, source: Source, recorded: Unit, sigma: Any, weights: Any) -> "Weighting":
-        if np.ndim(split_quantity(sigma)[0]):
+        if _is_array(sigma):
             data = as_dataset(source)
             sigma = by_row_number(deviations(sigma, data, recorded, recorded.working), data)
-        if np.ndim(split_quantity(weights)[0]):
+        if _is_array(weights):
             data = as_dataset(source)
             weights = by_row_number(per_row(split_quantity(weights)[0], data, "weights"), data)
         return cls(recorded, sigma, weights)
@@ -75,6 +75,10 @@ class Weighting:
         combined = by_row_number(self.plain_weights(data), data)
         combined[numbers] *= weights
         return replace(self, weights=combined)
+
+
+def _is_array(given: Any) -> bool:
+    return isinstance(given, list | tuple) or np.ndim(split_quantity(given)[0]) > 0
 
 
 def by_row_number(values: Floats, data: Dataset) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -9,12 +10,14 @@ from typing import Any
 
 import sympy as sp
 
-from eqdisc.errors import EqdiscError
+from eqdisc.errors import EqdiscError, list_of
 from eqdisc.terms.building import MAX_EXPONENT, symbol
 from eqdisc.terms.conditions import conditions_for
 from eqdisc.terms.library import MAX_TERMS, Library, check_size
 from eqdisc.terms.term import Term, as_term
 from eqdisc.units import parse_quantity
+
+_UNIT_IN_NAME = re.compile(r" +\[[^\]]*\]$")
 
 
 def polynomial(
@@ -29,7 +32,7 @@ def polynomial(
     """Every product of powers of the variables whose absolute exponents sum to at most ``degree``.
 
     Args:
-        variables: Column names, or SymPy expressions to take powers of.
+        variables: Column names, which may carry their ``[unit]``, or SymPy expressions.
         degree: The highest total degree.
         min_power: The lowest exponent; -1 admits 1/x and y/x.
         step: Exponents are multiples of this; 0.5 admits square roots.
@@ -81,8 +84,10 @@ def trigonometric(
 
 
 def _bases(variables: str | Iterable[str | sp.Expr]) -> tuple[Term, ...]:
-    listed = [variables] if isinstance(variables, str | sp.Expr) else variables
-    terms = (Term(symbol(base)) if isinstance(base, str) else as_term(base) for base in listed)
+    terms = (
+        Term(symbol(_UNIT_IN_NAME.sub("", base))) if isinstance(base, str) else as_term(base)
+        for base in list_of(variables)
+    )
     return tuple(dict.fromkeys(terms))
 
 

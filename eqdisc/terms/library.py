@@ -10,7 +10,7 @@ import sympy as sp
 
 from eqdisc.arrays import Floats
 from eqdisc.data import Source, as_dataset, as_source
-from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.errors import EqdiscError, mapping_of, suggestion
 from eqdisc.terms.algebra import parity
 from eqdisc.terms.bound import BoundLibrary, Declarations, Measure
 from eqdisc.terms.parser import BUILT_IN_NUMBERS
@@ -62,10 +62,13 @@ class Library:
         parameters: Mapping[str, Any] | None = None,
         domain: Mapping[str, tuple[Any, Any]] | None = None,
     ) -> None:
+        constants = mapping_of(constants, "constants", "{'L': '2 cm'}")
+        parameters = mapping_of(parameters, "parameters", "{'tau': '1 s'}")
+        domain = mapping_of(domain, "domain", "{'x': (0, 9)}")
         declared = Declarations(
-            {name: parse_quantity(value) for name, value in (constants or {}).items()},
-            {name: parse_quantity(value) for name, value in (parameters or {}).items()},
-            {name: _interval(name, ends) for name, ends in (domain or {}).items()},
+            {name: parse_quantity(value) for name, value in constants.items()},
+            {name: parse_quantity(value) for name, value in parameters.items()},
+            {name: _interval(name, ends) for name, ends in domain.items()},
         )
         terms = terms.library() if isinstance(terms, LibraryRecipe) else terms
         if isinstance(terms, Library):

@@ -216,6 +216,10 @@ def test_the_target_is_never_its_own_term():
         ({}, {"sigma": 0}, "sigma must be positive"),
         ({}, {"sigma": [1, 2]}, "2 values, but the table has 5 rows"),
         ({}, {"sigma": "1 m"}, "sigma is in m"),
+        ({}, {"sigma": "5 %"}, "relative error"),
+        ({}, {"input_sigma": 0.1}, "maps names to values"),
+        ({}, {"constraints": 5}, "A constraint is text"),
+        ({"y": WIDE * 1e200}, {}, "Use another unit"),
         ({}, {"sigma": "dy"}, "no column 'dy'"),
         ({}, {"weights": -WIDE}, "row 4"),
         ({}, {"loss": "cauchy"}, "'huber'"),
@@ -256,6 +260,13 @@ def test_a_wild_row_is_noted_by_default_and_set_aside_by_a_robust_loss(loss):
     law = eq.fit({"x": x, "y": y}, "y", ["1", "x", "x**2"], loss=loss)
     assert numbers(law) == pytest.approx({"1": 1, "x": 2}, abs=0.1)
     assert noted(law, "Outliers", "row 8")
+
+
+def test_outliers_that_stand_together_do_not_mask_each_other():
+    x = np.linspace(1, 2, 30)
+    y = 2 * x + np.random.default_rng(0).normal(0, 0.01, 30) + 9 * (x > 1.92)
+    law = eq.fit({"x": x, "y": y}, "y", ["1", "x"], loss="huber")
+    assert (list(numbers(law)), law.details.outliers) == (["x"], (27, 28, 29))
 
 
 def test_the_bowling_ball_falls_at_half_g(shared_data):

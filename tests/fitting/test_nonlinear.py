@@ -60,6 +60,12 @@ def test_a_logarithm_of_a_quantity_gets_a_reference():
     assert law.predict({"P [h]": [48]}).magnitude == pytest.approx([15 - 2 * np.log(2)])
 
 
+def test_e_is_a_constant_unless_it_has_an_exponent():
+    data = {"t": T, "y": 3 * np.exp(-T)}
+    assert eq.fit_formula(data, "y", "e*exp(-t)").values == pytest.approx({"e": 3})
+    assert eq.fit_formula(data, "y", "a*e^(-1e0*t)").values == pytest.approx({"a": 3})
+
+
 def test_constants_that_trade_off_are_reported():
     law = eq.fit_formula({"t": T, "y": 2 * T + 1 + NOISE}, "y", "a*b*t + c")
     assert math.isnan(law.constants["a"].error)

@@ -28,6 +28,10 @@ def test_negative_and_fractional_powers_match_a_direct_listing():
     assert set(eq.polynomial(["x", "y"], 2, min_power=-1, step=0.5).terms) == expected
 
 
+def test_variables_may_be_given_as_headers():
+    assert eq.polynomial(["x [m/s]"], 2) == eq.polynomial("x", 2)
+
+
 def test_sums_products_and_removal():
     library = eq.Library(["1", "x"]) * ["y", "sin(y)"] + ["y*x", x**2]
     assert library.terms == (y, sp.sin(y), x * y, x * sp.sin(y), x**2)
