@@ -190,7 +190,7 @@ def _powers_of_constants(law: Equation) -> dict[str, dict[str, Fraction]]:
         marks = dict.fromkeys(law.symbol_units, ONE) | {variable: parse_unit("m")}
         found = infer_units(whole, ONE, marks, unknown)
         for name, own in powers.items():
-            own |= {variable: power for _, power in found[name].powers}
+            own.update((variable, power) for _, power in found[name].powers)
     return powers
 
 

@@ -1,0 +1,195 @@
+"""Changes of basis for fitted equations, comparisons, and the sparsest shift."""
+
+import json
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import eqdisc as eq
+
+WIDE = {"x": np.arange(-2.0, 3.0), "y": [-6, -2.5, 0, 1.5, 2]}
+CUBIC = eq.polynomial("x", 3)
+
+
+@pytest.fixture(scope="module")
+def bowl():
+    generator = np.random.default_rng(0)
+    x = generator.uniform(1, 9, 40)
+    return {"x [cm]": x, "F [N]": 1 + (x - 3) ** 2 / 2 + generator.normal(0, 0.1, 40)}
+
+
+def magnitudes(law):
+    return [weight.magnitude for weight in law.coefficients.values()]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda data: eq.Shifted({"x": "30 mm"}, {"x": "0.02 m"}, degree=3),
+        lambda data: eq.Legendre({"x": ("0 m", "0.1 m")}, degree=3),
+        lambda data: eq.Chebyshev(degree=3),
+        lambda data: eq.Hermite(data, degree=3),
+        lambda data: eq.Orthogonal(data, degree=3),
+    ],
+)
+def test_changing_a_fit_equals_fitting_in_the_basis(bowl, make):
+    plain = eq.fit(bowl, "F", CUBIC, eq.LeastSquares(), errors="classical")
+    moved = eq.change_basis(plain, make(bowl))
+    direct = eq.fit(bowl, "F", make(bowl), eq.LeastSquares(), errors="classical")
+    assert moved.terms == direct.terms
+    assert [c.unit for c in moved.coefficients.values()] == [
+        c.unit for c in direct.coefficients.values()
+    ]
+    assert magnitudes(moved) == pytest.approx(magnitudes(direct), rel=1e-8)
+    assert moved.covariance[:4, :4] == pytest.approx(direct.covariance[:4, :4], abs=1e-12)
+    assert moved.interval(bowl)[0].magnitude == pytest.approx(plain.interval(bowl)[0].magnitude)
+    assert magnitudes(eq.change_basis(direct, eq.Monomial())) == pytest.approx(magnitudes(plain))
+
+
+@pytest.mark.parametrize("solver", [None, eq.LeastSquares()])
+@pytest.mark.parametrize("sigma", [None, 0.1])
+@pytest.mark.parametrize("x", [np.linspace(-2, 2, 5), np.linspace(0.3, 7.7, 23)])
+def test_rounding_dust_becomes_zero(x, sigma, solver):
+    law = eq.fit({"x": x, "y": 2 * x - x**2 / 2}, "y", CUBIC, solver, sigma=sigma)
+    assert magnitudes(eq.change_basis(law, eq.Shifted({"x": 2}))) == pytest.approx([2, -0.5])
+
+
+def test_a_small_true_coefficient_is_not_dust():
+    x = np.linspace(-2, 2, 9)
+    law = eq.fit({"x": x, "y": 2 - (x - 2) ** 2 / 2 + 1e-9 * (x - 2)}, "y", CUBIC)
+    moved = eq.change_basis(law, eq.Shifted({"x": 2}))
+    assert moved.coefficients["x - 2"].magnitude == pytest.approx(1e-9, rel=1e-4)
+
+
+def test_a_far_origin_loses_nothing():
+    x = np.linspace(999, 1001, 41)
+    data = {"x": x, "y": 2 + 3 * (x - 1000) + 0.5 * (x - 1000) ** 2}
+    shifted = eq.change_basis(eq.fit(data, "y", eq.polynomial("x", 2)), eq.Shifted({"x": 1000}))
+    assert magnitudes(shifted) == pytest.approx([2, 3, 0.5])
+    data["y"] = np.exp(x - 1000) + np.random.default_rng(0).normal(0, 1e-6, len(x))
+    law = eq.fit(data, "y", eq.Legendre(degree=8), eq.LeastSquares())
+    moved = eq.change_basis(law, eq.Chebyshev())
+    expected = np.polynomial.Chebyshev.fit(x, data["y"], 8).coef
+    assert magnitudes(moved) == pytest.approx(expected, abs=1e-12)
+
+
+def test_zero_is_told_from_indistinguishable_from_zero(bowl):
+    law = eq.fit(bowl, "F", CUBIC)
+    near = eq.change_basis(law, eq.Shifted({"x": "3 cm"}))
+    assert len(near.coefficients) == 3 and "indistinguishable" in near.notes[-1]
+    assert not any("indistinguishable" in n for n in eq.change_basis(near, eq.Monomial()).notes)
+    vertex = eq.change_basis(law, eq.sparsest_shift(law))
+    assert len(vertex.coefficients) == 2 and "comes out as zero" in vertex.notes[-1]
+    assert vertex.constants["x_0"].value.m_as("cm") == pytest.approx(3, abs=0.05)
+
+
+def test_the_printed_equation_predicts_as_the_fit_does(bowl):
+    data = {"x": bowl["x [cm]"] + 1000, "y": bowl["F [N]"]}
+    law = eq.fit(data, "y", eq.polynomial("x", 2))
+    for row in eq.compare_bases(law, data=data):
+        printed = eq.equation(str(row.equation))
+        assert printed.score(data).rmse <= 1.01 * law.metrics.rmse
+
+
+def test_fitted_constants_inside_terms_carry_their_errors(bowl):
+    law = eq.fit_formula(bowl, "F", "a + b*(x - c)**2", start={"a": 1, "b": 1, "c": 2})
+    direct = eq.fit(bowl, "F", eq.polynomial("x", 2), errors="classical")
+    moved = eq.change_basis(law, eq.Monomial())
+    assert magnitudes(moved) == pytest.approx(magnitudes(direct))
+    assert moved.covariance == pytest.approx(direct.covariance, rel=1e-5)
+
+
+def test_a_temperature_origin_and_scale():
+    celsius = np.linspace(10, 40, 12)
+    law = eq.fit({"T [degC]": celsius, "R [ohm]": 100 + 0.4 * (celsius - 20)}, "R", ["1", "T"])
+    moved = eq.change_basis(law, eq.Shifted({"T": "68 °F"}, {"T": "10 °C"}))
+    assert magnitudes(moved) == pytest.approx([100, 4])
+
+
+def test_a_system_changes_as_a_whole():
+    system = eq.System([eq.equation("a = x**2"), eq.equation("b = 2*y")])
+    assert str(eq.change_basis(system, eq.Shifted({"x": 1}))).splitlines() == [
+        "a = 1 + 2*(x - 1) + (x - 1)**2",
+        "b = 2*y",
+    ]
+
+
+def test_a_basis_obeys_constraints():
+    law = eq.fit(WIDE, "y", eq.Legendre(degree=3), constraints=["y(x=1) = 1"])
+    assert law.predict({"x": [1.0]}).magnitude == pytest.approx([1], rel=1e-12)
+
+
+def test_the_comparison():
+    bases = [eq.Monomial(), eq.Shifted({"x": 2}), eq.Orthogonal(WIDE), eq.Legendre((-2, 2))]
+    found = eq.compare_bases(eq.equation("y = 2*x - x**2/2"), bases, degree=3)
+    assert [row.terms for row in found] == [2, 2, 3, 3]
+    assert [found[0].coherence, found[2].coherence] == pytest.approx([0.94299, 0], abs=1e-5)
+    columns = np.vander(WIDE["x"], 4)
+    expected = np.linalg.cond(columns / np.linalg.norm(columns, axis=0))
+    assert found[0].condition == pytest.approx(expected)
+    assert "2 - (x - 2)**2/2" in str(found) and r"\mathit{P}_{2}" in found.latex()
+    assert [row["terms"] for row in json.loads(found.to_json())["bases"]] == [2, 2, 3, 3]
+
+
+def test_least_squares_predicts_the_same_in_every_basis_and_the_lasso_does_not(bowl):
+    law = eq.fit(bowl, "F", CUBIC)
+    for solver, is_same in ((eq.LeastSquares(), True), (eq.Lasso(0.5), False)):
+        found = eq.compare_bases(law, data=bowl, solver=solver)
+        predictions = [row.refit.predict(bowl).magnitude for row in found]
+        assert len(found) == 5
+        assert (np.ptp(predictions, axis=0).max() < 1e-9) == is_same
+        assert ("predict the same" in found.notes[-1]) == is_same
+
+
+@pytest.mark.parametrize("text", ["3", "0", "x*log(x)", "sin(x)", "a*b*c*d + x", "x/t"])
+def test_any_equation_can_be_compared(text):
+    found = eq.compare_bases(text)
+    assert all(sp.expand(row.equation.expr - eq.equation(text).expr) == 0 for row in found)
+    assert "Chebyshev" in str(found)
+
+
+def test_a_refit_needs_data():
+    with pytest.raises(eq.EqdiscError, match="needs data"):
+        eq.compare_bases("x**2", solver=eq.Lasso(1))
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("2*x - x**2/2", 2),
+        ("(x - 1/3)**7 + 2*(x - 1/3)", 2),
+        ("(x - 1000.5)**5 + 1", 2),
+        ("(x + 2)**6 + (x + 2)**5 + 3*(x + 2)**4", 3),
+        ("(x**2 - 2)**3*(x + 1)", 5),
+        ("(x - 1)**2 + (x - 1)*(y + 2) + (y + 2)**2", 3),
+        ("(x - 1)**3*(y - 2)**2*(z + 0.5) + (y - 2)", 2),
+        ("(x - 3)**2*sin(t) + (x - 3)*exp(t)", 2),
+        ("7", 1),
+    ],
+)
+def test_the_sparsest_shift(text, count):
+    law = eq.change_basis(text, eq.Monomial())
+    moved = eq.change_basis(law, eq.sparsest_shift(law))
+    point = dict.fromkeys("xyzt", (0.7,))
+    assert len(moved.coefficients) == count
+    assert moved.predict(point).magnitude == pytest.approx(law.predict(point).magnitude)
+
+
+def test_no_origin_beats_the_sparsest_shift():
+    generator, x = np.random.default_rng(3), sp.Symbol("x")
+    for _ in range(15):
+        weights = [1, *(generator.integers(-3, 4, 5) * generator.integers(0, 2, 5)).tolist()]
+        polynomial = sp.Poly(weights, x, domain=sp.QQ).shift(sp.Rational(int(generator.integers(-6, 7)), 2))
+        fewest = min(polynomial.shift(sp.Rational(n, 2)).length() for n in range(-12, 13))
+        law = eq.equation(polynomial.as_expr())
+        assert len(eq.change_basis(law, eq.sparsest_shift(law)).terms) <= fewest
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_the_sparsest_shift_of_a_fit_in_any_units(scale):
+    x = np.linspace(0, 7, 30)
+    law = eq.fit({"x [m]": scale * x, "y": (x - 2.5) ** 3 + 4}, "y", CUBIC)
+    moved = eq.change_basis(law, eq.sparsest_shift(law))
+    assert len(moved.terms) == 2
+    assert moved.constants["x_0"].magnitude == pytest.approx(2.5 * scale)
