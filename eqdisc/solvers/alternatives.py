@@ -56,13 +56,13 @@ def rivals(problem: Problem, solution: Solution, limit: int = 3) -> list[list[Ri
 
 
 def _rivals_of(part: Part, chosen: Floats, position: int, limit: int) -> list[Rival]:
-    alone, rows = part if part.is_plain else part.alone(position), part.summary.rows
+    alone, rows = part.alone(position), part.summary.rows
     candidates = alone.allowed.nonzero()[0]
     design = Design(*alone.compressed(candidates))
     members = chosen[candidates, position].nonzero()[0]
     used, fit = basic_fit(design.columns[:, members], design.targets)
     members, spare = members[used], rows - len(used)
-    if spare <= 0:
+    if spare <= 0 or not design.targets.any():
         return []
     variance, quantile = fit.rss / spare, special.fdtri(1, spare, 1 - REJECTION_LEVEL)
     if part.problem.known_noise:

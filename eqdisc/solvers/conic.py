@@ -135,7 +135,7 @@ class _Program:
         status = str(result.status)
         values = np.nan_to_num(np.array(result.x[: len(self.units)])) * self.units
         duals = scale * np.array(result.z[: len(self.sources)]) * self.factors
-        multipliers = np.bincount(self.sources, duals, len(self.stack.limits.rows))
+        multipliers = np.bincount(self.sources, duals, len(self.stack.limits.rows)).astype(float)
         return _Answer(values, multipliers, "Solved" in status, "PrimalInfeasible" in status)
 
     def _add(self, rows: Floats, bounds: Floats, cone: Any) -> None:
@@ -143,9 +143,8 @@ class _Program:
         from scipy import sparse
 
         if len(rows):
-            padded = sparse.coo_array(rows)
-            padded.resize((len(rows), self.width))
-            self.rows.append(padded)
+            where = rows.nonzero()
+            self.rows.append(sparse.coo_array((rows[where], where), shape=(len(rows), self.width)))
             self.bounds.append(bounds)
             self.cones.append(cone(len(rows)))
 
@@ -174,8 +173,8 @@ class _Program:
             grams.append(sparse.coo_array(np.triu(design.T @ design)))
             slopes.append(-block[:, -1] @ design)
         self.slope[: len(self.units)] = np.concatenate(slopes)
-        self.hessian = sparse.block_diag(grams, format="csc")
-        self.hessian.resize((self.width, self.width))
+        grams.append(sparse.coo_array((self.width - len(self.units),) * 2))
+        self.hessian = sparse.csc_array(sparse.block_diag(grams))
 
 
 def _exact(part: Part, approximate: Floats, ridge: Floats | None, l1: Floats | None) -> Floats:
@@ -187,17 +186,22 @@ def _exact(part: Part, approximate: Floats, ridge: Floats | None, l1: Floats | N
     shares = np.abs(approximate) / part.target_norms
     negligible = NEGLIGIBLE if l1 is None else NEGLIGIBLE / 100
     support = part.spread(shares > negligible) | part.kept
-    signs = np.sign(approximate) * (np.ones(shares.shape, bool) if l1 is None else l1 > 0)
+    signs: Floats = np.sign(approximate) if l1 is None else np.sign(approximate) * np.sign(l1)
     # A constraint may need a coefficient too small for the interior point to show.
-    for chosen, held in [(support, signs), (support | part.demanded, signs * support)]:
+    for chosen, held in [
+        (support, signs),
+        (support | part.demanded, np.where(support, signs, 0.0)),
+    ]:
         with suppress(Infeasible):
-            if l1 is not None:
-                # Spare columns can make the objective flat or unbounded for fixed signs, until
-                # a slight pull toward the approximation has shown which of them are zero.
-                approximate = _with_signs(Stack(part, chosen, ridge), held, approximate, l1, PULL)
-                chosen = approximate != 0
-            return _with_signs(Stack(part, chosen, ridge), held, approximate, l1)
-    return _with_signs(Stack(part, part.allowed, ridge), 0 * signs, approximate, None)
+            stack = Stack(part, chosen, ridge)
+            if l1 is None or stack.is_independent:
+                return _with_signs(stack, held, approximate, l1)
+            # Dependent columns make the objective flat or unbounded for fixed signs. A slight pull
+            # toward the approximation shows which are zero, and is dropped if that ends it.
+            pulled = _with_signs(stack, held, approximate, l1, PULL)
+            stack = Stack(part, pulled != 0, ridge)
+            return _with_signs(stack, held, pulled, l1, 0.0 if stack.is_independent else PULL)
+    return _with_signs(Stack(part, part.allowed, ridge), np.zeros_like(signs), approximate, None)
 
 
 def _with_signs(

@@ -44,7 +44,7 @@ class LinearConstraints:
     def __post_init__(self) -> None:
         from scipy.sparse import csr_array
 
-        matrix = csr_array(self.matrix, dtype=np.float64, copy=True)
+        matrix = csr_array(self.matrix).astype(np.float64)
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         object.__setattr__(self, "matrix", matrix)
@@ -61,7 +61,8 @@ class LinearConstraints:
         flat = coefficients.T.ravel()
         values, slack = self.matrix @ flat, 8 * TOLERANCE * (abs(self.matrix) @ np.abs(flat))
         reached: Flags = np.minimum(values - self.lower, self.upper - values) <= slack
-        return reached | (self.lower == self.upper)
+        reached |= self.lower == self.upper
+        return reached
 
     def snapped(self, coefficients: Floats) -> Floats:
         """Coefficients that reach a bound of their own, set to it without the dust of scaling."""
@@ -99,6 +100,14 @@ class LinearConstraints:
         ]
 
 
+def linked_labels(incidence: Flags) -> Indices:
+    """A label for each column, the same for those that share a row, however indirectly."""
+    labels = np.arange(incidence.shape[1])
+    for row in incidence[incidence.sum(axis=1) > 1]:
+        labels[np.isin(labels, labels[row])] = labels[row].min()
+    return labels
+
+
 @dataclass(frozen=True, eq=False)
 class Limits:
     """Dense constraints on the scaled coefficients of one group; ``rows`` are their numbers."""
@@ -127,4 +136,4 @@ class Limits:
 
     def violated(self, values: Floats) -> Flags:
         reached, slack = self.matrix @ values, TOLERANCE * (np.abs(self.matrix) @ np.abs(values))
-        return (reached < self.lower - slack) | (reached > self.upper + slack)
+        return np.asarray((reached < self.lower - slack) | (reached > self.upper + slack))

@@ -70,7 +70,7 @@ def spanned_columns(columns: Floats, basis: Indices, candidates: Indices) -> Ind
         return near
     weights = basic_fit(columns[:, basis], columns[:, near])[1].coefficients
     remainders = np.sqrt(squares(columns[:, near] - columns[:, basis] @ weights))
-    return near[remainders <= DEPENDENCE * (1 + np.abs(weights).sum(axis=0))]
+    return near.compress(remainders <= DEPENDENCE * (1 + np.abs(weights).sum(axis=0)))
 
 
 def _combinations(columns: Floats, basis: Indices, spanned: Indices) -> Floats:

@@ -12,7 +12,7 @@ from eqdisc.solvers.part import Part
 from eqdisc.solvers.penalties import Penalties, on_share
 from eqdisc.solvers.summary import check_scale
 from eqdisc.solvers.support import clean_fit
-from eqdisc.solvers.tuning import Trial, cross_validate, descending
+from eqdisc.solvers.tuning import Trial, cross_validate
 
 # The ℓ2 penalties on offer, for columns of unit norm.
 L2_CHOICES = (1.0, 1e-1, 1e-2, 1e-3, 1e-5, 1e-8)
@@ -57,16 +57,19 @@ class ElasticNet(Solver):
     def _penalties(self, part: Part) -> tuple[Floats, float]:
         """The ℓ1 penalty of each target and the ℓ2 penalty, chosen where they were omitted."""
         penalties = Penalties(part, self.scale)
-        if self.l1 is None:
-            l1_values = np.outer(descending(part, 10, 10), penalties.largest_l1())
-        else:
-            l1_values = np.full((1, len(part.target_indices)), float(self.l1))
-        if self.l2 is None:
+        if self.l2 is not None:
+            l2_values = [float(self.l2)]
+        elif part.is_plain:
             roots = penalties.l2_roots[penalties.l2_roots > 0]
             typical = float(np.median(roots)) if len(roots) else 1.0
             l2_values = [choice / typical**2 for choice in L2_CHOICES]
         else:
-            l2_values = [float(self.l2)]
+            # A constrained solve at every pair of penalties would take minutes.
+            l2_values = [self._penalties(part.relaxed())[1]]
+        if self.l1 is None:
+            l1_values = penalties.l1_choices()
+        else:
+            l1_values = np.full((1, len(part.target_indices)), float(self.l1))
         if len(l1_values) == len(l2_values) == 1:
             return l1_values[0], l2_values[0]
 

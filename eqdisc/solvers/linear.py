@@ -49,7 +49,7 @@ def triangular(matrix: Floats) -> Floats:
         return np.zeros((0, width))
     packed = lapack.dgeqrf(matrix)[0] if height < 48 else lapack.dgeqrt(PANEL, matrix)[0]
     if height * width > 10_000:
-        return np.triu(packed[:height])
+        return np.asarray(np.triu(packed[:height]))
     return np.where(_below_diagonal(height, width), 0.0, packed[:height])
 
 
@@ -74,11 +74,10 @@ def invert_upper(factor: Floats) -> Floats:
     """The inverse of a triangle of unit-scale columns; a zero pivot counts as a rounding error."""
     if factor.size == 0:
         return factor
-    inverse: Floats
     inverse, singular = lapack.dtrtri(factor)
     if singular:
-        inverse = lapack.dtrtri(factor + np.diag(EPSILON * (factor.diagonal() == 0)))[0]
-    return inverse
+        return invert_upper(factor + np.diag(EPSILON * (factor.diagonal() == 0)))
+    return np.asarray(inverse)
 
 
 def is_independent(inverse: Floats) -> bool:
@@ -87,7 +86,7 @@ def is_independent(inverse: Floats) -> bool:
     Column j of the inverse is the combination that leaves a unit remainder of column j, so
     this sees a dependence that holds only through cancellation, which the pivots do not show.
     """
-    return inverse.size == 0 or bool(lapack.dlange("1", inverse) * DEPENDENCE < 1)
+    return bool(np.abs(inverse * DEPENDENCE).sum(axis=0).max(initial=0.0) < 1)
 
 
 def drop_losses(inverse: Floats, projections: Floats) -> Floats:

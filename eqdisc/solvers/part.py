@@ -42,8 +42,8 @@ class Part:
 
     @property
     def is_plain(self) -> bool:
-        """Whether this is one target with no constraints."""
-        return len(self.target_indices) == 1 and not len(self.constraint_rows)
+        """Whether each target could be solved alone, with no constraints."""
+        return not self.is_shared and not len(self.constraint_rows)
 
     @cached_property
     def targets(self) -> Floats:
@@ -109,7 +109,7 @@ class Part:
 
     def involved(self, rows: Flags) -> Flags:
         """The coefficients that occur in some rows of the limits."""
-        return self.limits.matrix[rows].any(axis=0).reshape(self.allowed.T.shape).T
+        return np.asarray(self.limits.matrix[rows].any(axis=0)).reshape(self.allowed.T.shape).T
 
     @property
     def demanded(self) -> Flags:
@@ -118,12 +118,19 @@ class Part:
 
     def alone(self, position: int) -> "Part":
         """One of the targets at the same scale, free of constraints."""
+        if len(self.target_indices) == 1 and self.is_plain:
+            return self
         return replace(
             self,
             target_indices=self.target_indices[[position]],
             target_scales=self.target_scales[[position]],
             constraint_rows=self.constraint_rows[:0],
         )
+
+    def relaxed(self) -> "Part":
+        """The same targets at the same scale, with no constraints and no shared support."""
+        problem = replace(self.problem, shared_support=False)
+        return replace(self, problem=problem, constraint_rows=self.constraint_rows[:0])
 
     def on(self, summary: Summary) -> "Part":
         """The same targets, scales and constraints on other rows, with those rows' norms."""

@@ -12,7 +12,7 @@ from eqdisc.solvers.part import Part
 from eqdisc.solvers.path import Segment, segments
 from eqdisc.solvers.summary import column_scales
 from eqdisc.solvers.support import clean_fit, fit_support
-from eqdisc.solvers.tuning import Trial
+from eqdisc.solvers.tuning import Trial, descending
 
 
 class Penalties:
@@ -32,7 +32,7 @@ class Penalties:
 
     def order(self, position: int) -> Indices:
         """The columns of one target, preferred ones first."""
-        return self.part.preference[self.part.allowed[self.part.preference, position]]
+        return self.part.preference.compress(self.part.allowed[self.part.preference, position])
 
     def path(self, position: int, l2: float = 0.0) -> Iterator[Segment]:
         """One target's unconstrained path over ``order(position)``, in the scale of the part."""
@@ -41,15 +41,28 @@ class Penalties:
         ridge = l2 * self.l2_roots[order, position] ** 2 if l2 else None
         return segments(columns, target, self.l1_weights[order, position], ridge)
 
-    def largest_l1(self) -> Floats:
-        """ℓ1 penalties, in one proportion to each target's noise, that leave no penalised term."""
+    def l1_choices(self) -> Floats:
+        """Descending ℓ1 penalties[choice, target], in one proportion to each target's noise.
+
+        They start where no penalised term is left. Where each costs a constrained solve, they
+        skip to zero from well below the last knot of the unconstrained paths.
+        """
+        part = self.part
+        choices = descending(part, 10, 10) * self._largest_l1()
+        if not part.is_plain and len(part.norms) < part.summary.rows:
+            paths = map(self.path, range(len(part.target_indices)))
+            last = min((s.end for path in paths for s in path if s.end), default=0.0)
+            choices = np.append(choices[:-1][choices[:-1] > last / 10], 0.0)
+        return np.outer(choices, part.target_scales)
+
+    def _largest_l1(self) -> float:
         part, largest = self.part, np.zeros(self.l1_weights.shape)
         for position, weights in enumerate(self.l1_weights.T):
             free = part.allowed[:, position] & (weights == 0)
             residual = self._outside(free.nonzero()[0], part.targets[:, [position]])[:, 0]
             np.divide(residual @ part.columns, weights, out=largest[:, position], where=weights > 0)
         largest = column_norms(largest.T) if part.is_shared else np.abs(largest)
-        return float(largest.max(initial=0.0)) * part.target_scales
+        return float(largest.max(initial=0.0))
 
     def lasso(self, l1_values: Iterable[Floats], l2: float = 0.0) -> Iterator[Trial]:
         """The minimum at each of a descending series of ℓ1 penalties."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.solvers.constraints import Infeasible, Limits
+from eqdisc.solvers.constraints import Infeasible, Limits, linked_labels
 from eqdisc.solvers.elimination import Elimination, eliminate
 from eqdisc.solvers.linear import (
     DEPENDENCE,
@@ -72,14 +72,17 @@ def conflict(limits: Limits) -> Infeasible | None:
     """The error that names an irreducible set of conflicting rows, if there is a conflict."""
 
     def conflicting(some: Limits) -> Limits | None:
-        some = some.on(some.matrix.any(axis=0))
+        some = some.on(np.flatnonzero(some.matrix.any(axis=0)))
         try:
             _feasible_face(distance_from_zero(some), some)
         except Infeasible as error:
             return some.take(np.isin(some.rows, error.rows))
         return None
 
-    suspects = conflicting(limits)
+    # Zeros meet every family of linked rows that has no row which excludes them.
+    occurs = limits.matrix != 0
+    families = linked_labels(occurs)[occurs.argmax(axis=1)]
+    suspects = conflicting(limits.take(np.isin(families, families[limits.excludes_zero])))
     if suspects is None:
         return None
     # Leave out ever smaller runs of rows, for as long as the rest still conflict.
@@ -170,13 +173,13 @@ class _Face:
         pulls[~is_bound] = 0.0
         if pulls.min() >= 0:
             return None
-        sides = self.sides * (limits.lower == limits.upper)
+        sides: Floats = self.sides * (limits.lower == limits.upper)
         sides[rows] = self.sides[rows]
         sides[rows[pulls.argmin()]] = 0.0
         return sides
 
     def broken(self) -> Flags:
-        return self.limits.violated(self.values) & (self.sides == 0)
+        return np.where(self.sides == 0, self.limits.violated(self.values), False)
 
     def side_broken(self, row: int) -> float:
         return 1.0 if self.limits.matrix[row] @ self.values < self.limits.lower[row] else -1.0

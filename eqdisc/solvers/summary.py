@@ -60,11 +60,11 @@ class Summary:
 
     @property
     def n_columns(self) -> int:
-        return self.factor.shape[1] - self.n_targets
+        return len(self.sums) - self.n_targets
 
     @property
     def is_triangular(self) -> bool:
-        return len(self.factor) == self.factor.shape[1]
+        return len(self.factor) == len(self.sums)
 
     @property
     def columns(self) -> Floats:

@@ -9,7 +9,7 @@ from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.blocks import minimise_blocks
 from eqdisc.solvers.constraints import Infeasible
-from eqdisc.solvers.linear import basic_fit, drop_losses, rounding_level, triangular
+from eqdisc.solvers.linear import basic_fit, drop_losses, fit_columns, rounding_level, triangular
 from eqdisc.solvers.part import Part
 from eqdisc.solvers.quadratic import Minimum, Quadratic, conflict, minimise
 
@@ -47,6 +47,10 @@ class Stack:
                 roots = np.append(np.sqrt(ridge[used, position]), 0.0)
                 block = np.vstack([block, np.diag(roots)])
             self.blocks.append(triangular(block))
+
+    @property
+    def is_independent(self) -> bool:
+        return all(fit_columns(block[:, :-1], block[:, -1:]) for block in self.blocks)
 
     def objective(self) -> Quadratic:
         count = len(self.columns)
@@ -91,8 +95,8 @@ def fit_support(part: Part, support: Flags, ridge: Floats | None = None) -> Supp
             values[used] = fit.coefficients[:, 0]
             losses[used] = drop_losses(fit.inverse, fit.projections)
     coefficients = stack.scattered(values)
-    used = coefficients.any(axis=1)
-    residuals = part.targets - part.columns[:, used] @ coefficients[used]
+    present = np.unique(stack.columns)
+    residuals = part.targets - part.columns[:, present] @ coefficients[present]
     rss, rounding = float(np.vdot(residuals, residuals)), rounding_level(coefficients, part.targets)
     return SupportFit(coefficients, stack.scattered(losses), rss, rounding, converged)
 

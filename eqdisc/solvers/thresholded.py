@@ -9,7 +9,7 @@ from eqdisc.arrays import Flags, Floats
 from eqdisc.solvers.base import Outcome, Solver, check_setting
 from eqdisc.solvers.constraints import Infeasible
 from eqdisc.solvers.part import Part
-from eqdisc.solvers.support import clean_fit
+from eqdisc.solvers.support import clean_fit, try_support
 from eqdisc.solvers.tuning import Trial, cross_validate, descending
 
 
@@ -109,4 +109,5 @@ def _start(part: Part) -> Flags:
                 sizes = np.abs(np.linalg.lstsq(part.columns[:, used], target)[0])
                 used = used[np.argsort(-sizes, kind="stable")[: max(goal, len(used) // 2)]]
             chosen[:] = np.isin(np.arange(len(chosen)), used)
-    return part.spread(start | part.kept | part.demanded)
+    start = part.spread(start | part.kept | part.demanded)
+    return start if not part.demanded.any() or try_support(part, start) else part.allowed

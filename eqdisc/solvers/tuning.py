@@ -82,7 +82,7 @@ def _held_out(
             rounding = held_out.rows * rounding_level(trial.coefficients, fold.targets)
             yield (
                 float(np.vdot(residuals, residuals)) + rounding,
-                np.count_nonzero(trial.coefficients),
+                int(np.count_nonzero(trial.coefficients)),
             )
     except Infeasible:
         return

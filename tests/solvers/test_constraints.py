@@ -13,6 +13,7 @@ from eqdisc.solvers import (
     BestSubset,
     ElasticNet,
     Infeasible,
+    Lasso,
     LeastSquares,
     LinearConstraints,
     Problem,
@@ -146,6 +147,38 @@ def test_selection_under_a_balance_recovers_a_reaction_network(seed):
     found = solve(BestSubset(), columns, targets, constraints=balance)
     assert_holds(balance, found)
     assert support_of(found) == support_of(truth)
+
+
+def test_a_small_system_is_proved_even_against_the_data():
+    rng = np.random.default_rng(0)
+    columns = monomials(rng.uniform(0.5, 2, (60, 2)), 2)
+    targets = np.outer(columns @ [1, 2, -3, 0, 1, 0], [1, -1]) + 0.05 * rng.normal(size=(60, 2))
+    matrix = np.vstack([np.tile(np.eye(6), 2), np.eye(1, 12, 2)])
+    constraints = constraints_of(matrix, np.zeros(7), [0] * 6 + [np.inf])
+    assert BestSubset().solve(problem_of(columns, targets, constraints=constraints)).proved
+
+
+@pytest.mark.parametrize("solver", [BestSubset(), Lasso(refit=True), Thresholded()])
+def test_a_contradicted_target_does_not_drown_the_one_it_is_tied_to(solver):
+    rng = np.random.default_rng(0)
+    columns, truth = rng.normal(size=(200, 4)), np.array([[1, 1], [-2, 0], [0, 0.5], [0, 0]])
+    targets = columns @ truth + rng.normal(size=(200, 2)) * [1e-6, 0.1]
+    matrix = [np.eye(8)[0] - np.eye(8)[4], np.eye(8)[1]]
+    found = solve(solver, columns, targets, constraints=constraints_of(matrix, [0, 0], [0, np.inf]))
+    np.testing.assert_allclose(found[:, 1], truth[:, 1], atol=0.03)
+
+
+@pytest.mark.parametrize("solver", [LeastSquares(), BestSubset(), Thresholded(1e-6)])
+def test_a_value_at_a_point_on_nearly_dependent_columns(solver):
+    x = np.linspace(280, 320, 50)
+    columns, target = monomials(x, 5), ((x - 300) / 20) ** 5 + 1e-3 * np.cos(40 * x)
+    point = constraints_of(monomials(np.array([300.0]), 5), [0])
+    found = solve(solver, columns, target, constraints=point)
+    assert_holds(point, found)
+    centred = monomials((x - 300) / 20, 5)[:, 1:]
+    assert rss(columns, target, found) == pytest.approx(
+        np.linalg.lstsq(centred, target)[1][0], rel=1e-4
+    )
 
 
 def test_a_precise_target_brings_a_hidden_term_into_a_noisy_one():

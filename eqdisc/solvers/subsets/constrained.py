@@ -4,23 +4,22 @@ Every subset is judged by its constrained fit. The unconstrained fit, which is n
 far cheaper, proposes the moves and gives the bounds of the proof.
 """
 
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 from scipy.linalg import block_diag
 
-from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.solvers.linear import basic_fit
 from eqdisc.solvers.part import Part
-from eqdisc.solvers.subsets.contest import Contest, Design, Entry, Support
+from eqdisc.solvers.subsets.contest import Contest, Design, Support
 from eqdisc.solvers.subsets.criterion import (
     Criterion,
     by_evidence,
     contradicts_variance,
     within_size,
 )
+from eqdisc.solvers.subsets.items import Items
 from eqdisc.solvers.subsets.local import lowest
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.plain import (
@@ -33,7 +32,7 @@ from eqdisc.solvers.subsets.plain import (
     declared_variance,
 )
 from eqdisc.solvers.subsets.proof import Node, explore, gap, root
-from eqdisc.solvers.support import SupportFit, clean_fit, try_support
+from eqdisc.solvers.support import clean_fit
 
 STEPS_PER_FIT = 12
 MOVES_PER_ROUND = 8
@@ -69,84 +68,11 @@ def choose_constrained(part: Part, size: int | None, effort: float) -> Choice:
     )
 
 
-class Items:
-    """What is chosen among: single coefficients, or whole columns if the support is shared."""
-
-    def __init__(self, part: Part, size: int | None) -> None:
-        self.part, self.size = part, size
-        offered = part.allowed.any(axis=1, keepdims=True) if part.is_shared else part.allowed
-        self.owners, self.columns = offered.T.nonzero()
-        self.count = len(self.columns)
-        self.kept = self.of(part.kept)
-        self._fits: dict[Support, SupportFit | None] = {}
-
-    def of(self, support: Flags) -> Support:
-        return tuple(self.totals(support).nonzero()[0].tolist())
-
-    def totals(self, table: Flags | Floats) -> Floats:
-        """The sum, for each item, of a table[column, target]."""
-        totals: Floats = table.sum(axis=1, keepdims=True) if self.part.is_shared else table
-        return totals[self.columns, self.owners]
-
-    def flags(self, support: Support) -> Flags:
-        flags = np.zeros(self.part.allowed.shape, dtype=bool)
-        flags[self.columns[list(support)], self.owners[list(support)]] = True
-        return self.part.spread(flags)
-
-    def fit(self, support: Support) -> SupportFit | None:
-        if support not in self._fits:
-            self._fits[support] = try_support(self.part, self.flags(support))
-        return self._fits[support]
-
-    def entry(self, support: Support) -> Entry:
-        """The fit of a subset, which is not charged for members that the constraints zero."""
-        fit = self.fit(support)
-        if fit is None:
-            return Entry(support, inf, 0.0, np.zeros(0))
-        used = self.of((fit.coefficients != 0) | self.part.kept)
-        self._fits.setdefault(used, fit)
-        rss = inf if self.excess(used).any() else fit.rss
-        return Entry(used, rss, fit.rounding, fit.coefficients)
-
-    def excess(self, support: Support) -> Flags:
-        """The members whose target has more terms than the size allows."""
-        owners = self.owners[list(support)]
-        return np.bincount(owners)[owners] > (inf if self.size is None else self.size)
-
-    @cached_property
-    def relaxed(self) -> list[tuple[Indices, Design]]:
-        """The items and the unconstrained design of each target, or of all if they share."""
-        part, designs = self.part, []
-        for owner in range(1 if part.is_shared else len(part.target_indices)):
-            items = (self.owners == owner).nonzero()[0]
-            source = part if part.is_shared else part.alone(owner)
-            designs.append((items, Design(*source.compressed(self.columns[items]))))
-        return designs
-
-    @cached_property
-    def families(self) -> Indices:
-        """A label for each item, the same for those that constraints link, however indirectly."""
-        shape = self.part.allowed.T.shape
-        labels = np.arange(self.count)
-        for row in self.part.limits.matrix:
-            linked = labels[self.totals(row.reshape(shape).T != 0) != 0]
-            if len(linked) > 1:
-                labels[np.isin(labels, linked)] = linked.min()
-        return labels
-
-    def with_relatives(self, support: Support, items: Iterable[int]) -> Support:
-        """The support with some items, and with their families unless it has a foot in those."""
-        items, families = list(items), self.families
-        strangers = np.setdiff1d(families[items], families[list(support)])
-        return tuple(
-            sorted({*support, *items, *np.isin(families, strangers).nonzero()[0].tolist()})
-        )
-
-
 class _Search:
     def __init__(self, items: Items, criterion: Criterion, steps: float) -> None:
         self.items, self.steps = items, steps
-        self.contest = Contest(items.entry, criterion, items.kept, STEPS_PER_FIT)
+        self.contest = Contest(items.entry, criterion, items.kept)
+        items.on_fit = lambda: self.contest.spend(STEPS_PER_FIT)
 
     def run(self, start: Support) -> Choice:
         items, contest = self.items, self.contest
@@ -250,4 +176,4 @@ class _Search:
             return [Node(items.kept, np.arange(0), np.zeros((0, 0)), np.array([rss]))]
         columns = block_diag(*(design.columns for design in designs))
         stacked = Design(columns, np.vstack([design.targets for design in designs]))
-        return explore([root(stacked, items.kept)], self.contest)
+        return explore([root(stacked, items.kept)], self.contest, items.least_rss)

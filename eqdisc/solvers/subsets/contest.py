@@ -37,7 +37,7 @@ class Design:
     @property
     def is_tall(self) -> bool:
         """Whether there is a row to spare, in which case the columns are a triangle."""
-        return len(self.columns) > self.columns.shape[1]
+        return len(self.columns) > len(self.columns.T)
 
     @property
     def is_independent(self) -> bool:
@@ -59,18 +59,18 @@ class Contest:
     """
 
     def __init__(
-        self, fit: Callable[[Support], Entry], criterion: Criterion, kept: Support, cost: float = 1
+        self, fit: Callable[[Support], Entry], criterion: Criterion, kept: Support
     ) -> None:
         self.criterion, self.kept = criterion, kept
         self.steps_left = 0.0
-        self._fit, self._cost = fit, cost
+        self._fit = fit
         self._entries: dict[Support, Entry] = {}
         self.lead(self.entry(kept))
 
     def entry(self, columns: Iterable[int]) -> Entry:
         support = tuple(sorted(columns))
         if support not in self._entries:
-            self.steps_left -= self._cost
+            self.spend(1)
             self._entries[support] = self._fit(support)
         return self._entries[support]
 

@@ -49,7 +49,7 @@ class Criterion:
 
 def within_size(size: int, observations: int) -> Criterion:
     """The least RSS in at most ``size`` terms, each of which must gain more than rounding."""
-    return Criterion(4.0 * np.arange(size + 1), observations, 0.0)
+    return Criterion(np.linspace(0.0, 4.0 * size, size + 1), observations, 0.0)
 
 
 @lru_cache(maxsize=512)

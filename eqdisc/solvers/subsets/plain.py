@@ -66,9 +66,9 @@ def choose_subset(part: Part, size: int | None, effort: float) -> Choice:
 
 def candidates_of(part: Part) -> tuple[Indices, Design, Support]:
     """The columns that some target allows, their design, and the independent kept ones."""
-    candidates = part.allowed.any(axis=1).nonzero()[0]
+    candidates = np.flatnonzero(part.allowed.any(axis=1))
     design = Design(*part.compressed(candidates))
-    kept = part.kept.any(axis=1)[candidates].nonzero()[0]
+    kept = np.flatnonzero(part.kept[candidates].any(axis=1))
     if len(kept):
         kept = kept[np.argsort(part.complexity[candidates[kept]], kind="stable")]
         kept = np.sort(kept[basic_fit(design.columns[:, kept], design.targets)[0]])

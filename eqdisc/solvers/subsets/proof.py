@@ -6,7 +6,8 @@ the whole loses without it. That forces the clear terms in; one or two further t
 all at once; only what is still open is branched on.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,7 +37,7 @@ class Node:
 
     @property
     def operations(self) -> int:
-        return self.block.size * (len(self.free) + min(self.block.shape))
+        return self.block.size * (len(self.free) + min(len(self.block), len(self.free)))
 
 
 def root(design: Design, kept: Support) -> Node:
@@ -50,16 +51,25 @@ def root(design: Design, kept: Support) -> Node:
     return Node(kept, free, block, np.zeros(len(free) + 1))
 
 
-def explore(nodes: list[Node], contest: Contest) -> list[Node]:
-    """Branch depth first while the effort lasts, and return the nodes that are still open."""
+def explore(
+    nodes: list[Node], contest: Contest, least_rss: Callable[[Support], float] | None = None
+) -> list[Node]:
+    """Branch depth first while the effort lasts, and return the nodes that are still open.
+
+    ``least_rss`` is a further lower bound, on all the subsets of some columns.
+    """
     nodes = list(nodes)
     while nodes:
-        if not len(nodes[-1].open_counts(contest)):
-            nodes.pop()
-        elif contest.can_afford(nodes[-1].operations):
-            nodes += branch(nodes.pop(), contest)
-        else:
+        node = nodes.pop()
+        if not len(node.open_counts(contest)):
+            continue
+        if least_rss is not None:
+            least = least_rss((*node.chosen, *node.free.tolist()))
+            node = replace(node, bounds=np.maximum(node.bounds, least))
+        if not contest.can_afford(node.operations):
+            nodes.append(node)
             break
+        nodes += branch(node, contest)
     return [node for node in nodes if len(node.open_counts(contest))]
 
 
@@ -79,7 +89,7 @@ def branch(node: Node, contest: Contest) -> list[Node]:
     """Settle what can be settled of a node, and return its open children, best last."""
     contest.spend(3, node.operations)
     counts = node.open_counts(contest)
-    if len(counts) and counts[-1] <= 2:
+    if not len(counts) or counts[-1] <= 2:
         node = _settle_additions(node, contest)
         return [node] if len(node.open_counts(contest)) else []
     node, without = _ranked(node, contest)
@@ -158,7 +168,7 @@ def _settle_additions(node: Node, contest: Contest) -> Node:
         for bound, positions in candidates(contest.ceilings[size + count]):
             if bound < contest.ceilings[size + count]:
                 if contest.steps_left <= 0:
-                    return Node(node.chosen, node.free, node.block, bounds)
+                    return replace(node, bounds=bounds)
                 contest.offer((*node.chosen, *node.free[positions].tolist()))
         bounds[count] = np.inf
-    return Node(node.chosen, node.free, node.block, bounds)
+    return replace(node, bounds=bounds)
