@@ -25,8 +25,8 @@ from .analysis.bases import (
 from .analysis.identities import near_identities
 from .analysis.scaling import convert_units, dimensionalize, dimensionless_groups, nondimensionalize
 from .data import Dataset, read
-from .discovery import discover, discover_dynamics
-from .equations import Constant, Equation, Metrics, System, equation, load
+from .discovery import discover, discover_dynamics, dynamics_stability
+from .equations import Constant, DynamicalSystem, Equation, Metrics, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula
 from .reporting import plot, report
@@ -40,6 +40,7 @@ __all__ = [
     "Constant",
     "CustomBasis",
     "Dataset",
+    "DynamicalSystem",
     "ElasticNet",
     "EqdiscError",
     "EqdiscWarning",
@@ -70,6 +71,7 @@ __all__ = [
     "dimensionless_groups",
     "discover",
     "discover_dynamics",
+    "dynamics_stability",
     "equation",
     "fit",
     "fit_formula",

@@ -1,6 +1,7 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
 from eqdisc.equations.constant import Constant, constant_names
+from eqdisc.equations.dynamics import DynamicalSystem
 from eqdisc.equations.exact import equation
 from eqdisc.equations.latex_names import name_latex, unit_latex
 from eqdisc.equations.metrics import Metrics
@@ -16,6 +17,7 @@ from eqdisc.equations.parts import (
 from eqdisc.equations.prediction import deviations, inputs, left_side, per_row, right_side
 from eqdisc.equations.propagation import reweighted, sensitivities
 from eqdisc.equations.result import Equation, split_formula
+from eqdisc.equations.runs import require_increasing, velocity_name
 from eqdisc.equations.storage import load, write_atomically
 from eqdisc.equations.summary import constant_rows
 from eqdisc.equations.system import System
@@ -23,6 +25,7 @@ from eqdisc.equations.system import System
 __all__ = [
     "Constant",
     "ConstraintReport",
+    "DynamicalSystem",
     "Equation",
     "ErrorBasis",
     "FitDetails",
@@ -41,10 +44,12 @@ __all__ = [
     "load",
     "name_latex",
     "per_row",
+    "require_increasing",
     "reweighted",
     "right_side",
     "sensitivities",
     "split_formula",
     "unit_latex",
+    "velocity_name",
     "write_atomically",
 ]

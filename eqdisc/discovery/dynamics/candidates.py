@@ -1,0 +1,197 @@
+"""The terms that are tried when the user names none, in widening tiers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations, combinations_with_replacement, product
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.discovery.dynamics import shapes
+from eqdisc.discovery.dynamics.model import Factor, Term, variable_term
+from eqdisc.discovery.dynamics.record import Record
+from eqdisc.solvers.nonlinear import linear_part
+
+_MOST_MONOMIALS = 300
+_MOST_PRODUCTS = 200
+_MOST_MULTIPLIERS = 15
+_PEAKS = 4
+_WAVES = (shapes.SCALED_SINE, shapes.SCALED_COSINE)
+
+
+class Candidates(NamedTuple):
+    """What one equation may use.
+
+    `tiers` are nested lists of terms without inner constants. `seeds` end in a factor whose
+    constants are starting values. Once a factor has proved useful, its `relatives` are tried too.
+    """
+
+    tiers: Sequence[Sequence[Term]]
+    seeds: Sequence[Term]
+    relatives: Callable[[Factor], Sequence[Term]]
+
+
+def monomials(variables: Sequence[int], degree: int, most: int = _MOST_MONOMIALS) -> list[Term]:
+    """All monomials up to the highest degree, at least 1, at which there are at most `most`."""
+    while degree > 1 and comb(len(variables) + degree, degree) > most:
+        degree -= 1
+    powers = (combinations_with_replacement(sorted(variables), k) for k in range(degree + 1))
+    return [variable_term(*chosen) for of_degree in powers for chosen in of_degree]
+
+
+def default_candidates(record: Record) -> Candidates:
+    """Polynomials, then trigonometric and other plain functions, then those with inner constants."""
+    roles, states = record.roles, record.smoothed
+    variables = [v for v in roles.arguments if np.ptp(states[v]) > record.precision[v]]
+    ordinary = [variable for variable in variables if variable != roles.clock]
+    linear = monomials(ordinary, 1)
+    multipliers = monomials(ordinary, 2, _MOST_MULTIPLIERS)
+    angles = [v for v in ordinary if v in roles.pure and _is_resolved(record, v)]
+
+    cubic = monomials(ordinary, 3)
+    waves = [Factor(shape, (v,)) for v in angles for shape in (shapes.SINE, shapes.COSINE)]
+    trigonometric = cubic + [(wave,) for wave in waves]
+    widest = trigonometric + monomials(ordinary, 5)[len(cubic) :]
+    widest += _trigonometric_products(angles, waves, linear)
+    widest += [(*term, f) for f in _plain_factors(states, ordinary, angles) for term in linear]
+    widest += _radial_terms(record, ordinary)
+    widest += [(wave, Factor(shapes.RECIPROCAL, (v,))) for wave in waves for v in ordinary][
+        :_MOST_PRODUCTS
+    ]
+    seeds = [term for v in ordinary for term in _seeds(states[v], v, linear, multipliers)]
+    seeds += _joint_logistics(states, ordinary)
+    if roles.clock is not None:
+        clock = Factor(shapes.VARIABLE, (roles.clock,))
+        widest += [(*term, clock) for term in linear] + [(clock, clock)]
+        seeds += _time_seeds(record, roles.clock, linear)
+    widest = [term for term in dict.fromkeys(widest) if not _cancels(term)]
+    tiers = [linear, monomials(ordinary, 2), cubic, trigonometric, widest]
+    distinct = list({len(tier): tier for tier in tiers}.values())
+    return Candidates(distinct, seeds, lambda factor: [(*term, factor) for term in multipliers])
+
+
+def _is_resolved(record: Record, variable: int) -> bool:
+    """Whether the variable moves slowly enough for its sine to be more than noise."""
+    steps = np.abs(np.diff(record.smoothed[variable]))[record.linked]
+    return not record.roles.is_flow or bool(np.quantile(steps, 0.9) < 1.5)
+
+
+def _cancels(term: Term) -> bool:
+    """Whether the term is another in disguise, as x/x and x*sign(x) are."""
+    return (
+        bool(term)
+        and term[-1].shape in (shapes.RECIPROCAL, shapes.SIGN)
+        and (Factor(shapes.VARIABLE, term[-1].variables) in term)
+    )
+
+
+def _trigonometric_products(
+    angles: Sequence[int], waves: Sequence[Factor], linear: Sequence[Term]
+) -> list[Term]:
+    pairs = list(combinations(angles, 2))
+    ratios = [Factor(shape, (v,)) for v in angles for shape in (shapes.TANGENT, shapes.COTANGENT)]
+    groups: list[list[Term]] = [
+        [(Factor(shapes.SINE_OF_DIFFERENCE, pair),) for pair in pairs],
+        [(Factor(shapes.COSINE_OF_DIFFERENCE, pair),) for pair in pairs],
+        list(combinations_with_replacement(waves, 2)),
+        [(*term, wave) for wave in waves for term in linear[1:]],
+        [(ratio,) for ratio in ratios],
+        [(wave, ratio) for ratio in ratios for wave in waves if wave.variables != ratio.variables],
+        list(combinations_with_replacement(waves, 3)),
+    ]
+    return [term for group in groups if len(group) <= _MOST_PRODUCTS for term in group]
+
+
+def _plain_factors(
+    states: Floats, variables: Sequence[int], pure: Sequence[int]
+) -> Iterator[Factor]:
+    for variable in variables:
+        changes_sign = states[variable].min() < 0 < states[variable].max()
+        chosen = [shapes.RECIPROCAL]
+        chosen += [shapes.MAGNITUDE, shapes.SIGN] if changes_sign else [shapes.ROOT]
+        chosen += [shapes.PURE_GROWTH, shapes.PURE_DECAY] if variable in pure else []
+        yield from (Factor(shape, (variable,)) for shape in chosen)
+
+
+def _radial_terms(record: Record, variables: Sequence[int]) -> list[Term]:
+    """Central forces and quadratic drag, for two or three variables that share a unit."""
+    groups: dict[object, list[int]] = {}
+    for variable in variables:
+        groups.setdefault(record.roles.kinds[variable], []).append(variable)
+    vectors = [vector for group in groups.values() for vector in combinations(group, 2)]
+    vectors += [tuple(group) for group in groups.values() if len(group) == 3]
+    return [
+        (*variable_term(component), Factor(shape, vector))
+        for vector in vectors[:_MOST_MULTIPLIERS]
+        for shape in (shapes.NORM, shapes.INVERSE_CUBED_NORM)
+        for component in vector
+    ]
+
+
+def _time_seeds(record: Record, clock: int, linear: Sequence[Term]) -> list[Term]:
+    """Decays, and waves at the frequencies that stand out in what low monomials leave."""
+    form, time = record.coarse, record.smoothed[clock]
+    span = max(np.ptp(stretch.time) for stretch in record.stretches)
+    factors = [Factor(shapes.EXPONENTIAL, (clock,), (-rate / span,)) for rate in (1.0, 4.0, 16.0)]
+    ordinary = [variable for variable in record.roles.arguments if variable != clock]
+    columns = form.integral @ record.values(record.smoothed).matrix(monomials(ordinary, 3, 20)).T
+    moments = form.integral @ time / form.duration
+    frequencies = np.arange(1, form.rows * 2) / span
+    for target in record.roles.targets:
+        _, left = linear_part(columns, form.left @ record.smoothed[target])
+        power = np.abs(np.exp(1j * np.outer(frequencies, moments)) @ left)
+        peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])) + 1
+        for peak in peaks[np.argsort(-power[peaks])[:_PEAKS]]:
+            for frequency in frequencies[peak - 1 : peak + 2].tolist():
+                factors += [Factor(shape, (clock,), (frequency,)) for shape in _WAVES]
+                factors += [
+                    Factor(shapes.WAVE, (clock,), (frequency, phase)) for phase in (0.8, 2.4)
+                ]
+    return [
+        (*term, factor) for factor in dict.fromkeys(factors) for term in linear[:_MOST_MULTIPLIERS]
+    ]
+
+
+def _seeds(
+    values: Floats, variable: int, linear: Sequence[Term], multipliers: Sequence[Term]
+) -> Iterator[Term]:
+    """Functions of one variable, with starting constants spread over the range it covers."""
+    own = variable_term(variable)
+    reach, span = np.abs(values).max(), np.ptp(values)
+
+    def seeds(shape: shapes.Shape, terms: Sequence[Term], starts: Floats) -> Iterator[Term]:
+        for constants, term in product(starts.reshape(len(starts), -1).tolist(), terms):
+            yield (*term, Factor(shape, (variable,), tuple(constants)))
+
+    halfway = reach * np.array([0.015, 0.05, 0.15, 0.4, 1.0, 2.5])
+    for power, shape in shapes.SATURATIONS.items():
+        if power % 2 == 0 or values.min() > -0.1 * reach:
+            # x**n/(K + x**n) is 1 - K/(K + x**n), so both forms are offered and the shorter wins.
+            hill = [(), own * power] if power > 2 else multipliers
+            yield from seeds(shape, hill, (halfway if power <= 2 else halfway[2:5]) ** power)
+    rates = np.array([1.0, 3.0, 9.0]) / span
+    yield from seeds(shapes.EXPONENTIAL, linear, np.concatenate([rates, -rates]))
+    yield from seeds(shapes.HYPERBOLIC_TANGENT, [()], np.array([1.0, 3.0, 9.0]) / reach)
+    frequencies = np.array([1.5, 3.0, 4.5, 6.5, 9.0, 12.0, 15.0]) / reach
+    yield from seeds(shapes.SCALED_SINE, [()], frequencies)
+    yield from seeds(shapes.SCALED_COSINE, [()], frequencies)
+    centres = values.min() + span * np.array([0.05, 0.25, 0.5, 0.8])
+    slopes = np.array([-40.0, -12.0, -3.0, 3.0, 12.0, 40.0]) / span
+    logistic = np.array([(-slope * centre, slope) for slope in slopes for centre in centres])
+    yield from seeds(shapes.LOGISTIC, [()], logistic)
+    if values.min() > 0:
+        yield from seeds(shapes.LOGARITHM, linear, np.array([0.1, 1.0, 10.0]) / reach)
+        yield from seeds(shapes.POWER, [()], np.array([-1.5, -0.5, 0.6, 1.5, 2.5]))
+
+
+def _joint_logistics(states: Floats, variables: Sequence[int]) -> list[Term]:
+    """Logistic functions of a weighted sum of two variables, as in neural and genetic switches."""
+    seeds: list[Term] = []
+    for pair in combinations(variables, 2):
+        centres, spans = states[list(pair)].mean(axis=1), np.ptp(states[list(pair)], axis=1)
+        for signs in product((-1.0, 1.0), repeat=2):
+            slopes = 2.0 * np.array(signs) / spans
+            constants = (-slopes @ centres, *slopes)
+            seeds.append((Factor(shapes.LOGISTIC, pair, constants),))
+    return seeds[:_MOST_PRODUCTS]

@@ -1,0 +1,97 @@
+"""How much of a residual is not measurement noise, and how much evidence the rest carries."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.discovery.dynamics.model import Term, adjustable
+from eqdisc.discovery.dynamics.record import Record
+from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, least_squares
+
+_DRIFT_LEVELS = 9
+# Nats of likelihood that drift must earn, since it weakens the evidence for every term.
+_DRIFT_COST = 6.0
+_FEWEST_INDEPENDENT = 16.0
+
+
+class Misfit(NamedTuple):
+    """Each equation's drift, and the number of whitened rows that are in effect independent."""
+
+    drift: Floats
+    independent: float
+
+
+def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
+    """The most likely drift, judged on a fit that may also use the `spare` terms.
+
+    They stand in for whatever the model still lacks, which would otherwise pass for drift and
+    hide the evidence for the missing term.
+    """
+    model = linear.estimate.model
+    unknown = [e for e in linear.equations if e not in linear.record.roles.given]
+    factors = adjustable(term for equation in unknown for term in model[equation].terms)
+    parts = [linear.sensitivities(unknown, factors)]
+    for equation in unknown:
+        extra = [term for term in spare if term not in model[equation].terms]
+        parts.append(linear.columns(equation, extra[: linear.form.rows // 8]))
+    block = np.concatenate([*parts, linear.residual[..., None]], axis=2)
+    rows = linear.form.rows * len(unknown)
+
+    def surprise(drift: Floats) -> tuple[float, Floats]:
+        whitener = linear.whitener(drift)
+        whitened = whitener.whiten(block)
+        _, residual = least_squares(whitened[:, :-1], whitened[:, -1])
+        scale = np.log((residual @ residual + linear.floor(whitener)) / rows)
+        # The last summand pins the overall scale, which the likelihood leaves free.
+        nats = rows / 2 * scale + np.log(whitener.deviations).sum() + max(scale, 0.0)
+        return nats + _DRIFT_COST * np.count_nonzero(drift), residual
+
+    levels = {equation: _drift_levels(linear, block, equation) for equation in unknown}
+    drift = linear.estimate.slack.drift.copy()
+    best, residual = surprise(drift)
+    for equation, candidates in levels.items():
+        for level in candidates:
+            trial = drift.copy()
+            trial[equation] = level
+            nats, trial_residual = surprise(trial)
+            if nats < best:
+                best, residual, drift = nats, trial_residual, trial
+    places = [linear.equations.index(equation) for equation in unknown]
+    by_equation = residual.reshape(linear.residual.shape)[:, places].T
+    return Misfit(drift, sum(_independent_rows(part) for part in by_equation))
+
+
+def unexplained_shares(record: Record, estimate: Estimate) -> Floats:
+    """For each equation, the size of its drift relative to that of its left side."""
+    form = record.coarse
+    changes = form.left @ estimate.states[list(record.roles.targets)].T
+    if not record.roles.is_flow:
+        changes = changes - changes.mean(axis=0)
+    drift = estimate.slack.drift * form.duration.sum()
+    return np.asarray(np.nan_to_num(np.sqrt(drift / np.sum(changes**2, axis=0))))
+
+
+def _drift_levels(linear: Linearisation, block: Floats, equation: int) -> Floats:
+    """From no drift to the level at which it explains the whole residual."""
+    place = linear.equations.index(equation)
+    _, residual = least_squares(block[:, place, :-1], block[:, place, -1])
+    duration = linear.form.duration
+    most = 2 * np.mean(residual**2 / duration)
+    noise = np.median(linear.band[0, place :: len(linear.equations)] / duration)
+    least = min(most, noise) * 1e-3
+    return np.append(0.0, np.geomspace(least, most, _DRIFT_LEVELS) if most > 0 else [])
+
+
+def _independent_rows(residual: Floats) -> float:
+    """The row count, reduced where residuals follow each other or a few rows hold most of them."""
+    rows, energy = len(residual), residual @ residual
+    if not energy > 0:
+        return rows
+    residual = residual / np.sqrt(energy)
+    # Each measure is first relieved of what chance gives it.
+    correlation = max(residual[1:] @ residual[:-1] - 2 / np.sqrt(rows), 0.0)
+    kurtosis = max(rows * np.sum(residual**4) / 3 - 5 / np.sqrt(rows), 1.0)
+    effective = rows * (1 - correlation) / (1 + correlation) / kurtosis
+    return float(max(effective, min(rows, _FEWEST_INDEPENDENT)))

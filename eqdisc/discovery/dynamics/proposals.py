@@ -1,0 +1,177 @@
+"""The search for one equation's right-hand side on its whitened regression."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from eqdisc.discovery.dynamics.candidates import Candidates
+from eqdisc.discovery.dynamics.costs import Costs
+from eqdisc.discovery.dynamics.model import Factor, Sum, Term, adjustable, structure
+from eqdisc.discovery.dynamics.regression import Regression, unit_columns
+from eqdisc.discovery.dynamics.seeds import Seeds
+from eqdisc.discovery.dynamics.subsets import SubsetSearch
+from eqdisc.discovery.dynamics.whitening import least_squares
+
+Terms: TypeAlias = Sequence[Term]
+
+_BEAM = 8
+# A whole tier is pruned backward, or tried as the base of a new factor, up to these sizes.
+_LARGEST_PRUNED, _LARGEST_BASE = 60, 15
+_SEEDS_REFINED = 10
+_FACTOR_ROUNDS = 4
+# Nats behind the lead within which a subset is fitted in full, and a new factor is kept.
+_SUBSET_MARGIN, _FACTOR_MARGIN = 25.0, 8.0
+
+
+class Proposal(NamedTuple):
+    length: float
+    side: Sum
+
+
+class EquationSearch:
+    """Alternates between choosing terms and inventing factors with inner constants.
+
+    `others` are the other equations' terms, which this one can share cheaply, as it can their factors.
+    """
+
+    def __init__(
+        self,
+        regression: Regression,
+        equation: int,
+        costs: Costs,
+        others: Sequence[tuple[int, Terms]] = (),
+    ) -> None:
+        self._regression, self._equation, self._costs = regression, equation, costs
+        self._others = others
+        self._borrowed = [term for _, terms in others for term in terms]
+        self._held = adjustable(self._borrowed)
+        self._found: dict[object, Proposal] = {}
+        self._tried: set[object] = set()
+
+    def run(self, candidates: Candidates, starts: Sequence[Terms] = ()) -> list[Proposal]:
+        """Rival right-hand sides, the shortest description first."""
+        for terms in [(), *starts]:
+            self._consider(terms)
+        bases = self._choose_terms(candidates, candidates.tiers)
+        if candidates.seeds:
+            seeds = Seeds(self._regression, candidates.seeds)
+            for _ in range(_FACTOR_ROUNDS):
+                before = self._ranked()[0].length
+                if not self._invent_factors(seeds, bases + self._leading_bases()):
+                    break
+                self._choose_terms(candidates, candidates.tiers[-1:])
+                if self._ranked()[0].length > before - 1:
+                    break
+                bases = []
+        return self._ranked()
+
+    def _ranked(self) -> list[Proposal]:
+        return sorted(self._found.values(), key=lambda proposal: proposal.length)
+
+    def _cost(self, terms: Terms) -> float:
+        return self._costs.model([*self._others, (self._equation, terms)])
+
+    def _price(self, term: Term) -> float:
+        """What the term would cost as the equation's only one."""
+        if term in self._borrowed or any(factor in self._held for factor in term):
+            return self._cost([term]) - self._cost([])
+        return self._costs.term(self._equation, term) + sum(map(self._costs.constants, term))
+
+    def _free(self, terms: Terms) -> list[Factor]:
+        return adjustable(terms, but=self._held)
+
+    def _consider(self, terms: Terms) -> Proposal | None:
+        if not self._costs.admits([*self._borrowed, *terms]):
+            return None
+        try:
+            side, squares = self._regression.fit(terms, self._held)
+        except FloatingPointError:
+            return None
+        cost = self._cost(side.terms)
+        proposal = Proposal(float(self._regression.nats(squares)) + cost, side)
+        key = structure(side.terms), round(cost, 6)
+        if key not in self._found or proposal.length < self._found[key].length:
+            self._found[key] = proposal
+        return proposal
+
+    def _choose_terms(self, candidates: Candidates, tiers: Sequence[Terms]) -> list[Terms]:
+        """Search the subsets of each tier. Returns sets of terms that a new factor might complete."""
+        leaders = [proposal.side.terms for proposal in self._ranked()[:4]]
+        extra = [term for terms in leaders for term in terms]
+        factors = adjustable([*self._borrowed, *extra])
+        extra += [term for factor in factors for term in candidates.relatives(factor)]
+        listed = list(dict.fromkeys([*tiers[-1], *extra]))
+        columns, usable = unit_columns(self._regression.columns(listed))
+        terms = [listed[index] for index in usable]
+        places = {term: place for place, term in enumerate(terms)}
+        prices = np.array([self._price(term) for term in terms])
+        search = SubsetSearch(columns, self._regression.target, prices, self._regression.nats)
+
+        bases: list[Terms] = [()]
+        for tier in tiers:
+            is_last = tier is tiers[-1]
+            available = len(terms) if is_last else int(np.sum(usable < len(tier)))
+            if not available:
+                continue
+            for lead in leaders if is_last else ():
+                search.offer(tuple(sorted(places[term] for term in lead if term in places)))
+            if available <= _LARGEST_PRUNED:
+                search.prune(tuple(range(available)))
+            search.explore(_BEAM if is_last else _BEAM // 2, available)
+            if available <= _LARGEST_BASE:
+                bases.append(terms[:available])
+            for size in range(1, 5) if not is_last or len(tiers) == 1 else ():
+                bases += [[terms[place] for place in support] for support in search.best(size, 4)]
+            for support in search.front(_SUBSET_MARGIN):
+                chosen = [terms[place] for place in support]
+                if frozenset(chosen) not in self._tried:
+                    self._tried.add(frozenset(chosen))
+                    self._consider(chosen)
+        return bases
+
+    def _leading_bases(self) -> list[Terms]:
+        """The leading proposals, whole and less one term."""
+        leaders = [proposal.side.terms for proposal in self._ranked()[:2]]
+        return [*leaders, *(t[:i] + t[i + 1 :] for t in leaders for i in range(len(t)))]
+
+    def _invent_factors(self, seeds: Seeds, bases: Sequence[Terms]) -> bool:
+        """Refine the most promising pairs of a base and a seed. True if one is now near the lead."""
+        prices = np.array([self._price(term) for term in seeds.terms])
+        promising: list[tuple[float, list[Term]]] = []
+        for base in {frozenset(base): base for base in bases}.values():
+            nats = self._regression.nats(seeds.squares(base, self._free(base)))
+            lengths = np.nan_to_num(nats + prices + self._cost(base), nan=np.inf)
+            promising += [(lengths[i], [*base, seeds.terms[i]]) for i in np.argsort(lengths)[:6]]
+        promising.sort(key=lambda pair: pair[0])
+
+        refined, near_lead = 0, False
+        for length, terms in promising:
+            lead = self._ranked()[0].length
+            if refined == _SEEDS_REFINED or (refined >= 3 and length > lead + 2 * _SUBSET_MARGIN):
+                break
+            if structure(terms) not in self._tried:
+                self._tried.add(structure(terms))
+                refined += 1
+                if proposal := self._consider(terms):
+                    near_lead |= self._trim(proposal).length < lead + _FACTOR_MARGIN
+        return near_lead
+
+    def _trim(self, proposal: Proposal) -> Proposal:
+        """Drop terms, refitting the inner constants, for as long as the description shortens."""
+        regression = self._regression
+        while len(terms := proposal.side.terms) > 1:
+            tangents = regression.tangents(proposal.side, self._free(terms))
+            block = np.hstack([regression.columns(terms), np.nan_to_num(tangents)])
+            options = []
+            for index in range(len(terms)):
+                rest = terms[:index] + terms[index + 1 :]
+                if len(adjustable(rest)) == len(adjustable(terms)):
+                    _, residual = least_squares(np.delete(block, index, axis=1), regression.target)
+                    options.append((regression.nats(residual @ residual) + self._cost(rest), rest))
+            expected, rest = min(options, key=lambda option: option[0], default=(np.inf, ()))
+            shorter = self._consider(rest) if expected < proposal.length + 3 else None
+            if shorter is None or shorter.length > proposal.length:
+                break
+            proposal = shorter
+        return proposal

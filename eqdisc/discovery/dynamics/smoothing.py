@@ -1,0 +1,132 @@
+"""Noise levels and first estimates of the states, from one unbroken stretch of samples.
+
+Everything here is local polynomial fitting, so uneven sampling needs no special case.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.arrays import Floats, Indices
+
+_WINDOWS = (7, 11, 17, 27, 43, 67)
+_DEGREE = 3
+_CHUNK = 4096
+_MEDIAN_ABSOLUTE_NORMAL = 0.6745
+# Two estimates of one value agree when their intervals of this many deviations overlap.
+_AGREEMENT = 2.0
+# Nats of likelihood that noise which grows with the signal must earn over even noise.
+_GROWTH_COST = 25.0
+# The width of the polynomial that gives a slope without smoothing.
+_SLOPE_WIDTH = 9
+
+
+class Smoothed(NamedTuple):
+    """Smoothed values (variables, samples), and the narrowest window used at each sample."""
+
+    values: Floats
+    window: Floats
+
+
+def neighbours(centres: Indices, width: int, count: int) -> Indices:
+    """For each centre, `width` consecutive samples around it, shifted to stay within `count`."""
+    width = min(width, count)
+    first = np.clip(centres - (width - 1) // 2, 0, count - width)
+    return first[:, None] + np.arange(width)
+
+
+def polynomial_weights(offsets: Floats, functional: Floats) -> Floats:
+    """Weights that apply a linear functional to the polynomial fitted through each row of samples.
+
+    `functional[k]` is its value on offset**k, and its length sets the degree.
+    """
+    reach = np.abs(offsets).max(axis=1, keepdims=True)
+    reach[reach == 0] = 1.0
+    size = functional.shape[-1]
+    powers = np.vander((offsets / reach).ravel(), size, increasing=True)
+    powers = powers.reshape(*offsets.shape, size)
+    wanted = (functional / reach ** np.arange(size))[..., None]
+    if size == offsets.shape[1]:
+        return np.linalg.solve(powers.mT, wanted)[..., 0].astype(float)
+    weights: Floats = (powers @ np.linalg.solve(powers.mT @ powers, wanted))[..., 0]
+    return weights
+
+
+def local_fit(
+    time: Floats, values: Floats, width: int, degree: int, derivative: int = 0
+) -> tuple[Floats, Floats]:
+    """The value or slope of a moving polynomial fit, and the factor by which it scales noise."""
+    width = min(width, len(time))
+    functional = np.eye(min(degree + 1, width))[derivative]
+    fitted, gain = np.empty_like(values), np.empty_like(time)
+    for start in range(0, len(time), _CHUNK):
+        centres = np.arange(start, min(start + _CHUNK, len(time)))
+        near = neighbours(centres, width, len(time))
+        weights = polynomial_weights(time[near] - time[centres, None], functional)
+        fitted[..., centres] = np.einsum("...nw,nw->...n", values[..., near], weights)
+        gain[centres] = np.linalg.norm(weights, axis=1)
+    return fitted, gain
+
+
+def roughness(time: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """High divided differences scaled to the noise's deviation, and the signal's size at each."""
+    width = max(min(7, len(time) - 1), 2)
+    near = np.arange(len(time) - width + 1)[:, None] + np.arange(width)
+    offsets = time[near] - time[near].mean(axis=1, keepdims=True)
+    weights = polynomial_weights(offsets / offsets[:, -1:], np.eye(width)[-1])
+    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
+    local = values[:, near]
+    return np.einsum("vnw,nw->vn", local, weights), np.einsum("vnw,nw->vn", local**2, weights**2)
+
+
+def noise_law(differences: Floats, squares: Floats) -> tuple[float, float]:
+    """a and b of one variable's noise variance a + b x², from its `roughness`.
+
+    b is 0 unless the differences clearly grow with the signal, as they do when an instrument's
+    error is a share of its reading.
+    """
+    if not np.median(np.abs(differences)) > 0:
+        return float(np.mean(differences**2)), 0.0
+    plateaus = float(squares.mean()) * np.array([1e-1, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8])
+    options = []
+    for plateau, growth in [(1.0, 0.0), *((plateau, 1.0) for plateau in plateaus)]:
+        shape = plateau + growth * squares
+        level = _robust_variance(differences / np.sqrt(shape))
+        # Student's t, since fast transients leak into a few differences.
+        nats = np.log(level * shape) / 2 + 2.5 * np.log1p(differences**2 / (4 * level * shape))
+        options.append((nats.sum() + growth * _GROWTH_COST, level * plateau, level * growth))
+    return min(options)[1:]
+
+
+def _robust_variance(sample: Floats) -> float:
+    deviation = np.median(np.abs(sample)) / _MEDIAN_ABSOLUTE_NORMAL
+    return float(np.mean(sample[np.abs(sample) <= 3.5 * deviation] ** 2))
+
+
+def slope_variance(time: Floats, values: Floats, variance: Floats) -> Floats:
+    """The variance of an unsmoothed slope, from noise and from truncation."""
+    slope, gain = local_fit(time, values, _SLOPE_WIDTH, _SLOPE_WIDTH - 1, derivative=1)
+    rougher, _ = local_fit(time, values, _SLOPE_WIDTH - 2, _SLOPE_WIDTH - 3, derivative=1)
+    return variance * gain**2 + np.mean((slope - rougher) ** 2, axis=1, keepdims=True)
+
+
+def smooth(time: Floats, values: Floats, variance: Floats, derivative: int = 0) -> Smoothed:
+    """Each sample's widest local fit that agrees with all narrower ones (Lepski's rule).
+
+    Fast transients keep narrow windows, plateaus get wide ones, and clean data are left alone.
+    """
+    margin, width = _AGREEMENT * np.sqrt(variance), _SLOPE_WIDTH if derivative else 1
+    fitted, gain = local_fit(time, values, width, width - 1, derivative)
+    low, high = fitted - gain * margin, fitted + gain * margin
+    smoothed, window, width = fitted, np.ones_like(values), 1
+    for wider in (wider for wider in _WINDOWS if 2 * wider <= len(time)):
+        next_fitted, gain = local_fit(time, values, wider, _DEGREE, derivative)
+        low = np.maximum(low, next_fitted - gain * margin)
+        high = np.minimum(high, next_fitted + gain * margin)
+        agrees = low <= high
+        if not agrees.any():
+            break
+        # Stay one step behind the rule, whose last accepted window is already biased.
+        smoothed, window = np.where(agrees, fitted, smoothed), np.where(agrees, width, window)
+        fitted, width = next_fitted, wider
+    return Smoothed(smoothed, window.min(axis=0))

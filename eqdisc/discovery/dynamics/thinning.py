@@ -1,0 +1,52 @@
+"""Shortening long recordings for the search. The chosen model is then fitted to every row."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eqdisc.discovery.dynamics.reading import Piece
+from eqdisc.discovery.dynamics.smoothing import local_fit, noise_law, roughness
+
+MOST_SAMPLES = 3000
+_SHORTEST_WINDOW = 100
+_STRIDE = 5
+# Samples to keep in the time that a state takes to move by its own deviation.
+_RESOLUTION = 6.0
+
+
+def thinned(pieces: Sequence[Piece], is_flow: bool) -> Sequence[Piece]:
+    """At most about `MOST_SAMPLES` rows: sparser where oversampled, and then in shorter windows."""
+    while is_flow and _count(pieces) > MOST_SAMPLES:
+        wanted = min(-(-_count(pieces) // MOST_SAMPLES), _STRIDE)
+        sparser = [_decimated(piece, wanted) for piece in pieces]
+        if _count(sparser) == _count(pieces):
+            break
+        pieces = sparser
+    if _count(pieces) <= MOST_SAMPLES:
+        return pieces
+    share = MOST_SAMPLES / _count(pieces)
+    lengths = [max(int(share * len(piece.time)), _SHORTEST_WINDOW) for piece in pieces]
+    windows = [
+        Piece(p.time[:n], p.values[:, :n], p.run) for p, n in zip(pieces, lengths, strict=True)
+    ]
+    return windows[:: max(round(_count(windows) / MOST_SAMPLES), 1)]
+
+
+def _count(pieces: Sequence[Piece]) -> int:
+    return sum(len(piece.time) for piece in pieces)
+
+
+def _decimated(piece: Piece, stride: int) -> Piece:
+    time, values = piece.time, piece.values
+    if len(time) < stride * _SHORTEST_WINDOW:
+        return piece
+    noise = np.array([noise_law(*rough)[0] for rough in zip(*roughness(time, values), strict=True)])
+    change = np.mean((values[:, stride:] - values[:, :-stride]) ** 2, axis=1) - 2.4 * noise
+    spread = values.var(axis=1)
+    if (change * _RESOLUTION**2 > spread).any():
+        return piece
+    # Blocks do not overlap, so their noise stays independent. Precise data need no averaging.
+    if (noise > 1e-8 * spread).any():
+        values = local_fit(time, values, stride, 0 if (change < noise).all() else 2)[0]
+    kept = slice(stride // 2, None, stride)
+    return Piece(time[kept], values[:, kept], piece.run)

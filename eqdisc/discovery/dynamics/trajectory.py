@@ -1,0 +1,135 @@
+"""Fitting a model's trajectories to the observations.
+
+Each step solves the whitened weak form for the constants and then moves the states onto the
+model's nearest trajectory (a Gauss-Helmert iteration). At convergence this is the least-squares fit
+of simulated trajectories with free initial states, but as every sample anchors the solution it also
+converges on chaotic, unstable and stiff systems, where shooting does not.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.discovery.dynamics.model import Factor, Model, Sum, adjustable, stepped
+from eqdisc.discovery.dynamics.record import Record
+from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack, least_squares
+from eqdisc.errors import EqdiscError
+
+StepSolver: TypeAlias = Callable[[Model, Floats, Floats], Floats]
+"""From a model, its whitened sensitivities and its whitened residual, the change in its constants."""
+
+_MOST_STEPS = 12
+# A step in an inner constant longer than this leaves the range of the linearisation.
+_LONGEST_STEP = 0.5
+# Drift to add until a fit converges, in multiples of the noise variance per sample.
+_EXTRA_DRIFT = (1e-3, 1e-1, 1e1, 1e3, 1e6, 1e12, 1e18, 1e24)
+
+
+@dataclass(frozen=True)
+class TrajectoryFit:
+    """`squares` is the whitened sum of squares, with what the data's precision adds to it."""
+
+    estimate: Estimate
+    squares: float
+    sensitivities: Floats
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A fitted model, and for each equation the fits of its close rivals.
+
+    The residuals are worth `independent` independent rows, and `coarse_independent` in the coarse
+    weak form.
+    """
+
+    fit: TrajectoryFit
+    independent: float
+    coarse_independent: float = 0.0
+    rivals: Mapping[int, Sequence[TrajectoryFit]] = field(default_factory=dict)
+
+
+def free_factors(record: Record, model: Model) -> list[Factor]:
+    return adjustable(term for equation in record.roles.unknown for term in model[equation].terms)
+
+
+def free_step(model: Model, columns: Floats, target: Floats) -> Floats:
+    return least_squares(columns, target)[0]
+
+
+def no_step(model: Model, columns: Floats, target: Floats) -> Floats:
+    return np.zeros(columns.shape[1])
+
+
+def fit_trajectories(
+    record: Record, start: Estimate, give_up: float = np.inf, solve: StepSolver = free_step
+) -> TrajectoryFit | None:
+    """The converged fit, or None if it fails or its sum of squares will stay above `give_up`."""
+    estimate, previous = start, np.inf
+    rows = record.fine.rows * len(record.roles.unknown)
+    for _ in range(_MOST_STEPS):
+        try:
+            fit = _step(record, estimate, solve)
+        except FloatingPointError:
+            return None
+        change = abs(previous - fit.squares)
+        if fit.squares - 3 * change > give_up:
+            return None
+        if change < 0.1 * fit.squares / rows:
+            break
+        estimate, previous = fit.estimate, fit.squares
+    return fit if change < 5 * fit.squares / rows and _is_defined(record, fit.estimate) else None
+
+
+def insist(record: Record, start: Estimate, solve: StepSolver = free_step) -> TrajectoryFit:
+    """A fit with as much extra drift as it takes. The more there is, the less the states move."""
+    if start.states.shape != record.smoothed.shape:  # The model comes from a thinned record.
+        values = record.values(record.smoothed)
+        rates = np.nan_to_num([values.total(side) for side in start.model])
+        start = Estimate(start.model, record.smoothed, Slack(start.slack.drift, rates))
+    noise = record.variance[list(record.roles.targets)].mean(axis=1)
+    noise[list(record.roles.given)] = 0.0
+    unit = noise / np.median(record.fine.duration)
+    for extra in (0.0, *_EXTRA_DRIFT):
+        if fit := fit_trajectories(
+            record, start.with_drift(start.slack.drift + extra * unit), solve=solve
+        ):
+            return fit
+    try:
+        return replace(_step(record, start, no_step), estimate=start)
+    except FloatingPointError:
+        raise EqdiscError(
+            "The chosen terms are undefined on some rows, so no trajectory could be fitted. Pass "
+            "a library of terms that are defined on every row."
+        ) from None
+
+
+def _is_defined(record: Record, estimate: Estimate) -> bool:
+    values = record.values(estimate.states)
+    return all(np.isfinite(values.total(side)).all() for side in estimate.model)
+
+
+def _step(record: Record, estimate: Estimate, solve: StepSolver) -> TrajectoryFit:
+    model, unknown = estimate.model, record.roles.unknown
+    linear = Linearisation(record, record.fine, estimate, range(len(model)))
+    whitener, factors = linear.whitener(), free_factors(record, model)
+    columns = whitener.whiten(linear.sensitivities(unknown, factors))
+    target = whitener.whiten(linear.residual)[:, 0]
+    change = solve(model, columns, target)
+
+    ends = np.cumsum([len(model[equation].terms) for equation in unknown])
+    *outer, inner = np.split(change, ends)
+    if (longest := np.abs(inner).max(initial=0.0)) > _LONGEST_STEP:
+        inner *= _LONGEST_STEP / longest
+        rest = target - columns[:, ends[-1] :] @ inner
+        change[: ends[-1]] = solve(model, columns[:, : ends[-1]], rest)
+    residual = target - columns @ change
+    sides, moved = list(model), stepped(factors, inner)
+    for equation, part in zip(unknown, outer, strict=True):
+        terms, coefficients = model[equation]
+        sides[equation] = Sum(terms, coefficients + part).replaced(moved)
+    states = linear.nearest_states(whitener, residual)
+    squares = float(residual @ residual) + linear.floor(whitener)
+    return TrajectoryFit(Estimate(tuple(sides), states, estimate.slack), squares, columns)
