@@ -1,5 +1,6 @@
 """``eqdisc predict``."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -11,13 +12,18 @@ from eqdisc.cli.show import ModelFile
 from eqdisc.cli.streams import tell
 
 
+class Interval(StrEnum):
+    CONFIDENCE = "confidence"
+    PREDICTION = "prediction"
+
+
 def predict(
     model: ModelFile,
     file: TableFile,
     output: Output,
     reading: Reading,
     interval: Annotated[
-        str | None,
+        Interval | None,
         typer.Option(
             help="Add bounds: 'confidence' for the curve, 'prediction' for a new measurement.",
             metavar="KIND",

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,13 +11,16 @@ import numpy as np
 
 from eqdisc import analysis
 from eqdisc.analysis.bases import BasisComparison
-from eqdisc.data import Dataset, Source
-from eqdisc.equations import Equation
+from eqdisc.data import Dataset, Source, as_dataset
+from eqdisc.equations import DynamicalSystem, Equation
+from eqdisc.errors import EqdiscError
 from eqdisc.reporting import plot
 from eqdisc.reporting.plot.canvas import FIGURE_INCHES
+from eqdisc.reporting.plot.dynamics import draw_states, simulation
 from eqdisc.reporting.plot.observations import can_compare, needed_columns
 
 _ROWS_FROM_A_PARTITION = 200
+_MOST_RUNS = 3
 _SVG_STYLE: Any = {"svg.hashsalt": "eqdisc", "svg.fonttype": "none"}
 _ANALYSIS_PLOTS: Mapping[type, tuple[str, Callable[..., object]]] = {
     analysis.BestSubsets: ("The best equation of each size.", plot.accuracy),
@@ -66,6 +69,25 @@ def equation_figures(law: Equation, source: Source | None, sigma: Any) -> Iterat
                 yield drawn(caption + sample, partial(draw, law, data))
     if law.alternatives and all(each.metrics for each in (law, *law.alternatives)):
         yield drawn("Accuracy against size, beside the alternatives.", partial(plot.accuracy, law))
+
+
+def run_figures(system: DynamicalSystem, runs: Sequence[Source]) -> tuple[list[Figure], list[str]]:
+    """Each state in the first few runs, and a sentence for each run that cannot be shown."""
+    figures, omissions = [], []
+    for number, run in enumerate(runs[:_MOST_RUNS], 1):
+        title = f"Run {number}" if len(runs) > 1 else "The run"
+        try:
+            data = as_dataset(run)
+            simulated = simulation(system, data)
+        except EqdiscError as error:
+            omissions.append(f"{title} is not shown. {error}")
+            continue
+        for name in system:
+            draw = partial(draw_states, system, data, simulated, [name])
+            figures.append(drawn(f"{title}: {name}, and a simulation from the start.", draw))
+    if len(runs) > _MOST_RUNS:
+        omissions.append(f"Only the first {_MOST_RUNS} of the {len(runs)} runs are shown.")
+    return figures, omissions
 
 
 def analysis_figures(result: analysis.Tabular) -> list[Figure]:

@@ -9,9 +9,18 @@ from typing import Any
 
 from eqdisc.analysis import ByTarget, Tabular
 from eqdisc.data import Source, as_source
-from eqdisc.equations import Equation, System, constant_rows, name_latex, write_atomically
+from eqdisc.equations import (
+    DynamicalSystem,
+    Equation,
+    System,
+    constant_rows,
+    name_latex,
+    write_atomically,
+)
 from eqdisc.errors import EqdiscError
-from eqdisc.reporting.figures import analysis_figures, equation_figures
+from eqdisc.reporting.figures import analysis_figures, equation_figures, run_figures
+
+_MOST_TABLES_DESCRIBED = 3
 
 
 def report(
@@ -39,7 +48,8 @@ def report(
     if not isinstance(result, Equation | System):
         kind = type(result).__name__
         raise EqdiscError(f"A report is about an Equation or a System, not a {kind}.")
-    tables = data if isinstance(data, list | tuple) and _is_dynamic(result) else [data]
+    has_runs = isinstance(result, DynamicalSystem) and isinstance(data, list | tuple)
+    tables = data if has_runs else [data]
     if path is not None and any(_is_same_file(path, table) for table in tables):
         raise EqdiscError(f"The report would overwrite its table, {path}. Choose another name.")
     sources = [as_source(table) for table in tables if table is not None]
@@ -50,16 +60,13 @@ def report(
         sections=[_section(law, sources[0] if sources else None, sigma) for law in laws],
         constraints=System(laws).constraints,
         analyses=[(each.table().html(), analysis_figures(each)) for each in _tabular(analyses)],
+        runs=run_figures(result, sources) if isinstance(result, DynamicalSystem) else ([], []),
         listings=_listings(result),
-        columns=[source.describe() for source in sources],
+        columns=[source.describe() for source in sources[:_MOST_TABLES_DESCRIBED]],
     )
     if path is not None:
         write_atomically(path, page)
     return page
-
-
-def _is_dynamic(result: Equation | System) -> bool:
-    return isinstance(result, System) and any(law.left.is_dynamic for law in result.values())
 
 
 def _is_same_file(path: str | os.PathLike[str], table: Any) -> bool:

@@ -23,6 +23,30 @@ def test_discover_can_be_restricted(document):
     assert found["equation"] == "y = 3*x**2"
 
 
+def test_dynamics_finds_the_oscillator_and_predicts_its_rates(run, document):
+    found = document("dynamics oscillator.csv --time t --save system.json --report page.html")
+    position, velocity = (
+        {term: weight["value"] for term, weight in law["coefficients"].items()}
+        for law in found["equations"]
+    )
+    assert position == pytest.approx({"v": 1}, rel=0.01)
+    assert velocity == pytest.approx({"x": -9, "v": -0.4}, rel=0.01)
+    assert "a simulation from the start" in Path("page.html").read_text(encoding="utf-8")
+    rates = document("predict system.json -", "x [m],v [m/s]\n0.01,0\n")["predictions"]
+    assert rates["dv_dt_predicted"] == {"unit": "cm/s²", "values": pytest.approx([-9], rel=0.01)}
+
+
+def test_dynamics_takes_several_files_and_labelled_runs(document):
+    for name, starts in (("a.csv", (1, 2)), ("b.csv", (3,))):
+        rows = (f"{x0},{t / 5},{x0 * np.exp(-t / 10)}\n" for x0 in starts for t in range(30))
+        Path(name).write_text("trial,time [s],x [m]\n" + "".join(rows))
+    line = "dynamics a.csv b.csv --time time --run trial --degree 2 --autonomous --report page.html"
+    (law,) = document(line)["equations"]
+    assert list(law["coefficients"]) == ["x"]
+    assert law["coefficients"]["x"]["value"] == pytest.approx(-0.5, rel=1e-5)
+    assert "Run 3: x" in Path("page.html").read_text(encoding="utf-8")
+
+
 def test_bases_counts_terms(run, document):
     line = "bases '-x**2/2 + 2*x' --shift x=1 --range x=-2:2"
     assert [row["terms"] for row in document(line)["bases"]] == [2, 3, 3, 3]
@@ -48,6 +72,9 @@ def test_bases_refits_a_saved_equation(run):
         ("discover pendulum.csv --target perod", "Did you mean 'period'?"),
         ("discover pendulum.csv --target period --time-limit 0", "positive"),
         ("discover pendulum.csv --target period --functions sine", "Did you mean 'sin'?"),
+        ("dynamics oscillator.csv --time time", "no column 'time'"),
+        ("dynamics oscillator.csv pendulum.csv", "run 2"),
+        ("dynamics oscillator.csv spring.csv --save spring.csv", "input file"),
         ("bases 'x +'", "Cannot read"),
         ("bases x --basis legendr", "Did you mean 'legendre'?"),
         ("bases x --basis orthogonal", "--data"),

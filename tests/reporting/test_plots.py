@@ -138,6 +138,30 @@ def test_term_counts(ax):
     assert [bar.get_width() for bar in ax.containers[0]] == [2, 3]
 
 
+def test_trajectories_are_drawn_in_the_units_of_the_run(ax):
+    t = np.linspace(0, 4, 40)
+    run = {"t [s]": t, "x [m]": np.cos(t), "v [m/s]": -np.sin(t)}
+    system = eq.discover_dynamics(run, "t", ["x", "v"])
+    other = {"t [ms]": 1000 * t, "x [cm]": 5 * np.sin(t), "v [cm/s]": 5 * np.cos(t)}
+    panels = ax.figure.subplots(2)
+    assert eq.plot.trajectories(system, other, ax=panels) == list(panels)
+    assert [panel.get_ylabel() for panel in panels] == ["x (cm)", "v (cm/s)"]
+    times, x = series(panels[0], "Simulation")
+    assert times[-1] == pytest.approx(4000)
+    assert x == pytest.approx(5 * np.sin(times / 1000), abs=1e-3)
+    eq.plot.trajectories(system, other, ax=ax)
+    assert series(ax, "v (cm/s)")[1][0] == pytest.approx(5, abs=1e-3)
+
+
+def test_a_later_file_of_timestamps_lies_on_the_curve(ax):
+    def day(first):
+        hours = np.arange(first, first + 6)
+        return {"t": np.datetime64("2024-03-01T00") + hours, "y": 2.0 * hours}
+
+    eq.plot.fit(eq.fit(day(0), "y", ["t"]), day(10), ax=ax)
+    assert np.interp(series(ax, "Data")[0], *series(ax, "Fit")) == pytest.approx(day(10)["y"])
+
+
 @pytest.mark.parametrize(
     ("draw", "message"),
     [

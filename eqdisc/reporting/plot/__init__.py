@@ -3,6 +3,7 @@
 Each function draws on ``ax``, or on a new pyplot figure if there is none, and returns the axes.
 """
 
+from eqdisc.reporting.plot.dynamics import trajectories
 from eqdisc.reporting.plot.fits import fit, predicted, residuals
 from eqdisc.reporting.plot.selection import accuracy, lasso_path, validation_curve
 from eqdisc.reporting.plot.terms import coherence, stability, term_counts
@@ -16,5 +17,6 @@ __all__ = [
     "residuals",
     "stability",
     "term_counts",
+    "trajectories",
     "validation_curve",
 ]

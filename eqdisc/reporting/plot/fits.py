@@ -60,11 +60,11 @@ def fit(
     names = list(dict.fromkeys(name for each in (law, *others) for name in each.variables))
     x = x or _leading_variable(Observations.of(law, data))
     seen = Observations.of(law, data, [x, *names], sigma)
-    positions = seen.data.values(x)
+    positions = seen.column(x)
     grid = _grid(seen, x, span)
     scatter = law.uncertainty.scatter if law.uncertainty else None
     along = [scatter.along] if band == "prediction" and scatter and scatter.along else []
-    held = {n: float(np.median(seen.data.values(n))) for n in (*names, *along) if n != x}
+    held = {n: float(np.median(seen.column(n))) for n in (*names, *along) if n != x}
 
     def at(places: Floats) -> dict[str, Floats]:
         return {x: places, **{name: np.full(len(places), held[name]) for name in held}}
@@ -123,7 +123,7 @@ def residuals(
     if against is None and len(law.variables) == 1:
         (against,) = law.variables
     values = seen.predicted
-    positions = values if against is None else seen.data.values(against)
+    positions = values if against is None else seen.column(against)
     errors = seen.observed - values
     ax = canvas.axes(ax)
     ax.axhline(0, **canvas.GUIDE)
@@ -159,10 +159,10 @@ def _leading_variable(seen: Observations) -> str:
     if not law.variables:
         spare = [name for name in data.numeric_names if name != law.target]
         return spare[0] if spare else law.target
-    medians = {name: np.full(len(data), np.median(data.values(name))) for name in law.variables}
+    medians = {name: np.full(len(data), np.median(seen.column(name))) for name in law.variables}
 
     def spread(name: str) -> float:
-        curve = seen.curve(law, {**medians, name: data.values(name)})
+        curve = seen.curve(law, {**medians, name: seen.column(name)})
         return float(np.std(curve[np.isfinite(curve)])) if np.isfinite(curve).any() else 0.0
 
     return max(law.variables, key=spread)
@@ -170,7 +170,7 @@ def _leading_variable(seen: Observations) -> str:
 
 def _grid(seen: Observations, x: str, span: Sequence[Any] | None) -> Floats:
     """Even steps, and further ones where the rows crowd, as they do in a range of decades."""
-    positions, unit = seen.data.values(x), seen.data.unit(x)
+    positions, unit = seen.column(x), seen.data.unit(x)
     low, high = positions.min(), positions.max()
     if span is not None:
         if not isinstance(span, tuple | list) or len(span) != 2:

@@ -50,6 +50,9 @@ class Observations:
         values = inputs(self.law, self.data, self.law.variables)
         return convert(right_side(self.law, self.data, values), self.law.unit, self.unit)
 
+    def column(self, name: str) -> Floats:
+        return column(self.law, self.data, name)
+
     def label(self, prefix: str = "") -> str:
         return axis_label(f"{prefix} {self.law.target}".lstrip(), self.unit)
 
@@ -120,3 +123,10 @@ def can_compare(law: Equation, data: Dataset) -> bool:
         return len(left_side(law, rows)) > 0
     except EqdiscError:
         return False
+
+
+def column(law: Equation, data: Dataset, name: str) -> Floats:
+    """A column in its own unit. Timestamps count from where they did in the fitted table."""
+    if name not in law.symbol_units:
+        return data.values(name)
+    return convert(inputs(law, data, [name])[name], law.symbol_units[name], data.unit(name))
