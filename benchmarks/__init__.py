@@ -1,0 +1,1 @@
+"""Measurements behind the figures in the manual. They are not part of the installed package."""

@@ -1,0 +1,1 @@
+"""Timings beside the peers, across features, and at scale."""
