@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
 from os import PathLike
 from typing import Any
 
@@ -57,7 +58,7 @@ class Predictions:
         ]
 
     def extrapolated(self) -> Flags:
-        return np.array([law.extrapolates(self.data) for law in self.laws]).any(axis=0)
+        return reduce(np.logical_or, (law.extrapolates(self.data) for law in self.laws))
 
     def csv(self) -> str:
         frame = self.data.to_frame()

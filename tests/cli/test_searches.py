@@ -11,7 +11,7 @@ PARABOLA = "x,y\n-2,-6\n-1,-2.5\n0,0\n1,1.5\n2,2\n"
 
 
 def test_discover_finds_the_pendulum_and_ignores_its_mass(document):
-    found = document("discover pendulum.csv --target period --effort 0.2 --save law.json")
+    found = document("discover pendulum.csv --target period --effort 0.05 --save law.json")
     assert list(found["coefficients"]) == ["sqrt(length)"]
     period = eq.load("law.json").predict({"length": "1 m"}).m_as("s")
     assert period == pytest.approx([2 * np.pi / 9.81**0.5], rel=2e-3)

@@ -45,9 +45,8 @@ def trajectories(
     if len(panels) != len(names):
         raise EqdiscError(f"Pass one axes, or {len(names)}: one for each of {', '.join(names)}.")
     for panel, name in zip(panels, names, strict=True):
-        draw_states(system, data, simulated, [name], ax=panel)
-    for panel in panels[1:]:
-        panel.get_legend().remove()
+        _draw(system, data, simulated, [name], panel)
+    canvas.legend_above(panels[0])
     if ax is None:
         for panel in panels:
             panel.label_outer()
@@ -67,7 +66,14 @@ def simulation(system: DynamicalSystem, run: Dataset) -> Dataset:
 def draw_states(
     system: DynamicalSystem, run: Dataset, simulated: Dataset, names: Sequence[str], *, ax: "Axes"
 ) -> None:
-    """Some states on one axes, in the run's own units."""
+    """Some states on one axes, with a legend."""
+    _draw(system, run, simulated, names, ax)
+    canvas.legend_above(ax, min(max(len(names), 2), 4))
+
+
+def _draw(
+    system: DynamicalSystem, run: Dataset, simulated: Dataset, names: Sequence[str], ax: "Axes"
+) -> None:
     time = system.time
     if time in run.names:
         clock, observed_times = run.unit(time), column(system[names[0]], run, time)
@@ -84,7 +90,6 @@ def draw_states(
         entry = "Simulation" if is_alone else canvas.entry(label)
         ax.plot(times, values, label=entry, **canvas.line_style(index))
     canvas.label_axes(ax, axis_label(time, clock), labels[0] if is_alone else "State")
-    canvas.legend_above(ax, min(max(len(names), 2), 4))
 
 
 def _is_map(system: DynamicalSystem) -> bool:
