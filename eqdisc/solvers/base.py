@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from math import isfinite
 from numbers import Real
+from typing import ClassVar
 
 import numpy as np
 
@@ -72,10 +73,13 @@ class Outcome:
 class Solver(ABC):
     """A way to choose and fit coefficients. Solvers are immutable and hold only settings."""
 
+    # The settings that cross-validation chooses when they are None.
+    validated: ClassVar[tuple[str, ...]] = ()
+
     @property
     def needs_folds(self) -> bool:
         """Whether a setting was omitted and will be chosen by cross-validation."""
-        return False
+        return any(getattr(self, name) is None for name in self.validated)
 
     def solve(self, problem: Problem) -> Solution:
         """Solve each group of coupled targets on its own."""

@@ -8,7 +8,7 @@ from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers import conic
 from eqdisc.solvers.base import Outcome, Solver, check_setting
-from eqdisc.solvers.linear import column_norms
+from eqdisc.solvers.linear import DEPENDENCE, column_norms
 from eqdisc.solvers.part import Part
 from eqdisc.solvers.penalties import Penalties
 from eqdisc.solvers.summary import check_scale
@@ -42,25 +42,20 @@ class BasisPursuit(Solver):
 
     def solve_part(self, part: Part) -> Outcome:
         penalties, radii = Penalties(part, self.scale), self.tolerance / part.target_scales
-        trial = _along_paths(penalties, radii)
-        self._check_reached(part, trial.coefficients, radii)
-        if part.is_shared or part.violates(trial.coefficients):
-            # Dividing by the noise makes the sum over coupled targets free of their units.
-            coefficients, converged = conic.pursued(part, penalties.l1_weights, radii)
-            if coefficients is None:
-                self._check_reached(part, clean_fit(part, part.allowed).coefficients, radii)
-                coefficients, converged = clean_fit(part, part.allowed).coefficients, False
-            trial = Trial(coefficients, converged)
-        coefficients = trial.coefficients
-        if not self.tolerance:
-            coefficients = clean_fit(part, (coefficients != 0) | part.kept).coefficients
-            if not _is_within(part, coefficients, radii):
-                # An interior point can miss a term far smaller than the others.
-                coefficients = clean_fit(part, part.allowed).coefficients
-                trial = Trial(coefficients, converged=False)
-                self._check_reached(part, coefficients, radii)
+        free = _along_paths(penalties, radii)
+        self._check_reached(part, free.coefficients, radii)
+        trial: Trial | None = free
+        if part.is_shared or part.violates(free.coefficients):
+            trial = conic.pursued(part, penalties.l1_weights, radii)
+        if trial is not None and not self.tolerance:
+            exact = clean_fit(part, (trial.coefficients != 0) | part.kept).coefficients
+            trial = Trial(exact, trial.converged) if _is_within(part, exact, radii) else None
+        if trial is None:
+            # Either nothing fits, or the interior point missed a term far smaller than the others.
+            trial = Trial(clean_fit(part, part.allowed).coefficients, converged=False)
+            self._check_reached(part, trial.coefficients, radii)
         solvers = (self,) * len(part.target_indices)
-        return Outcome(coefficients, solvers, not self.tolerance, trial.converged)
+        return Outcome(trial.coefficients, solvers, not self.tolerance, trial.converged)
 
     def _check_reached(self, part: Part, coefficients: Floats, radii: Floats) -> None:
         if not _is_within(part, coefficients, radii):
@@ -73,7 +68,7 @@ class BasisPursuit(Solver):
 
 
 def _is_within(part: Part, coefficients: Floats, radii: Floats) -> bool:
-    slack = EXACT * part.target_norms + 1e-14 * np.abs(coefficients).sum(axis=0)
+    slack = EXACT * part.target_norms + DEPENDENCE * np.abs(coefficients).sum(axis=0)
     return bool((column_norms(part.residuals(coefficients)) <= radii + slack).all())
 
 

@@ -37,14 +37,12 @@ class ElasticNet(Solver):
     refit: bool = False
     scale: str = "norm"
 
+    validated = ("l1", "l2")
+
     def __post_init__(self) -> None:
         check_setting(self, "l1")
         check_setting(self, "l2")
         check_scale(self.scale)
-
-    @property
-    def needs_folds(self) -> bool:
-        return self.l1 is None or self.l2 is None
 
     def solve_part(self, part: Part) -> Outcome:
         l1, l2 = self._penalties(part)

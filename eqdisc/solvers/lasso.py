@@ -32,13 +32,11 @@ class Lasso(Solver):
     refit: bool = False
     scale: str = "norm"
 
+    validated = ("penalty",)
+
     def __post_init__(self) -> None:
         check_setting(self, "penalty")
         check_scale(self.scale)
-
-    @property
-    def needs_folds(self) -> bool:
-        return self.penalty is None
 
     def solve_part(self, part: Part) -> Outcome:
         outcome = ElasticNet(self.penalty, 0.0, self.refit, self.scale).solve_part(part)

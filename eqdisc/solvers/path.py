@@ -5,12 +5,12 @@ Gram matrix keeps the path right for columns that are nearly dependent.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import qr_delete
 
-from eqdisc.arrays import Flags, Floats, Indices
+from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.linear import (
     DEPENDENCE,
     drop_losses,
@@ -21,6 +21,7 @@ from eqdisc.solvers.linear import (
 
 # Events this close, relatively, are one knot, at which the earliest column goes first.
 SIMULTANEOUS = 1e-11
+STEPS_PER_COLUMN = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,56 +56,58 @@ def segments(
     for column in (weights == 0).nonzero()[0].tolist():
         active.add(column, 0.0)
     penalty = np.inf
-    for _ in range(50 * (len(weights) + 10)):
-        size = len(active.columns)
-        basis, triangle = active.basis[:, :size], active.triangle[:size, :size]
-        indices, signs = np.array(active.columns, dtype=np.intp), np.array(active.signs)
-        projections, residual = active.split(active.target)
-        pull = solve_upper(triangle, signs * weights[indices], transposed=True)
-        base, slope = solve_upper(triangle, np.column_stack([projections, pull])).T
-        rounding = rounding_level(base[:, None], target[:, None])
-        with np.errstate(all="ignore"):
-            exits = np.where(base * signs < 0, np.minimum(np.abs(base / slope), penalty), 0.0)
-        entries, sides = np.zeros((2, len(weights)))
-        if residual @ residual > rounding:
-            overlaps, drifts = np.stack([residual, basis @ pull])[:, : len(columns)] @ columns
-            sides = np.sign(overlaps)
-            room = np.maximum(weights - sides * drifts, np.abs(overlaps) / penalty)
-            np.divide(np.abs(overlaps), room, out=entries, where=(room > 0) & (weights > 0))
-            entries[indices] = 0.0
-        dust = None
-        while True:
-            entering, leaving = _first(entries), exits.max(initial=0.0)
-            if entries.max(initial=0.0) > leaving:
-                end = float(entries[entering])
-                if active.add(entering, sides[entering], residual, rounding):
-                    break
-                entries[entering] = 0.0
-            elif dust is None:
-                dust = _is_dust(triangle, projections, rounding)
-                exits[dust] = 0.0
-            else:
-                end = float(leaving)
-                if end:
-                    active.remove(int(exits.argmax()))
-                base = np.where(dust, 0.0, base) if end == 0 else base
-                break
-        segment = Segment(end, indices, base, slope, float(residual @ residual), float(pull @ pull))
-        if end < penalty * (1 - SIMULTANEOUS):
+    for _ in range(STEPS_PER_COLUMN * (len(weights) + 10)):
+        segment = _advance(active, weights, penalty)
+        if segment.end < penalty * (1 - SIMULTANEOUS):
             yield segment
-            penalty = end
-        if end == 0:
+            penalty = segment.end
+        if segment.end == 0:
             return
-    yield Segment(0.0, indices, base - end * slope, 0 * slope, segment.rss, 0.0, exact=False)
+    last = segment.base - segment.end * segment.slope
+    yield replace(segment, end=0.0, base=last, slope=0 * last, curvature=0.0, exact=False)
+
+
+def _advance(active: "_Active", weights: Floats, penalty: float) -> Segment:
+    """The segment below a penalty. The column that enters or leaves at its end then does so."""
+    size = len(active.columns)
+    triangle, indices = active.triangle[:size, :size], np.array(active.columns, dtype=np.intp)
+    signs = np.array(active.signs)
+    projections, residual = active.split(active.target)
+    pull = solve_upper(triangle, signs * weights[indices], transposed=True)
+    base, slope = solve_upper(triangle, np.column_stack([projections, pull])).T
+    segment = Segment(0.0, indices, base, slope, float(residual @ residual), float(pull @ pull))
+    rounding = rounding_level(base[:, None], active.target[:, None])
+    # A coefficient leaves where it would change sign.
+    with np.errstate(all="ignore"):
+        exits = np.where(base * signs < 0, np.minimum(np.abs(base / slope), penalty), 0.0)
+    # A column enters where overlap + penalty · drift, its pull on the residual, meets its price.
+    entries, sides = np.zeros((2, len(weights)))
+    if segment.rss > rounding:
+        overlaps, drifts = active.overlaps(np.stack([residual, active.basis[:, :size] @ pull]))
+        sides = np.sign(overlaps)
+        room = np.maximum(weights - sides * drifts, np.abs(overlaps) / penalty)
+        np.divide(np.abs(overlaps), room, out=entries, where=(room > 0) & (weights > 0))
+        entries[indices] = 0.0
+    dust = None
+    while True:
+        if entries.max(initial=0.0) > exits.max(initial=0.0):
+            entering = _first(entries)
+            if active.add(entering, sides[entering], residual, rounding):
+                return replace(segment, end=float(entries[entering]))
+            entries[entering] = 0.0
+        elif dust is None:
+            # The sign of a coefficient that ends as a rounding error means nothing.
+            dust = drop_losses(invert_upper(triangle), projections[:, None]) <= rounding
+            exits[dust] = 0.0
+        elif exits.any():
+            active.remove(int(exits.argmax()))
+            return replace(segment, end=float(exits.max()))
+        else:
+            return replace(segment, base=np.where(dust, 0.0, base))
 
 
 def _first(penalties: Floats) -> int:
-    is_next = penalties >= penalties.max(initial=0.0) * (1 - SIMULTANEOUS)
-    return int(is_next.argmax()) if len(penalties) else 0
-
-
-def _is_dust(triangle: Floats, projections: Floats, rounding: float) -> Flags:
-    return drop_losses(invert_upper(triangle), projections[:, None]) <= rounding
+    return int((penalties >= penalties.max() * (1 - SIMULTANEOUS)).argmax())
 
 
 class _Active:
@@ -119,6 +122,10 @@ class _Active:
         most = min(len(self.target), columns.shape[1])
         self.basis = np.zeros((len(self.target), most), order="F")
         self.triangle = np.zeros((most, most), order="F")
+
+    def overlaps(self, vectors: Floats) -> Floats:
+        """The products of row vectors with every column that is not active."""
+        return vectors[:, : len(self._all)] @ self._all
 
     def split(self, vector: Floats) -> tuple[Floats, Floats]:
         """A vector's coordinates in the basis and its remainder, orthogonalised twice."""

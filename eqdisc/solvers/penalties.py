@@ -83,7 +83,7 @@ class Penalties:
             if part.is_shared or part.violates(coefficients):
                 ridge = l2 * self.l2_roots**2 if l2 else None
                 guess = (coefficients != 0) | previous
-                trial = Trial(*conic.penalised(part, scaled * self.l1_weights, ridge, guess))
+                trial = conic.penalised(part, scaled * self.l1_weights, ridge, guess)
                 previous = trial.coefficients != 0
                 yield trial
             else:

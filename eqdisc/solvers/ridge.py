@@ -28,13 +28,11 @@ class Ridge(Solver):
     penalty: float | None = None
     scale: str = "norm"
 
+    validated = ("penalty",)
+
     def __post_init__(self) -> None:
         check_setting(self, "penalty")
         check_scale(self.scale)
-
-    @property
-    def needs_folds(self) -> bool:
-        return self.penalty is None
 
     def solve_part(self, part: Part) -> Outcome:
         penalties = Penalties(part, self.scale)

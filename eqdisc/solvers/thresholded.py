@@ -29,12 +29,10 @@ class Thresholded(Solver):
 
     threshold: float | None = None
 
+    validated = ("threshold",)
+
     def __post_init__(self) -> None:
         check_setting(self, "threshold")
-
-    @property
-    def needs_folds(self) -> bool:
-        return self.threshold is None
 
     def solve_part(self, part: Part) -> Outcome:
         threshold = self.threshold

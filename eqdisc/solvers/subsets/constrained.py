@@ -24,7 +24,6 @@ from eqdisc.solvers.subsets.local import lowest
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.plain import (
     STEPS_GIVEN_SIZE,
-    STEPS_IN_DOUBT,
     Choice,
     TooSmall,
     check_size,
@@ -34,6 +33,7 @@ from eqdisc.solvers.subsets.plain import (
 from eqdisc.solvers.subsets.proof import Node, explore, gap, root
 from eqdisc.solvers.support import clean_fit
 
+STEPS_CONSTRAINED = 4_800
 STEPS_PER_FIT = 12
 MOVES_PER_ROUND = 8
 # Beyond this many candidates, nothing is done that needs them all in one matrix.
@@ -55,20 +55,19 @@ def choose_constrained(part: Part, size: int | None, effort: float) -> Choice:
         check_size(size, int(part.kept.sum(axis=0).max()))
         criterion = within_size(min(size * count // targets, items.count), rows)
         return _Search(items, criterion, effort * STEPS_GIVEN_SIZE).run(start)
-    steps = 8 * effort * STEPS_IN_DOUBT
+    shape, steps = (rows, items.count, len(items.kept), targets), effort * STEPS_CONSTRAINED
     if part.problem.known_noise:
         variance = declared_variance(part)
-        criterion = by_evidence(rows, items.count, len(items.kept), targets, variance)
-        search = _Search(items, criterion, steps)
+        search = _Search(items, by_evidence(*shape, variance), steps)
         choice, best = search.run(start), search.contest.best
         if not contradicts_variance(best.rss, targets * (rows - len(best.support)), variance):
             return choice
-    return _Search(items, by_evidence(rows, items.count, len(items.kept), targets), steps).run(
-        start
-    )
+    return _Search(items, by_evidence(*shape), steps).run(start)
 
 
 class _Search:
+    """Backward elimination from a few starts, then local moves, then branch and bound."""
+
     def __init__(self, items: Items, criterion: Criterion, steps: float) -> None:
         self.items, self.steps = items, steps
         self.contest = Contest(items.entry, criterion, items.kept)
@@ -83,19 +82,19 @@ class _Search:
             improved = contest.best
             self._descend(improved.support)
             for support in self._moves(improved.support):
-                self._descend(support, stop=len(improved.support))
+                self._descend(support, below=1)
         contest.steps_left = self.steps
         remaining = gap(self._prove(), contest)
-        if contest.best.rss < inf:
-            return Choice(
-                clean_fit(items.part, items.flags(contest.best.support)).coefficients, remaining
-            )
-        if items.size is None:
-            return Choice(clean_fit(items.part, items.flags(smallest)).coefficients, 1.0)
-        raise TooSmall(
-            f"No subset of size {items.size} was found that meets the constraints. "
-            "Raise the size, or leave it out."
-        )
+        support = contest.best.support
+        if contest.best.rss == inf:
+            if items.size is not None:
+                raise TooSmall(
+                    f"No subset of size {items.size} was found that meets the constraints. "
+                    "Raise the size, or leave it out."
+                )
+            # The constraints need more terms than the rows can be evidence for.
+            support, remaining = smallest, 1.0
+        return Choice(clean_fit(items.part, items.flags(support)).coefficients, remaining)
 
     def _descend_from_starts(self, start: Support) -> Support:
         """Shrink the unconstrained choice and its supersets; return the smallest feasible end."""
@@ -111,10 +110,10 @@ class _Search:
         ends = [end for support in starts if (end := self._descend(support)) is not None]
         return min(ends, key=len, default=everything)
 
-    def _descend(self, support: Support, stop: int | None = None) -> Support | None:
+    def _descend(self, support: Support, below: int = 2) -> Support | None:
         """Offer a subset and what is left as its weakest members go; return the last feasible.
 
-        It ends at size ``stop``, or two below the leader's.
+        It ends with ``below`` fewer members than the leader has.
         """
         items, contest = self.items, self.contest
         if (fit := items.fit(support)) is None:
@@ -124,14 +123,15 @@ class _Search:
             support = contest.entry(support).support
             leading = len(contest.best.support) if contest.best.rss < inf else 0
             excess = items.excess(support)
-            end = leading - 2 if stop is None else min(stop, leading - 1)
-            if len(support) <= end and not excess.any():
+            if len(support) <= leading - below and not excess.any():
                 return support
             losses = items.totals(fit.losses)[list(support)]
             weakest = [support[member] for member in np.lexsort((losses, ~excess))]
             weakest = [item for item in weakest if item not in items.kept]
-            many = (len(support) - leading) // 4 if len(support) > leading + 8 else 0
-            for dropped in [weakest[:many]] * bool(many) + [[item] for item in weakest]:
+            drops = [[item] for item in weakest]
+            if len(support) > leading + MOVES_PER_ROUND:
+                drops.insert(0, weakest[: (len(support) - leading) // 4])
+            for dropped in drops:
                 smaller = tuple(item for item in support if item not in dropped)
                 if dropped and (lighter := items.fit(smaller)) is not None:
                     support, fit = smaller, lighter

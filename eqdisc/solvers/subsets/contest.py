@@ -19,7 +19,10 @@ OPERATIONS_PER_STEP = 500_000
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """A fitted subset. One that cannot be fitted has an infinite ``rss``."""
+    """A fitted subset, with coefficients laid out as whoever fitted it chose.
+
+    One that cannot be fitted has an infinite ``rss``.
+    """
 
     support: Support
     rss: float

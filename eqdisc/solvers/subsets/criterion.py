@@ -31,6 +31,11 @@ class Criterion:
     def largest(self) -> int:
         return len(self.prices) - 1
 
+    @property
+    def is_sized(self) -> bool:
+        """Whether terms are free up to the largest size, so that only the RSS decides."""
+        return self.variance == 0
+
     def objective(self, rss: Floats | float, sizes: int | slice, rounding: float) -> Floats:
         value: Floats
         if self.variance is None:

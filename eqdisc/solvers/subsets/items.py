@@ -14,7 +14,10 @@ from eqdisc.solvers.support import SupportFit, try_support
 
 
 class Items:
-    """What is chosen among: single coefficients, or whole columns if the support is shared."""
+    """What is chosen among: single coefficients, or whole columns if the support is shared.
+
+    ``on_fit`` is called for each fit that was not made before, so that a search can pay for it.
+    """
 
     def __init__(self, part: Part, size: int | None) -> None:
         self.part, self.size = part, size

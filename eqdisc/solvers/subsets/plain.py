@@ -124,7 +124,7 @@ def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -
     if not nodes:
         return _Result(contest, 0.0)
     beam = Beam(design, contest)
-    if is_clear and criterion.variance != 0:
+    if is_clear and not criterion.is_sized:
         steps *= STEPS_WHEN_CLEAR / STEPS_IN_DOUBT
     elif design.columns.shape[1] > FEW_COLUMNS or steps < STEPS_IN_DOUBT:
         beam.seed()
