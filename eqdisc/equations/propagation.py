@@ -23,13 +23,16 @@ def covariance_factor(law: "Equation") -> Floats:
 
 def sensitivities(law: "Equation", values: Mapping[str, Floats | float], rows: int) -> Floats:
     """The derivative of the right side by each constant, on each row; zero for given constants."""
-    slopes = [
-        sp.Add(*(derivative(part, name) for part in law.summands if name in names_in(part)))
-        if constant.exact is None
-        else sp.S.Zero
-        for name, constant in law.constants.items()
-    ]
-    return compiled(*slopes).columns({**values, **law.values}, rows)
+    return compiled(*law.slopes).columns({**values, **law.values}, rows)
+
+
+def slopes_by_constant(law: "Equation") -> tuple[sp.Expr, ...]:
+    parts: dict[str, list[sp.Expr]] = {name: [] for name in law.constants}
+    for summand in law.summands:
+        for name in names_in(summand) & parts.keys():
+            if law.constants[name].exact is None:
+                parts[name].append(derivative(summand, name))
+    return tuple(sp.Add(*own) for own in parts.values())
 
 
 def derive(law: "Equation", expr: sp.Expr) -> tuple[Constant, Floats]:

@@ -126,6 +126,11 @@ class Equation:
         return {name: constant.number for name, constant in self.constants.items()}
 
     @cached_property
+    def slopes(self) -> tuple[sp.Expr, ...]:
+        """The derivative of ``form`` by each constant; zero for one that was given."""
+        return propagation.slopes_by_constant(self)
+
+    @cached_property
     def domain(self) -> tuple[Condition, ...]:
         """The conditions, on plain numbers, under which the right side is defined."""
         shown = (condition for term in self.terms for condition in conditions_of(term))

@@ -36,6 +36,12 @@ def substitute(expr: sp.Expr, values: Mapping[str, sp.Expr]) -> sp.Expr:
 @lru_cache(maxsize=1024)
 def derivative(expr: sp.Expr, name: str) -> sp.Expr:
     """The partial derivative for real variables, with steps taken as flat."""
+    factors = list(sp.Mul.make_args(expr))
+    if sp.Symbol(name) in factors:
+        # A plain coefficient needs no product rule, which is slow in SymPy.
+        factors.remove(sp.Symbol(name))
+        if name not in names_in(*factors):
+            return sp.Mul(*factors)
     if not expr.has(sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min):
         return expr.diff(sp.Symbol(name))
     stand_ins = {call: sp.Dummy(real=True) for call in expr.atoms(sp.Abs, sp.sign, sp.Heaviside)}

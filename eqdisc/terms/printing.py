@@ -1,9 +1,10 @@
 """Laying an expression out as a person would: simple terms first, no `+ -`, one fraction bar."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from decimal import Decimal, localcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 
@@ -72,7 +73,7 @@ class Printer:
             return self.product(sp.Mul.make_args(expr))
         arguments = [self.print(argument) for argument in arguments_of(expr)]
         if isinstance(expr, ClassicalPolynomial):
-            return Piece(self.polynomial(expr, arguments))
+            return Piece(self.polynomial(expr, [arguments[0], self._as_factor(expr.args[1])]))
         return Piece(self.call(BY_HEAD[expr.func].name, arguments))
 
     def product(self, factors: Sequence[sp.Expr]) -> Piece:
@@ -88,7 +89,7 @@ class Printer:
                 continue
             base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
             side = below if exponent.is_Number and exponent < 0 else above
-            piece = self._power(base, abs(exponent) if side is below else exponent)
+            piece = self._power(base, abs(exponent) if side is below else exponent, side is above)
             negative ^= piece.negative
             side += [piece] * (piece.text != "1")
         if not below and len(above) == 1:
@@ -103,8 +104,9 @@ class Printer:
     def factor(self, piece: Piece) -> str:
         return self.bracketed(piece.text) if piece.compound else piece.text
 
-    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Piece:
-        inner = self.piece(base)
+    def _power(self, base: sp.Expr, exponent: sp.Expr, is_above: bool) -> Piece:
+        written = self._as_factor if is_above else self.print
+        inner = Piece(written(base), compound=True) if base.is_Add else self.piece(base)
         if exponent == 1:
             return inner
         if exponent == sp.S.Half:
@@ -112,7 +114,27 @@ class Printer:
         simple = base.is_Atom and self.is_single(inner.text) and not inner.negative
         if simple or base.is_Function:
             return Piece(self.raised(inner.text, exponent, base.func))
-        return Piece(self.raised(self.bracketed(self.print(base)), exponent, None))
+        return Piece(self.raised(self.bracketed(written(base)), exponent, None))
+
+    def _as_factor(self, expr: sp.Expr) -> str:
+        """A polynomial that leads with a bare power is written downward: x + 2, x**3 - 2*x."""
+        degrees = {part: self._whole_degree(part) for part in sp.Add.make_args(expr)}
+        if len(degrees) > 1 and not any(map(math.isnan, degrees.values())):
+            parts = sorted(degrees, key=lambda part: (-degrees[part], self._sort_key(part)))
+            if all(map(self._whole_degree, sp.Mul.make_args(parts[0]))):
+                return self.joined([self.piece(part) for part in parts])
+        return self.print(expr)
+
+    def _whole_degree(self, expr: sp.Expr) -> float:
+        """The degree of a polynomial in the variables; NaN for anything else."""
+        if expr.is_Atom:
+            return self._degree(expr)
+        if expr.is_Pow and expr.exp.is_Integer and expr.exp.p > 0:
+            return self._whole_degree(expr.base) * int(expr.exp)
+        degrees = [self._whole_degree(part) for part in expr.args]
+        if not (expr.is_Add or expr.is_Mul) or math.isnan(sum(degrees)):
+            return math.nan if any(degrees) else 0.0
+        return max(degrees) if expr.is_Add else sum(degrees)
 
     def _number(self, size: sp.Number) -> tuple[str, str]:
         """Numerator and denominator: 1/3 and 3/2 are fractions, 273.15 is a decimal."""
@@ -123,7 +145,10 @@ class Printer:
         if size.q > 1 and (simple or not terminates or (size.p == 1 and size.q <= 1000)):
             return str(size.p), str(size.q)
         with localcontext(prec=1000):
-            return self.decimal((Decimal(size.p) / size.q).normalize()), "1"
+            number = Decimal(size.p) / size.q
+            # 6e6 is shorter than 6000000, but 1.3134e6 is no clearer than 1313400.
+            is_round = len(number.normalize().as_tuple().digits) < 3 or number >= 10**10
+            return self.decimal(number.normalize() if is_round else number), "1"
 
     def _degree(self, expr: sp.Expr) -> float:
         if expr.is_Atom:
@@ -133,12 +158,12 @@ class Printer:
         total = sum(self._degree(part) for part in expr.args)
         return total if expr.is_Mul or not total else total + 2
 
-    def _sort_key(self, expr: sp.Expr) -> tuple[float, list[tuple[int, str]], str]:
+    def _sort_key(self, expr: sp.Expr) -> tuple[float, list[tuple[int, str]], Any]:
         names = [s.name for s in expr.free_symbols if s.name not in self.values]
         ranks = sorted((self._rank.get(name, len(self._rank)), name) for name in names)
-        return self._degree(expr), ranks, str(expr.sort_key())
+        return self._degree(expr), ranks, expr.sort_key()
 
-    def _factor_key(self, factor: sp.Expr) -> tuple[int, list[tuple[int, str]], str]:
+    def _factor_key(self, factor: sp.Expr) -> tuple[int, list[tuple[int, str]], Any]:
         """Numbers, then constants, then variables, then functions and sums."""
         base = factor.base if factor.is_Pow else factor
         degree, ranks, tiebreak = self._sort_key(factor)
