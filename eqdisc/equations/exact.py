@@ -72,7 +72,7 @@ def _sides(text: str | sp.Expr | sp.Eq) -> tuple[str | None, str | sp.Expr]:
     if isinstance(text, sp.Eq):
         left, right = text.args
     elif isinstance(text, str) and "=" in text:
-        written, _, right = text.partition("=")
+        written, _, right = text.replace("==", "=").partition("=")
         left = parse(written, ["e", "pi"])
     else:
         return None, text

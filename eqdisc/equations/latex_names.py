@@ -94,6 +94,8 @@ def _character(character: str) -> str:
 
 def name_latex(name: str) -> str:
     r"""A name as a symbol: x1 is x_{1}, lambda is \lambda, and a word stands upright."""
+    if name.endswith("_dot") and _is_symbol(name.removesuffix("_dot")):
+        return f"\\dot{{{_word(name.removesuffix('_dot'))}}}"
     match = _SUBSCRIPTED.fullmatch(name)
     if match is None or not _is_symbol(match[1]):
         return _word(name)

@@ -4,17 +4,17 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from os import PathLike
 from types import MappingProxyType
 from typing import Any, Literal, Unpack
 
 import sympy as sp
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.equations import prediction, propagation, python_source, rendering, storage
+from eqdisc.equations import prediction, propagation, python_source, rendering
 from eqdisc.equations.constant import Constant
 from eqdisc.equations.metrics import Metrics
 from eqdisc.equations.parts import FitDetails, LeftSide, Review, Uncertainty
+from eqdisc.equations.publishable import Publishable
 from eqdisc.equations.summary import summary
 from eqdisc.terms import (
     Box,
@@ -34,7 +34,7 @@ from eqdisc.units import Unit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Equation:
+class Equation(Publishable):
     """A left side that equals a sum of weights times terms.
 
     Weights and terms are physical expressions, true in any units. ``form`` and ``expr`` add the
@@ -239,30 +239,14 @@ class Equation:
         """The source of a standalone NumPy function, for plain numbers in ``units``."""
         return python_source.module_source({name: self})
 
-    def to_json(self) -> str:
-        return storage.to_json(self)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a JSON file that ``eqdisc.load`` reads back."""
-        storage.save(self, path)
-
-    def __str__(self) -> str:
-        return self.text()
-
     def __repr__(self) -> str:
         return f"Equation({self})"
-
-    def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex()}$"
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Equation) and self.to_json() == other.to_json()
 
     def __hash__(self) -> int:
         return hash((self.left, self.terms))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return storage.from_json, (self.to_json(),)
 
 
 def split_formula(

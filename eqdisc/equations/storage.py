@@ -4,7 +4,7 @@ import json
 import os
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from eqdisc.errors import EqdiscError
 
@@ -17,7 +17,7 @@ VERSION = 1
 MAX_BYTES = 200_000_000
 
 
-def to_json(result: "Equation | System") -> str:
+def to_json(result: Any) -> str:
     from eqdisc.equations.encoding import encode
 
     document = {"format": FORMAT, "version": VERSION, **encode(result)}
@@ -72,16 +72,14 @@ def write_atomically(path: str | os.PathLike[str], text: str) -> None:
             draft.unlink()
 
 
-def save(result: "Equation | System", path: str | os.PathLike[str]) -> None:
-    write_atomically(path, to_json(result) + "\n")
-
-
 def load(path: str | os.PathLike[str]) -> "Equation | System":
     """Read an Equation or a System that ``save`` wrote.
 
     A unit that its author defined, and that is unknown here, is added to Pint's application
     registry.
     """
+    if not isinstance(path, str | os.PathLike):
+        raise EqdiscError(f"load takes the path of a saved file, not {path!r}.")
     file = Path(path).expanduser()
     try:
         if (size := file.stat().st_size) > MAX_BYTES:

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
-from os import PathLike
 from typing import Any, Unpack
 
 import sympy as sp
 
 from eqdisc.data import as_dataset
-from eqdisc.equations import python_source, rendering, storage
+from eqdisc.equations import python_source, rendering
 from eqdisc.equations.metrics import Metrics
 from eqdisc.equations.parts import ConstraintReport
 from eqdisc.equations.propagation import renamed
+from eqdisc.equations.publishable import Publishable
 from eqdisc.equations.result import Equation
 from eqdisc.equations.summary import summary
 from eqdisc.errors import UnknownKeyError, suggestion
 
 
-class System(Mapping[str, Equation]):
+class System(Mapping[str, Equation], Publishable):
     """An immutable mapping from each response's name to its Equation."""
 
     __slots__ = ("_equations",)
@@ -98,24 +98,8 @@ class System(Mapping[str, Equation]):
         names = python_source.identifiers_for([f"predict_{name}" for name in self])
         return python_source.module_source(dict(zip(names.values(), self.values(), strict=True)))
 
-    def to_json(self) -> str:
-        return storage.to_json(self)
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a JSON file that ``eqdisc.load`` reads back."""
-        storage.save(self, path)
-
-    def __str__(self) -> str:
-        return self.text()
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}(\n    {self.text().replace(chr(10), chr(10) + '    ')}\n)"
-
-    def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.latex()}$"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return storage.from_json, (self.to_json(),)
 
     def distinctly_named(self) -> list[Equation]:
         """The equations with their constants renumbered, so that one name has one value."""

@@ -68,6 +68,7 @@ def test_value_error_and_unit_together():
         ("1/sqrt(1 - x^2)", "1/sqrt(1 - x**2)", r"\frac{1}{\sqrt{1 - x^{2}}}"),
         ("x**1.5/(a*b)", "x**(3/2)/(a*b)", r"\frac{x^{3/2}}{a\,b}"),
         ("-sin(x)^2*abs(a)", "-abs(a)*sin(x)**2", r"-\left|a\right|\,\sin^{2}\left(x\right)"),
+        ("theta_dot**2", "theta_dot**2", r"\dot{\theta}^{2}"),
         ("3*2**x", "3*2**x", r"3 \cdot 2^{x}"),
         ("focal*T_in_max", "T_in_max*focal", r"T_{\mathrm{in\_max}}\,\mathrm{focal}"),
         ("`a&b`/x1", "`a&b`/x1", r"\frac{\mathrm{a\&b}}{x_{1}}"),
