@@ -22,7 +22,8 @@ class TextNotation(Printer):
         if constant.exact is not None and not constant.exact.is_Integer:
             exact = self.piece(constant.exact)
             if unit == ONE or len(digits) > 12:
-                return exact._replace(text=self.with_unit(exact.text, unit), compound=True)
+                is_bare = unit == ONE and exact.numeric and self.is_single(exact.text)
+                return exact._replace(text=self.with_unit(exact.text, unit), compound=not is_bare)
         if digits == "1.0" and error is None:
             digits = "1"
         return self.measured(digits, error, power, unit)._replace(negative=value < 0, numeric=True)
