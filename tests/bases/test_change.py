@@ -204,3 +204,16 @@ def test_the_matrix_and_its_inverse():
 def test_bad_input(call, message):
     with pytest.raises(eq.EqdiscError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("text", "basis", "expected"),
+    [
+        ("x**2", eq.Shifted({"x": -2}), "4 - 4*(x + 2) + (x + 2)**2"),
+        ("x + 5", eq.Legendre((-9.87, -0.13)), "4.87*P_1((x + 5)/4.87)"),
+        ("x**3", eq.Orthogonal(WIDE), "17*x/5 + (x**3 - 17*x/5)"),
+        ("1313400*x/(1 + x)", eq.Monomial(), "1313400*x/(1 + x)"),
+    ],
+)
+def test_functions_print_as_people_write_them(text, basis, expected):
+    assert str(eq.change_basis(text, basis)) == f"y = {expected}"

@@ -149,6 +149,11 @@ def test_any_equation_can_be_compared(text):
     assert "Chebyshev" in str(found)
 
 
+def test_the_default_bases_include_a_shift():
+    assert [row.terms for row in eq.compare_bases("2*x - x**2/2")] == [2, 3, 3, 3]
+    assert eq.compare_bases("x**2 - 6*x + 9")[1].name == "Shifted to x = 3"
+
+
 def test_a_refit_needs_data():
     with pytest.raises(eq.EqdiscError, match="needs data"):
         eq.compare_bases("x**2", solver=eq.Lasso(1))
@@ -180,7 +185,9 @@ def test_no_origin_beats_the_sparsest_shift():
     generator, x = np.random.default_rng(3), sp.Symbol("x")
     for _ in range(15):
         weights = [1, *(generator.integers(-3, 4, 5) * generator.integers(0, 2, 5)).tolist()]
-        polynomial = sp.Poly(weights, x, domain=sp.QQ).shift(sp.Rational(int(generator.integers(-6, 7)), 2))
+        polynomial = sp.Poly(weights, x, domain=sp.QQ).shift(
+            sp.Rational(int(generator.integers(-6, 7)), 2)
+        )
         fewest = min(polynomial.shift(sp.Rational(n, 2)).length() for n in range(-12, 13))
         law = eq.equation(polynomial.as_expr())
         assert len(eq.change_basis(law, eq.sparsest_shift(law)).terms) <= fewest

@@ -81,7 +81,7 @@ class Axis:
         if not degree:
             return sp.S.One
         offset = symbol(self.name) - namer.quantity(f"{self.name}_0", self.origin, self.unit)
-        if self.scale is not None and (self.scale, self.unit) != (1, ONE):
+        if self.scale is not None and (self.scale != 1 or self.unit != ONE):
             # As a plain number, SymPy would fold the scale into the origin or the weight.
             stays_put = self.family is not None and not self.origin and self.scale.denominator == 1
             write = namer.quantity if stays_put else namer.named

@@ -18,7 +18,14 @@ from eqdisc.data import Dataset, Source, as_source
 from eqdisc.equations import Constant, Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting.planning import DEFAULT_DEGREE
-from eqdisc.terms import MAX_EXPONENT, Library, LibraryRecipe, check_size, working_value
+from eqdisc.terms import (
+    MAX_EXPONENT,
+    Library,
+    LibraryLike,
+    LibraryRecipe,
+    check_size,
+    working_value,
+)
 from eqdisc.units import ONE, Unit, convert, parse_quantity
 
 
@@ -166,10 +173,10 @@ class Basis(LibraryRecipe):
         """A variable's unit as far as the basis's own numbers tell it."""
         return ONE
 
-    def __add__(self, other: Any) -> Library:
+    def __add__(self, other: LibraryLike) -> Library:
         return self.library() + other
 
-    def __mul__(self, other: Any) -> Library:
+    def __mul__(self, other: LibraryLike) -> Library:
         return self.library() * other
 
     def __repr__(self) -> str:

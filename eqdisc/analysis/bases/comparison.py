@@ -13,7 +13,7 @@ from eqdisc.analysis.bases.axis import Namer
 from eqdisc.analysis.bases.basis import Basis, Setting, checked_degree, library_of
 from eqdisc.analysis.bases.change import Rewriting
 from eqdisc.analysis.bases.custom import CustomBasis, as_basis
-from eqdisc.analysis.bases.families import Chebyshev, Legendre, Monomial
+from eqdisc.analysis.bases.families import Chebyshev, Legendre, Monomial, Shifted
 from eqdisc.analysis.bases.orthogonal import MAX_FUNCTIONS, Orthogonal
 from eqdisc.analysis.bases.shift import sparsest_shift
 from eqdisc.analysis.bases.weights import monomial_weights
@@ -28,6 +28,7 @@ from eqdisc.fitting import FitOptions, fit
 from eqdisc.fitting.planning import check_options
 from eqdisc.solvers import Solver
 from eqdisc.terms import Library, names_in
+from eqdisc.units import quantity
 
 _PROBES = 4096
 
@@ -93,7 +94,7 @@ class BasisComparison(Tabular):
             ("refit terms", [len(law.terms) for law in refits]),
             (
                 unit_header("refit RMSE", self[0].equation.unit),
-                [law.metrics and law.metrics.typical_error for law in refits],
+                [law.metrics.typical_error for law in refits if law.metrics],
             ),
             ("refit", [equation_cell(law) for law in refits]),
         ]
@@ -131,8 +132,8 @@ def compare_bases(
     """An equation's term count and size in each basis, with that basis's conditioning.
 
     Args:
-        bases: By default the monomials, the sparsest shift, the polynomials that are orthogonal
-            on ``data``, Legendre and Chebyshev.
+        bases: By default the monomials, a shift (the sparsest, if it saves a term), the
+            polynomials that are orthogonal on ``data``, Legendre and Chebyshev.
         data: The rows for coherence, conditioning and refits. By default those that a basis was
             made for, or else points spread evenly over the ranges.
         solver: If given, the target is fitted afresh with it in each basis.
@@ -170,12 +171,21 @@ def _default_bases(law: Equation, data: Dataset | None) -> list[Basis]:
     bases: list[Basis] = [Monomial()]
     # Either may be past its limits, which is no reason to withhold the others.
     with suppress(EqdiscError):
-        shift = sparsest_shift(law)
-        bases += [shift] * any(axis.origin for axis in shift.axes(Setting.of(law)))
+        bases += _telling_shift(law, data)
     if data is not None:
         with suppress(EqdiscError):
             bases.append(Rewriting.of(law, Orthogonal(data)).basis)
     return [*bases, Legendre(data), Chebyshev(data)]
+
+
+def _telling_shift(law: Equation, data: Dataset | None) -> list[Basis]:
+    """The sparsest shift; or, if that is none, one to the middle or the end of each range."""
+    setting, shift = Setting.of(law), sparsest_shift(law)
+    if any(axis.origin for axis in shift.axes(setting)):
+        return [shift]
+    ranges = Legendre(data).axes(setting)
+    origins = {own.name: quantity(float(own.origin or own.scale or 1), own.unit) for own in ranges}
+    return [Shifted(origins)] if origins else []
 
 
 def _row(

@@ -92,7 +92,8 @@ class Shifted(_Placed):
         return f"{name}{' = ' * bool(name)}{_shown(0 if first is None else first)}{scale}"
 
     def _axis(self, setting: Setting, name: str, pair: tuple[Any, Any] | None) -> Axis:
-        return _centred(setting, name, *(pair or (None, None)), None)
+        origin, scale = pair or (None, None)
+        return _centred(setting, name, origin, scale, None)
 
 
 class _Classical(_Placed):
@@ -222,7 +223,9 @@ def _centred(
         (Fraction(0), True) if origin is None else _number(setting, name, origin, "origin")
     )
     if scale is None:
-        return Axis(name, setting.unit(name), centre, family and Fraction(1), family, exact)
+        return Axis(
+            name, setting.unit(name), centre, Fraction(1) if family else None, family, exact
+        )
     size, size_is_exact = _number(setting, name, scale, "scale")
     if not size:
         raise EqdiscError(f"The scale of {name!r} is zero, which makes the basis singular.")

@@ -1,8 +1,9 @@
 """Polynomials that are orthogonal on the rows of a table."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from fractions import Fraction
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -108,12 +109,13 @@ class Orthogonal(Basis):
         scales = [math.prod(map(pow, sizes, slot.degrees)) for slot in slots]
         rows, exact = _monic(summary.columns[:, kept], scales)
         functions = [{slots[position]: share for position, share in row.items()} for row in rows]
-        return Mix(
-            functions,
-            lambda position: _written(functions[position], axes, namer, f"q{position}"),
-            lambda slot: product_function(axes, slot.degrees, namer),
-            exact,
-        )
+        product = cache(lambda slot: product_function(axes, slot.degrees, namer))
+
+        def term(position: int) -> sp.Expr:
+            name = partial(namer.quantity, f"q{position}")
+            return _written(functions[position], axes, product, name)
+
+        return Mix(functions, term, product, exact)
 
 
 def _middle(values: Floats, weights: Floats) -> Fraction:
@@ -138,7 +140,8 @@ def _monic(columns: Floats, scales: Sequence[float]) -> tuple[list[dict[int, Fra
     """Gram-Schmidt, by QR: the weights of each function, and whether all are simple fractions."""
     from scipy.linalg import solve_triangular
 
-    triangle, norms = np.linalg.qr(columns, mode="r"), np.linalg.norm(columns, axis=0)
+    triangle = np.asarray(np.linalg.qr(columns, mode="r"))
+    norms = np.linalg.norm(columns, axis=0)
     shares = solve_triangular(triangle, np.diag(triangle.diagonal()))
     tolerances = _ACCURACY * np.outer(1 / norms, norms @ np.abs(shares))
     ratios = np.outer(1 / np.array(scales), scales)
@@ -156,7 +159,10 @@ def _monic(columns: Floats, scales: Sequence[float]) -> tuple[list[dict[int, Fra
 
 
 def _written(
-    function: dict[Slot, Fraction], axes: Sequence[Axis], namer: Namer, name: str
+    function: dict[Slot, Fraction],
+    axes: Sequence[Axis],
+    product: Callable[[Slot], sp.Expr],
+    quantity: Callable[[Fraction, Unit], sp.Expr],
 ) -> sp.Expr:
     """The polynomial, with the origin of its linear parts folded into its constant."""
     leading, *_ = function
@@ -164,15 +170,14 @@ def _written(
 
     def weight(share: Fraction, degrees: Degrees) -> sp.Expr:
         gaps = zip(axes, leading.degrees, degrees, strict=True)
-        unit = Unit.product(axis.unit ** (high - low) for axis, high, low in gaps)
-        return namer.quantity(f"{name}_{len(addends)}", share, unit)
+        return quantity(share, Unit.product(axis.unit ** (high - low) for axis, high, low in gaps))
 
-    for (degrees, _), share in function.items():
-        if sum(degrees) > 1:
-            addends.append(weight(share, degrees) * product_function(axes, degrees, namer))
-        elif sum(degrees):
-            axis = axes[degrees.index(1)]
-            addends.append(weight(share, degrees) * symbol(axis.name))
+    for slot, share in function.items():
+        if sum(slot.degrees) > 1:
+            addends.append(weight(share, slot.degrees) * product(slot))
+        elif sum(slot.degrees):
+            axis = axes[slot.degrees.index(1)]
+            addends.append(weight(share, slot.degrees) * symbol(axis.name))
             constant -= share * axis.origin
         else:
             constant += share

@@ -8,7 +8,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -115,8 +115,8 @@ def _moves(trial: _Trial, position: int) -> Iterator[Origin]:
     places = dict.fromkeys(
         _spellings(here + _polished(*pair), abs(pair[0])) for pair in ranked[: 8 * _COUNTED]
     )
-    for value in (value for own in islice(places, _COUNTED) for value in own):
-        yield (*origin[:position], value, *origin[position + 1 :])
+    for place in chain.from_iterable(islice(places, _COUNTED)):
+        yield (*origin[:position], place, *origin[position + 1 :])
 
 
 def _roots(slices: list[dict[int, Fraction]]) -> Iterator[tuple[float, list[Fraction]]]:

@@ -18,13 +18,12 @@ from eqdisc.equations import Constant, Equation
 from eqdisc.equations.constant import coverage_factor
 from eqdisc.equations.propagation import derive
 from eqdisc.errors import EqdiscError
-from eqdisc.terms import evaluate, rescaled
+from eqdisc.terms import compiled, evaluate, rescaled
 from eqdisc.units import ONE, Unit
 
 LEVEL = 0.95
 """A coefficient is indistinguishable from zero if its interval of this level holds zero."""
 _EXACT_FIT = 1e-12
-_ERRORS_OF_DUST = 100
 
 Key = TypeVar("Key")
 
@@ -81,14 +80,15 @@ class Noise:
         if known is None or metrics is None:
             return cls(False, 8 * EPSILON, dof)
         size = math.hypot(metrics.mean, math.sqrt(metrics.variation / metrics.rows))
-        is_exact = metrics.typical_error <= _EXACT_FIT * size
+        is_exact = metrics.typical_error <= _EXACT_FIT * size + 4 * EPSILON * _summed_size(law)
         measured = known.basis != "declared sigma" and dof >= 1 and metrics.typical_error > 0
         return cls(is_exact and measured, 1e-13 if is_exact and not measured else 8 * EPSILON, dof)
 
     def is_zero(self, weight: Weight) -> bool:
         if weight.exact:
             return bool(weight.value == 0)
-        reach = _ERRORS_OF_DUST * weight.error if self.is_rounding else 0.0
+        # Rounding errors are not independent, and few rows can underrate them badly.
+        reach = (10 + 100 / self.dof) * weight.error if self.is_rounding else 0.0
         return bool(abs(weight.value) <= weight.rounding + reach)
 
     def is_uncertain(self, weight: Weight) -> bool:
@@ -103,6 +103,13 @@ class Noise:
             key: replace(weight, value=Fraction(0)) if self.is_zero(weight) else weight
             for key, weight in weights.items()
         }
+
+
+def _summed_size(law: Equation) -> float:
+    """How large the terms are before they cancel, at the ends of the observed ranges."""
+    ends = {name: np.array(law.ranges.get(name, (math.nan,) * 2)) for name in law.variables}
+    sizes = np.abs(compiled(*law.summands).columns({**ends, **law.values}, 2))
+    return float(sizes.sum(axis=1, where=np.isfinite(sizes)).max())
 
 
 def mapped(

@@ -69,13 +69,13 @@ def with_variables(law: Equation, changes: Mapping[str, Rescaled]) -> Equation:
     if known is not None and (scatter := known.scatter) is not None:
         along = changes.get(scatter.along or "")
         stretch = float(along.factor) if along else factor
-        scatter = replace(
+        moved = replace(
             scatter,
             deviations=tuple(value * factor for value in scatter.deviations),
             knots=tuple(value * stretch for value in scatter.knots),
             along=along.name if along else None,
         )
-        known = replace(known, scatter=scatter if along or not known.scatter.along else None)
+        known = replace(known, scatter=moved if along or not scatter.along else None)
     ranges = {
         changes[name].name: (low * float(changes[name].factor), high * float(changes[name].factor))
         for name, (low, high) in law.ranges.items()
