@@ -52,12 +52,12 @@ class Problem:
             name: tuple(self._working(name, np.array(ends))) for name, ends in self.ranges.items()
         }
 
-    def table(self, noise: float, seed: int) -> eq.Dataset:
+    def table(self, noise: float, seed: int, rows: int = ROWS) -> eq.Dataset:
         generator = np.random.default_rng([seed, zlib.crc32(self.name.encode())])
-        columns = {name: generator.uniform(*ends, ROWS) for name, ends in self.ranges.items()}
+        columns = {name: generator.uniform(*ends, rows) for name, ends in self.ranges.items()}
         law = sympy.lambdify(sympy.symbols(list(columns)), self.formula, dummify=True)
         exact = law(*(self._working(name, values) for name, values in columns.items()))
-        scatter = noise * np.sqrt(np.mean(exact**2)) * generator.standard_normal(ROWS)
+        scatter = noise * np.sqrt(np.mean(exact**2)) * generator.standard_normal(rows)
         return eq.Dataset({**columns, self.target: exact + scatter}, units=self.units)
 
 

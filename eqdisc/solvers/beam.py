@@ -154,7 +154,7 @@ def _extensions(
     squares = before - states.overlaps**2 / np.where(independent, states.norms, np.inf)
     # The subtraction leaves only rounding error once a column explains nearly everything.
     squares = np.maximum(squares, 1e-10 * before)
-    spent = np.array([dictionary.costs[list(members)].sum() for members in states.members])
+    spent = dictionary.costs[np.array(states.members, dtype=np.intp)].sum(axis=1)
     scores = 0.5 * beam.evidence * np.log(squares + beam.floor) + dictionary.costs + spent[:, None]
     return squares, np.where(independent & np.isfinite(scores), scores, np.inf)
 
@@ -166,7 +166,7 @@ def _best_extensions(
     flat = scores.ravel()
     shortlist = np.argpartition(flat, min(4 * beam.width, len(flat) - 1))[: 4 * beam.width]
     chosen, subsets, seen = [], list[Subset](), set()
-    for index in sorted(shortlist.tolist(), key=lambda index: (round(flat[index], 6), index)):
+    for index in shortlist[np.lexsort((shortlist, flat[shortlist].round(6)))].tolist():
         if len(subsets) == beam.width or flat[index] == np.inf:
             break
         parent, column = divmod(index, scores.shape[1])

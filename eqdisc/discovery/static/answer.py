@@ -17,10 +17,11 @@ from .recognition import recognise
 from .scatter import ADDITIVE, scatter_weights
 from .search import Outcome
 from .table import Table
-from .tree import evaluate, variables_of
+from .tree import evaluate, is_rational, variables_of
 from .writing import formula_of
 
 _MOST_ALTERNATIVES = 6
+_SKEPTICAL_EVIDENCE = 8.0
 _RIVAL_MARGIN = 3.0
 """In nats: odds of 20 to 1."""
 
@@ -65,17 +66,17 @@ class Answer:
                 weights = scatter_weights(prediction, floor) ** 2
         target = table.response.left.expr or table.response.name
         for law in laws:
-            with np.errstate(all="ignore"):
-                formula = formula_of(law.fit, table)
-            options = {"sigma": self.sigma, "weights": weights, "constants": formula.references}
             try:
+                with np.errstate(all="ignore"):
+                    formula = formula_of(law.fit, table)
+                options = {"sigma": self.sigma, "weights": weights, "constants": formula.references}
                 yield (
                     law,
                     fit_formula(
                         table.data, target, formula.form, formula.starts, search=False, **options
                     ),
                 )
-            except EqdiscError:
+            except (EqdiscError, ArithmeticError):
                 if not variables_of(law.fit.model):
                     raise
 
@@ -112,18 +113,38 @@ class Answer:
 
 
 def _alternatives(best: Law, laws: Sequence[Law], evidence: float) -> list[Law]:
-    """The close rivals and the front of accuracy against size, best first."""
+    """The close rivals and the front of accuracy against size.
+
+    Real tables often hold a plain law and a systematic error. So the best law with fewer constants
+    and the best rational law come first, even if they fit worse.
+    """
+    others: list[Law] = []
+    for law in laws:
+        is_repeat = any(_fit_alike(law, other) for other in (best, *others))
+        if variables_of(law.fit.model) and not is_repeat:
+            others.append(law)
     limit = best.length(evidence) + _RIVAL_MARGIN
-    others = [law for law in laws if law is not best and variables_of(law.fit.model)]
-    if best.is_exact:
-        others = [law for law in others if not law.is_exact]
     rivals = [law for law in others if law.length(evidence) < limit][:2]
     frontier = [law for law in front([best, *others]) if law is not best]
+    plain = sorted(others, key=lambda law: law.tempered_length(_SKEPTICAL_EVIDENCE))
+    leaner = [law for law in plain if law.constants < best.constants]
+    rational = [
+        law for law in plain if law.constants <= best.constants and is_rational(law.fit.model)
+    ]
+    rational = [] if is_rational(best.fit.model) else rational
     simpler = [law for law in frontier if law.candidate.size < best.candidate.size]
     closer = [law for law in frontier if law.candidate.size >= best.candidate.size][:2]
-    # The best simpler law comes early even if it fits worse: it may be the law without its error.
-    chosen = {id(law): law for law in (*rivals[:1], *simpler[:1], *rivals, *closer, *simpler)}
-    return list(chosen.values())[:_MOST_ALTERNATIVES]
+    ordered = (*leaner[:1], *rational[:1], *rivals, *closer, *simpler)
+    return list({id(law): law for law in ordered}.values())[:_MOST_ALTERNATIVES]
+
+
+def _fit_alike(first: Law, second: Law) -> bool:
+    """Whether two laws are one function, written in two ways."""
+    difference = first.fit.residual - second.fit.residual
+    share = 0.01 / len(difference)
+    return (
+        float(difference @ difference) <= share * first.fit.squares + 4 * first.fit.sample.rounding
+    )
 
 
 def _rival_notes(best: Law, others: Sequence[tuple[Law, Equation]], evidence: float) -> list[str]:

@@ -8,7 +8,19 @@ coefficient outside already sets its scale. All other coefficients come out free
 import math
 
 from .space import Space, power_cost
-from .tree import BRACKET, Call, Factor, Sum, Term, call, factor_shape, product_shape
+from .tree import (
+    BRACKET,
+    Call,
+    Factor,
+    Sum,
+    Term,
+    call,
+    factor_shape,
+    product_shape,
+    shape,
+    walk,
+    with_sum,
+)
 
 
 def tidy(model: Sum, space: Space) -> Sum:
@@ -19,6 +31,23 @@ def tidy(model: Sum, space: Space) -> Sum:
         if len(factored.factors) > 1:
             return (factored,)
     return terms
+
+
+def with_twins_equal(model: Sum) -> Sum | None:
+    """The model with one call made equal to another of nearly the same constants, if it has any."""
+    seen: dict[str, Sum] = {}
+    for path, (function, terms) in walk(model):
+        twin = seen.setdefault(function + shape(terms), terms)
+        if twin != terms and all(
+            math.isclose(a, b, rel_tol=0.02)
+            for a, b in zip(_numbers(twin), _numbers(terms), strict=True)
+        ):
+            return with_sum(model, path, twin)
+    return None
+
+
+def _numbers(terms: Sum) -> list[float]:
+    return [term.coefficient for _, inner in walk(terms) for term in inner.terms]
 
 
 def _flat_sum(terms: Sum, space: Space) -> Sum:

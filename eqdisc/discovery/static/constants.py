@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .program import TermNode
 from .refine import Fit
 from .rounding import Belief
-from .sample import CONSTANT_COST
 from .space import Space
 from .tree import Path, walk
 
@@ -41,50 +41,57 @@ NUMBERS = sorted(
 )
 _LOGARITHMS = np.log([number.value for number in NUMBERS])
 _COSTS = np.array([number.cost for number in NUMBERS])
+_INNER_COSTS = np.where(_LOGARITHMS == 0, 0.4, _COSTS + 1.0)
 
 
 class Match(NamedTuple):
+    """A coefficient, by its place in the model, and the number that it may be."""
+
     path: Path
-    index: int
+    position: int
     number: Number
+    error: float
+    """The coefficient's relative standard error."""
     saving: float
 
 
-def nearest_number(value: float, relative_error: float) -> tuple[Number, float]:
-    """The likeliest number for |value|, and the log odds of that against an arbitrary number."""
-    deviations = (_LOGARITHMS - math.log(abs(value))) / relative_error
-    costs = _COSTS + 0.5 * deviations**2
+def nearest_number(value: float, error: float, inner: bool = False) -> tuple[Number, float]:
+    """The likeliest number for |value|, and the log odds of that against an arbitrary number.
+
+    `error` is relative. An `inner` coefficient, one in a bracket, is far more often 1.
+    """
+    deviations = (_LOGARITHMS - math.log(abs(value))) / error
+    costs = (_INNER_COSTS if inner else _COSTS) + 0.5 * deviations**2
     best = int(np.argmin(costs))
-    return NUMBERS[best], math.log(_SPREAD_OF_LOGARITHM / (2.5 * relative_error)) - costs[best]
+    return NUMBERS[best], math.log(_SPREAD_OF_LOGARITHM / (2.5 * error)) - costs[best]
 
 
 def plain_coefficients(fit: Fit, space: Space) -> Iterator[Match]:
     """The coefficients without a unit that are more likely plain numbers than not."""
     belief = Belief(fit)
-    sample = fit.sample
     count = len(fit.values)
-    charged = sample.length(fit.squares, count) - sample.length(fit.squares, count - 1)
-    pure = []
+    charged = fit.sample.length(fit.squares, count) - fit.sample.length(fit.squares, count - 1)
+    places = {}
     for (path, inner), node in zip(walk(fit.model), fit.program.sums, strict=True):
         signature = space.expected_signature(inner) if path else space.target_signature
-        for index, term in enumerate(node.terms):
-            if term.slot >= 0 and space.is_pure(inner.terms[index].factors, signature):
-                pure.append((path, index, term))
+        for position, term in enumerate(node.terms):
+            if term.slot >= 0 and space.is_pure(inner.terms[position].factors, signature):
+                places[term] = path, position, bool(path) and not inner.function
 
-    def match(path: Path, index: int, term) -> Match:
+    def match(term: TermNode) -> Match:
+        path, position, inner = places[term]
         value = fit.program.coefficient(term, belief.mean) or 1e-300
-        error = math.sqrt(belief.variance(belief.axis(term.slot)))
-        number, odds = nearest_number(
-            value, max(error if term.logarithmic else error / abs(value), 1e-13)
-        )
-        return Match(path, index, number, min(odds, charged - CONSTANT_COST - number.cost + 1.0))
+        spread = math.sqrt(belief.variance(belief.axis(term.slot)))
+        error = max(spread if term.logarithmic else spread / abs(value), 1e-13)
+        number, odds = nearest_number(value, error, inner)
+        # A number cannot save more than the constant was charged.
+        return Match(path, position, number, error, min(odds, charged - number.cost))
 
-    while pure:
-        best, entry = max(((match(*entry), entry) for entry in pure), key=lambda m: m[0].saving)
+    while places:
+        best, term = max(((match(term), term) for term in places), key=lambda pair: pair[0].saving)
         if not best.saving > 0:
             return
         yield best
-        pure.remove(entry)
-        term = entry[2]
+        del places[term]
         value = math.copysign(best.number.value, belief.mean[term.slot])
         belief.impose(belief.axis(term.slot), math.log(abs(value)) if term.logarithmic else value)

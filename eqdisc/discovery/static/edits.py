@@ -16,12 +16,11 @@ from eqdisc.solvers.beam import Dictionary, Regression, coefficients, pursue
 
 from .program import SumNode
 from .proposals import (
+    Factoring,
     Proposal,
     beam,
-    multiplied,
-    product_subsets,
+    proposed,
     sparse_subsets,
-    with_logarithms,
 )
 from .refine import Fit, finite
 from .rounding import relaxed
@@ -38,6 +37,7 @@ from .tree import (
     calls,
     evaluate,
     spliced,
+    variables_of,
     walk,
     with_sum,
 )
@@ -128,16 +128,19 @@ def _moved(site: Site, step: Floats) -> Floats:
     return values
 
 
-def multiplications(site: Site) -> Iterator[Proposal]:
-    """Multiply a term by one more factor."""
+def multiplications(site: Site, loose: bool) -> Iterator[Proposal]:
+    """Multiply a term by one more factor; if `loose`, its exponents may change as well."""
+    variables = site.vocabulary.variables if loose else ()
     for term, rest in site.hosts():
         regression = Regression(site.fit.residual, site.values(term), site.fit.jacobian)
-        yield from _refactored(site, term, term, rest, regression)
+        yield from _refactored(
+            site, Factoring(site.vocabulary, term, regression, variables), term, rest
+        )
 
 
-def replacements(site: Site) -> Iterator[Proposal]:
-    """Exchange a call for one or two other factors."""
-    fit = site.fit
+def replacements(site: Site, loose: bool) -> Iterator[Proposal]:
+    """Exchange a call for other factors."""
+    fit, variables = site.fit, site.vocabulary.variables if loose else ()
     for index, term in enumerate(site.terms):
         weights = site.values(term)
         for (position, _), node in zip(calls(term), site.node.terms[index].calls, strict=True):
@@ -145,25 +148,21 @@ def replacements(site: Site) -> Iterator[Proposal]:
             own = [*node.slots, *([node.power_slot] if node.power_slot >= 0 else [])]
             target = fit.residual + finite(weights * log_magnitude(removed))
             regression = Regression(target, weights, np.delete(fit.jacobian, own, axis=0))
-            rest = spliced(site.terms, index)
-            yield from _refactored(site, term, term.without(position), rest, regression)
+            factoring = Factoring(site.vocabulary, term.without(position), regression, variables)
+            yield from _refactored(site, factoring, term, spliced(site.terms, index))
 
 
-def _refactored(
-    site: Site, old: Term, kept: Term, rest: Sum, regression: Regression
-) -> Iterator[Proposal]:
-    regression = with_logarithms(site.vocabulary, regression)
+def _refactored(site: Site, factoring: Factoring, old: Term, rest: Sum) -> list[Proposal]:
+    blocks = site.vocabulary.factors
 
     def build(members: tuple[int, ...]) -> Sum:
-        new = multiplied(site.vocabulary, kept, regression, members)
-        return site.replaced((*rest, site.matched(new, old)))
+        return site.replaced((*rest, site.matched(factoring.multiplied(blocks, members), old)))
 
-    depth = 2 if kept is not old and not site.path else 1
-    for members, squares, score in product_subsets(site.vocabulary, regression, depth):
-        yield Proposal(len(members), score, squares, partial(build, members))
+    depth = 2 if factoring.term is not old and not site.path else 1
+    return proposed(factoring.subsets(blocks, depth, 8), build)
 
 
-def resolutions(site: Site) -> Iterator[Proposal]:
+def resolutions(site: Site) -> list[Proposal]:
     """Choose all the terms of a sum afresh, from its own and their multiples by groups."""
     fit, vocabulary = site.fit, site.vocabulary
     largest = sorted(site.terms, key=lambda term: -np.linalg.norm(site.values(term)))
@@ -191,37 +190,48 @@ def resolutions(site: Site) -> Iterator[Proposal]:
         return site.replaced(tuple(map(Term, values, map(factors, members))))
 
     settings = beam(vocabulary, min(len(site.terms) + 1, 5), 6)
-    for members, squares, score in sparse_subsets(dictionary, regression, settings):
-        yield Proposal(len(members), score, squares, partial(build, members))
+    return proposed(sparse_subsets(dictionary, regression, settings), build)
 
 
 def removals(site: Site) -> Iterator[Sum]:
-    """Leave out a term, or a call, whose place the exponents beside it may then take."""
+    """Leave out a term; a variable that a call beside it also holds; or a call, for free exponents."""
     for index, term in enumerate(site.terms):
         if len(site.terms) > 1:
             yield site.replaced(spliced(site.terms, index))
+        others = variables_of(tuple(Term(1.0, (term.factors[p],)) for p, _ in calls(term)))
+        for position, factor in enumerate(term.factors):
+            if factor.base in others:
+                yield site.replaced(
+                    spliced(site.terms, index, site.matched(term.without(position), term))
+                )
         for position, _ in calls(term):
             bare = relaxed(term.without(position), site.vocabulary.space, site.vocabulary.variables)
+            bare = _with_free_powers(bare, site.fit)
             yield site.replaced(spliced(site.terms, index, site.matched(bare, term)))
+
+
+def _with_free_powers(term: Term, fit: Fit) -> Term:
+    """Free the power of each bracket that is positive on every row."""
+    factors = list(term.factors)
+    for position, inner in calls(term):
+        if not inner.function and evaluate(inner.terms, fit.sample.inputs).min() > 0:
+            factors[position] = factors[position]._replace(fitted=True)
+    return term._replace(factors=tuple(factors))
 
 
 def relaxed_model(fit: Fit, space: Space, variables: Sequence[int]) -> Sum:
     """Free the exponents. With `variables`, offer them to every term and free the powers too."""
 
-    def loosened(inner: Call) -> Sum:
-        terms = []
-        for term in inner.terms:
+    def loosened(function: str, terms: Sum) -> Iterator[Term]:
+        for term in terms:
             factors = list(term.factors)
-            for position, base in calls(term):
-                values = evaluate(base.terms, fit.sample.inputs)
-                free = bool(variables) and not base.function and values.min() > 0
-                _, power, fitted = factors[position]
-                base = Call(base.function, loosened(base))
-                factors[position] = Factor(base, power, fitted or free)
-            term = Term(term.coefficient, tuple(factors), term.fitted)
-            redundant = not term.fitted or (inner.function == "log" and len(inner.terms) == 1)
-            offset = not term.factors and len(inner.terms) > 1 and not variables
-            terms.append(term if redundant or offset else relaxed(term, space, variables))
-        return tuple(terms)
+            for position, inner in calls(term):
+                base = Call(inner.function, tuple(loosened(*inner)))
+                factors[position] = factors[position]._replace(base=base)
+            term = term._replace(factors=tuple(factors))
+            term = _with_free_powers(term, fit) if variables else term
+            # Exponents here would only repeat those outside the bracket, or the factor of a log.
+            redundant = not term.fitted or (function == "log" and len(terms) == 1)
+            yield term if redundant else relaxed(term, space, variables)
 
-    return loosened(Call(BRACKET, fit.model))
+    return tuple(loosened(BRACKET, fit.model))

@@ -2,17 +2,22 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TypeAlias
 
 from eqdisc.arrays import Floats
 
 from . import edits, seeds
 from .pool import Candidate, Pool
+from .proposals import Proposal
 from .refine import refine
-from .tree import Sum
+from .tree import Sum, is_rational
 from .vocabulary import Vocabulary
 
-_MOST_CONSTANTS_OF_A_LAW = 7
+Move: TypeAlias = Callable[[edits.Site], Iterable[Proposal]]
+
+MOST_CONSTANTS_OF_A_LAW = 7
 """An exact fit with more constants than this may be a series that has converged."""
 
 
@@ -24,28 +29,26 @@ class Exploration:
     def _exact(self) -> list[Candidate]:
         """The shortest exact law, if there is one."""
         return [
-            candidate
-            for candidate in self.pool.ranked()[:1]
-            if self.pool.is_exact(candidate)
-            and candidate.complexity.constants <= _MOST_CONSTANTS_OF_A_LAW
+            c for c in self.pool.exact()[:1] if c.complexity.constants <= MOST_CONSTANTS_OF_A_LAW
         ]
 
     def leaders(self, count: int) -> list[Sum]:
         """The best few at each rate of exchange between size and accuracy."""
         if self._exact():
-            return [candidate.model for candidate in self.pool.ranked()[:3]]
+            return [candidate.model for candidate in self.pool.exact()[:3]]
         rankings = map(self.pool.ranked, (2.0, 5.0, 15.0, math.inf))
-        return list({c.shape: c.model for ranked in rankings for c in ranked[:count]}.values())
+        rational = [
+            candidate for candidate in self.pool.ranked(5.0) if is_rational(candidate.model)
+        ]
+        lists = (*rankings, rational)
+        return list({c.shape: c.model for ranked in lists for c in ranked[:count]}.values())
 
     def seed(self, guide: Floats) -> None:
-        pool, vocabulary = self.pool, self._vocabulary
-        pool.try_each_size(seeds.products(vocabulary, guide), (6, 4, 2, 1))
-        for proposals in seeds.sums(vocabulary, guide):
-            pool.try_each_size(proposals, (1, 2, 1, 1, 1, 1, 1))
-            if self._exact():
-                return
-        pool.try_best(seeds.single_factors(vocabulary, guide), 10)
-        pool.try_best(seeds.exponentials(vocabulary, guide), 3)
+        for source in (seeds.products, seeds.sums, seeds.curves, seeds.single_factors):
+            for proposals, counts in source(self._vocabulary, guide):
+                self.pool.try_each_size(proposals, counts)
+                if self._exact():
+                    return
 
     def develop(self, allowances: Sequence[float], edited: set[str]) -> None:
         """Edit the best candidate within each size in turn, or shorten an exact one.
@@ -75,8 +78,17 @@ class Exploration:
             pool.consider(model)
         for variables in (range(0), range(len(space.dimensions))):
             pool.consider(edits.relaxed_model(fit, space, variables))
-        moves = [(edits.replacements, (4, 2)), (edits.resolutions, (0, 2, 1, 1, 1))]
+        moves: list[tuple[Move, tuple[int, ...]]] = [
+            (partial(edits.replacements, loose=True), (3, 1)),
+            (partial(edits.replacements, loose=False), (2, 1)),
+            (edits.resolutions, (0, 2, 1, 1, 1)),
+        ]
         if not pool.is_exact(parent):
-            moves += [(edits.additions, (4,)), (edits.multiplications, (4,))]
+            moves += [
+                (partial(edits.multiplications, loose=loose), (3,)) for loose in (False, True)
+            ]
+            moves += [(edits.additions, (4,))]
         for move, counts in moves:
             pool.try_each_size(itertools.chain(*map(move, sites)), counts)
+            if self._exact() and not pool.is_exact(parent):
+                return

@@ -39,6 +39,8 @@ class Motif(NamedTuple):
     reach: float
     """The share of the groups, from the simplest on, to which it is applied."""
     cost: float
+    nests: bool = False
+    """Whether it is also applied to groups that hold a function."""
 
     def of(self, group: Product, scale: float, shift: float) -> Factor:
         argument = (Term(scale, group), Term(shift)) if shift else (Term(scale, group),)
@@ -80,6 +82,7 @@ def _roots(extent: Extent) -> Grid:
     """1 + u vanishes a little outside the values."""
     roots = [extent.high + share * extent.width for share in (0.03, 0.4)]
     roots += [extent.low - share * extent.width for share in (0.03, 0.3)]
+    roots += [0.3 * extent.low] if extent.low > extent.width else []
     return _scales(*(-1 / root for root in roots if root))
 
 
@@ -135,10 +138,10 @@ _SHARED = (
     Motif(call("cosh", _U), _saturations, 0.05, 7.0),
 )
 FACTORS = (
-    Motif(call("exp", _U), _within_one, 1.0, 2.5),
-    Motif(_BINOMIAL, _signed_unit, 1.0, 1.0),
-    Motif(_BINOMIAL, _knees, 0.5, 2.5),
-    Motif(_BINOMIAL, _roots, 0.25, 3.0),
+    Motif(call("exp", _U), _within_one, 1.0, 2.5, nests=True),
+    Motif(_BINOMIAL, _signed_unit, 1.0, 1.0, nests=True),
+    Motif(_BINOMIAL, _knees, 0.5, 2.5, nests=True),
+    Motif(_BINOMIAL, _roots, 0.25, 3.0, nests=True),
     Motif(call(BRACKET, Term(-1.0), _EXP), _either_sign(_decays), 0.15, 5.0),
     Motif(call(BRACKET, _ONE, _EXP), _either_sign(_decays), 0.03, 6.0),
     Motif(call(BRACKET, _ONE, _EXP), _either_sign(_places), 0.02, 6.5),
@@ -151,7 +154,7 @@ FACTORS = (
 """For multiplying a term. They enter by their logarithms, so each stands for all its powers."""
 
 ADDENDS = (
-    Motif(Factor(0), lambda extent: _scales(1.0), 3.0, 0.0),
+    Motif(Factor(0), lambda extent: _scales(1.0), 3.0, 0.0, nests=True),
     Motif(call(BRACKET, _ONE, _U, power=-1.0), _knees, 0.12, 3.0),
     Motif(call(BRACKET, _ONE, _U, power=-1.0), _roots, 0.05, 4.0),
     Motif(call(BRACKET, _ONE, _U, power=0.5), _knees, 0.05, 4.5),

@@ -2,13 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from .canonical import tidy
+from .canonical import tidy, with_twins_equal
 from .proposals import EVIDENCE, Proposal
 from .refine import Fit, refine
 from .rounding import roundings, with_simple_powers
@@ -18,6 +19,8 @@ from .tree import Sum, factors_of, shape, spliced, walk, with_sum
 
 MOST_CONSTANTS = 14
 _MOST_ATTEMPTS = 3
+_SIGNIFICANT = 3.0
+_NEGLIGIBLE = 0.03
 _LARGEST_SIZE = 85.0
 
 
@@ -35,11 +38,21 @@ class Candidate(NamedTuple):
     def size(self) -> float:
         return self.complexity.size
 
+    def tempered_length(self, evidence: float, floor: float) -> float:
+        """The description length as if there were only so many rows."""
+        return self.size + 0.5 * evidence * math.log(self.squares + floor)
+
 
 @dataclass
 class _Record:
     attempts: int = 0
     squares: float = math.inf
+
+    def deserves_another(self, promised: float) -> bool:
+        """A shape gets another start only if that promises a better minimum than the one found."""
+        return not self.attempts or (
+            self.attempts < _MOST_ATTEMPTS and promised < 0.7 * self.squares
+        )
 
 
 class Pool:
@@ -66,7 +79,7 @@ class Pool:
         def score(candidate: Candidate) -> float:
             if evidence >= sample.rows:
                 return round(self.length(candidate), 6)
-            return round(candidate.size + 0.5 * evidence * math.log(candidate.squares + floor), 6)
+            return round(candidate.tempered_length(evidence, floor), 6)
 
         return sorted(self.candidates.values(), key=score)
 
@@ -75,6 +88,10 @@ class Pool:
         self.candidates[candidate.shape] = candidate
         for rounded in (True, False):
             self._tried[candidate.shape, rounded] = _Record(1, candidate.squares)
+
+    def exact(self) -> list[Candidate]:
+        """The candidates whose residual is rounding error, shortest first."""
+        return sorted(filter(self.is_exact, self.candidates.values()), key=lambda c: c.size)
 
     def is_exact(self, candidate: Candidate) -> bool:
         return candidate.squares + self.sample.unexplained <= self.sample.rounding
@@ -105,6 +122,8 @@ class Pool:
         # On a subsample the residual may be mostly misfit, which does not average out as noise does.
         doubt = 1.0 if self.sample.evidence or self._final else max(len(self.sample) / EVIDENCE, 1)
         models = list(roundings(fit, self.space, doubt))
+        if self._final:
+            models += roundings(fit, self.space, 10.0)
         if staged := with_simple_powers(fit, self.space):
             self.consider(staged, fit.squares)
         else:
@@ -116,16 +135,18 @@ class Pool:
     def _fit(self, model: Sum, promised: float, rounded: bool = True) -> Fit | None:
         if time.monotonic() > self._deadline:
             raise OutOfTime
+        # Looking up the untidy shape first spares most repeats the cost of tidying.
+        untidy = shape(model), rounded
+        if untidy in self._tried and not self._tried[untidy].deserves_another(promised):
+            return None
         try:
             model = tidy(model, self.space)
         except ArithmeticError:
             return None
         key = shape(model)
         record = self._tried.setdefault((key, rounded or "?" not in key), _Record())
-        # A shape gets another start only if that promises a better minimum than the one found.
-        if record.attempts and not (
-            record.attempts < _MOST_ATTEMPTS and promised < 0.7 * record.squares
-        ):
+        self._tried.setdefault(untidy, record)
+        if not record.deserves_another(promised):
             return None
         record.attempts += 1
         fit = refine(model, self.sample, tolerance=self._tolerance) if model else None
@@ -146,30 +167,33 @@ class Pool:
             and (known is None or candidate.squares < known.squares)
         ):
             self.candidates[candidate.shape] = candidate
-        if leaner := _without_idlest_term(fit):
-            self._keep(self._fit(leaner, fit.squares))
+        for repaired, promised in _repairs(fit):
+            self._keep(self._fit(repaired, promised))
+        if merged := with_twins_equal(fit.model):
+            with suppress(ArithmeticError):
+                if shape(tidied := tidy(merged, self.space)) != candidate.shape:
+                    self._tried.pop((shape(tidied), True), None)
+                    self._keep(self._fit(tidied, fit.squares))
 
 
-def _without_idlest_term(fit: Fit) -> Sum | None:
-    """The model less one term that the data do not need, if there is such a term."""
+def _repairs(fit: Fit) -> Iterator[tuple[Sum, float]]:
+    """Variants of a fit in which some term has all but vanished, with the squares they promise."""
     if all(len(node.terms) == 1 for node in fit.program.sums):
-        return None
+        return
     errors = np.sqrt(np.abs(fit.covariance.diagonal()))
-    least, leaner = 3.0, None
+    least, leaner, variants = _SIGNIFICANT, None, []
     for (path, inner), node in zip(walk(fit.model), fit.program.sums, strict=True):
         for index, term in enumerate(node.terms if len(node.terms) > 1 else ()):
+            without = spliced(inner.terms, index)
             if term.slot >= 0:
-                significance = (1.0 if term.logarithmic else abs(fit.values[term.slot])) / errors[
-                    term.slot
-                ]
-            else:
-                # A fixed coefficient is idle when all the others may as well be infinite.
-                significance = 3 * _share(fit, node, index) / 1e-3
-            if significance < least:
-                least, leaner = significance, with_sum(fit.model, path, spliced(inner.terms, index))
-    return leaner
-
-
-def _share(fit: Fit, node, index: int) -> float:
-    term = node.terms[index]
-    return float(np.max(np.abs(term.product * term.coefficient / node.total)))
+                size = 1.0 if term.logarithmic else abs(fit.values[term.slot])
+                if size < least * errors[term.slot]:
+                    least, leaner = size / errors[term.slot], with_sum(fit.model, path, without)
+            elif np.max(np.abs(term.product / node.total)) < _NEGLIGIBLE:
+                # A fixed coefficient can neither vanish nor change sign, so the others run away.
+                flipped = (*without, inner.terms[index].times(scale=-1.0))
+                variants += [(with_sum(fit.model, path, without), fit.squares)]
+                variants += [(with_sum(fit.model, path, flipped), 0.5 * fit.squares)]
+    yield from variants[:2]
+    if leaner:
+        yield leaner, fit.squares

@@ -17,8 +17,7 @@ _LATTICE_SIZE = 4000
 _LARGEST_POWER = 8
 _SURCHARGES = {"none": 0.0, "pair": 1.0, "function": 1.0}
 _HALVES = np.arange(-2 * _LARGEST_POWER, 2 * _LARGEST_POWER + 1) / 2
-# A root of one variable seldom stands in a sum, so it is listed later than it is priced.
-_HALF_COSTS = np.array([2.0 + 1.5 * power_cost(p) + p % 1 if p else 0.0 for p in _HALVES])
+_HALF_COSTS = np.array([2.0 + power_cost(p) if p else 0.0 for p in _HALVES])
 
 
 class Ornament(NamedTuple):

@@ -1,17 +1,28 @@
 """Turns the subsets that the beam search finds into sums and products."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.beam import Beam, Dictionary, Regression, Subset, coefficients, pruned, pursue
+from eqdisc.solvers.beam import (
+    Beam,
+    Dictionary,
+    Regression,
+    Subset,
+    best_of_each,
+    coefficients,
+    pruned,
+    pursue,
+)
 
 from .rounding import relaxed
 from .space import ROOTS
-from .tree import BRACKET, Call, Factor, Sum, Term, base_values
-from .vocabulary import Vocabulary, log_magnitude
+from .tree import BRACKET, Call, Factor, Sum, Term, base_values, call
+from .vocabulary import Blocks, Vocabulary, log_magnitude
 
 EVIDENCE = 40.0
 """How many rows' worth of evidence a fall in the residual counts for against a block's cost."""
@@ -24,6 +35,10 @@ class Proposal(NamedTuple):
     """The sum of squared residuals that the linearised fit promises."""
     build: Callable[[], Sum]
     """Most proposals are never fitted, so the expression is built on demand."""
+
+
+Batch: TypeAlias = tuple[list[Proposal], tuple[int, ...]]
+"""Proposals, and how many to fit of those with one block, with two, and so on."""
 
 
 def beam(vocabulary: Vocabulary, depth: int, width: int) -> Beam:
@@ -50,36 +65,63 @@ def sparse_subsets(dictionary: Dictionary, regression: Regression, settings: Bea
     return [s for size in sizes for s in [s for s in distinct if len(s.members) == size][:2]]
 
 
-def with_logarithms(vocabulary: Vocabulary, regression: Regression) -> Regression:
-    """Let a term's coefficient and exponents change freely, at the head of the forced rows."""
-    logs = log_magnitude(vocabulary.sample.inputs[list(vocabulary.variables)])
-    weights = regression.weights
-    return regression._replace(forced=np.vstack([weights, weights * logs, regression.forced]))
+@dataclass(frozen=True)
+class Factoring:
+    """A regression for the logarithm of one term, in which further factors are addends.
+
+    The term's coefficient may change too, and so may the exponents of the `loose` variables.
+    """
+
+    vocabulary: Vocabulary
+    term: Term
+    plain: Regression
+    loose: tuple[int, ...]
+
+    @cached_property
+    def regression(self) -> Regression:
+        logs = log_magnitude(self.vocabulary.sample.inputs[list(self.loose)])
+        _, weights, forced = self.plain
+        return self.plain._replace(forced=np.vstack([weights, weights * logs, forced]))
+
+    def subsets(self, blocks: Blocks, depth: int, width: int) -> Iterator[Subset]:
+        for level in pursue(
+            blocks.dictionary, self.regression, beam(self.vocabulary, depth, width)
+        ):
+            yield from level[:12]
+
+    def best_of_each(self, blocks: Blocks) -> list[Subset]:
+        """A coarse grid can hide which motif would be best once fitted, so each gets a turn."""
+        settings = beam(self.vocabulary, 1, 1)
+        return best_of_each(blocks.dictionary, self.regression, settings, blocks.families)
+
+    def multiplied(self, blocks: Blocks, members: tuple[int, ...]) -> Term:
+        """The term times the chosen factors, with the powers that fit best, all left free."""
+        powers, forced = coefficients(blocks.dictionary, self.regression, members)
+        pairs = zip(map(blocks.factor, members), powers.tolist(), strict=True)
+        return self.times(forced, *(_with_power(*pair, self.vocabulary) for pair in pairs))
+
+    def exponentiated(self, blocks: Blocks, members: tuple[int, ...]) -> Term:
+        """The term times the exponential of the chosen addends."""
+        values, forced = coefficients(blocks.dictionary, self.regression, members)
+        addends = (
+            Term(v, (blocks.factor(m),)) for v, m in zip(values.tolist(), members, strict=True)
+        )
+        return self.times(forced, call("exp", *addends))
+
+    def times(self, forced: Floats, *factors: Factor) -> Term:
+        """The term times `factors` and the powers that the coefficients of the forced rows give."""
+        space = self.vocabulary.space
+        term = relaxed(self.term, space) if self.loose else self.term
+        for variable, power in zip(self.loose, forced[1:].tolist(), strict=False):
+            if space.positive[variable] or (space.never_negative[variable] and power > 0.2):
+                term = term.times(Factor(variable, power, fitted=True))
+            elif round(power) > 0 or space.never_zero[variable]:
+                term = term.times(Factor(variable, float(round(power))))
+        return term.times(*factors)
 
 
-def multiplied(
-    vocabulary: Vocabulary, term: Term, regression: Regression, members: tuple[int, ...]
-) -> Term:
-    """`term` times the chosen factors, with the powers that fit the logarithm, all left free."""
-    space, blocks = vocabulary.space, vocabulary.factors if members else None
-    dictionary = blocks.dictionary if blocks else Dictionary(regression.forced[:0], np.zeros(0))
-    powers, forced = coefficients(dictionary, regression, members)
-    factors = [
-        _with_power(blocks.factor(member), power, vocabulary)
-        for member, power in zip(members, powers.tolist(), strict=True)
-        if blocks
-    ]
-    return relaxed(term, space).times(*factors, *monomial(vocabulary, forced))
-
-
-def monomial(vocabulary: Vocabulary, forced: Floats) -> Iterator[Factor]:
-    """The powers of the variables, from the coefficients of the rows of `with_logarithms`."""
-    space = vocabulary.space
-    for variable, power in zip(vocabulary.variables, forced[1:].tolist(), strict=False):
-        if space.positive[variable] or (space.never_negative[variable] and power > 0.2):
-            yield Factor(variable, power, fitted=True)
-        elif round(power) > 0 or space.never_zero[variable]:
-            yield Factor(variable, float(round(power)))
+def proposed(subsets: Iterable[Subset], build: Callable[[tuple[int, ...]], Sum]) -> list[Proposal]:
+    return [Proposal(len(m), score, squares, partial(build, m)) for m, squares, score in subsets]
 
 
 def _with_power(factor: Factor, power: float, vocabulary: Vocabulary) -> Factor:
@@ -94,12 +136,6 @@ def _with_power(factor: Factor, power: float, vocabulary: Vocabulary) -> Factor:
     if values.min() >= 0 and ROOTS in vocabulary.space.functions:
         return Factor(base, float(np.clip(power, -6.0, 6.0)), fitted=True)
     return Factor(base, float(np.clip(round(power), -4, 4) or np.sign(power)))
-
-
-def product_subsets(vocabulary: Vocabulary, regression: Regression, depth: int) -> Iterator[Subset]:
-    width = 8 if depth == 1 else 16
-    for level in pursue(vocabulary.factors.dictionary, regression, beam(vocabulary, depth, width)):
-        yield from level
 
 
 def no_rows(like: Floats) -> Floats:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.solvers.beam import orthonormal_rows
 
 from .constants import plain_coefficients
 from .domain import Gaps
@@ -16,9 +17,10 @@ from .refine import Fit, refine
 from .sample import Sample
 from .scatter import ADDITIVE, scatter_floor, scatter_weights
 from .space import Space
-from .tree import Sum, Term, variables_of
+from .tree import Sum, Term, is_rational, variables_of
 
 _KEPT = 10
+_MOST_OUTLIERS = 200
 _CHANCE_MARGIN = 2.0
 _FEWEST_INDEPENDENT_ROWS = 10.0
 
@@ -27,17 +29,21 @@ class Law(NamedTuple):
     fit: Fit
     candidate: Candidate
     saving: float
-    """The nats saved by coefficients that are plain numbers."""
+    """The nats saved by coefficients that are plain numbers, and by setting outliers apart."""
 
     def length(self, evidence: float = math.inf) -> float:
         """The description length in nats, if no more than `evidence` rows are independent."""
-        sample = self.fit.sample
+        if evidence < len(self.fit.sample):
+            return self.tempered_length(evidence)
         nats, constants = self.candidate.complexity
-        if evidence < len(sample):
-            return self.candidate.size + 0.5 * evidence * math.log(
-                self.fit.squares + sample.rounding
-            )
-        return nats + sample.length(self.fit.squares, constants) - self.saving
+        return nats + self.fit.sample.length(self.fit.squares, constants) - self.saving
+
+    def tempered_length(self, evidence: float) -> float:
+        return self.candidate.tempered_length(evidence, self.fit.sample.rounding)
+
+    @property
+    def constants(self) -> int:
+        return self.candidate.complexity.constants
 
     @property
     def is_exact(self) -> bool:
@@ -80,29 +86,56 @@ class Ranking:
         for model in ((Term(),), *models):
             pool.consider(model)
         known = {id(law.candidate): law for law in self.laws}
-        ranked = pool.ranked()
-        shortlist = [c for c in ranked if c in ranked[: 3 * _KEPT] or _is_on_front(c, ranked)]
-        laws = [known.get(id(candidate)) or self._law(candidate) for candidate in shortlist]
-        ordered = sorted(filter(None, laws), key=lambda law: round(law.length(), 6))
-        sound = [
-            law
-            for law in ordered
-            if id(law.candidate) in known or self._gaps.are_clear_for(law.fit.model)
-        ]
-        candidates = [law.candidate for law in sound]
-        self.laws = [
-            law
-            for place, law in enumerate(sound)
-            if place < _KEPT or _is_on_front(law.candidate, candidates)
-        ]
-        if ordered[0] is not sound[0]:
-            self.singular = ordered[0]
+        sound: list[Law] = []
+        for candidate in _worth_keeping(pool.ranked(), 3 * _KEPT):
+            law = known.get(id(candidate)) or self._law(candidate)
+            if law and (id(candidate) in known or self._gaps.are_clear_for(candidate.model)):
+                sound.append(law)
+            elif law and not sound:
+                self.singular = law
+        sound.sort(key=lambda law: round(law.length(), 6))
+        kept = set(map(id, _worth_keeping([law.candidate for law in sound], _KEPT)))
+        self.laws = [law for law in sound if id(law.candidate) in kept]
 
     def _law(self, candidate: Candidate) -> Law | None:
         fit = refine(candidate.model, self.sample, steps=0)
         if fit is None:
             return None
-        return Law(fit, candidate, sum(m.saving for m in plain_coefficients(fit, self._space)))
+        plain = sum(match.saving for match in plain_coefficients(fit, self._space))
+        return Law(fit, candidate, plain + _outlier_saving(fit))
+
+
+def _outlier_saving(fit: Fit) -> float:
+    """The nats saved by describing the wildest rows one by one, as if each had its own constant.
+
+    A term that serves only to reach an outlier costs more than that, and so is not chosen.
+    """
+    sample, constants = fit.sample, len(fit.values)
+    most = min((len(sample) - constants) // 10, _MOST_OUTLIERS)
+    if not most or fit.squares <= sample.rounding:
+        return 0.0
+    basis = orthonormal_rows(fit.jacobian)
+    leverage = np.einsum("ij,ij->j", basis, basis)
+    gains = fit.residual**2
+    worst = int(np.argmax(gains / np.maximum(1 - leverage, 1e-6)))
+    gains[worst] /= max(1 - leverage[worst], 1e-6)
+    left = fit.squares - np.cumsum(np.sort(gains)[::-1][:most])
+    lengths = [
+        sample.length(squares, constants + count) + count * (math.log(len(sample) / count) + 3)
+        for count, squares in enumerate(left[left > 1e-6 * fit.squares].tolist(), start=1)
+    ]
+    return max(sample.length(fit.squares, constants) - min(lengths, default=math.inf), 0.0)
+
+
+def _worth_keeping(ranked: Sequence[Candidate], count: int) -> list[Candidate]:
+    """The first few, the front, and the front of the rational candidates."""
+    rational = [candidate for candidate in ranked if is_rational(candidate.model)]
+    return [
+        candidate
+        for place, candidate in enumerate(ranked)
+        if place < count
+        or _is_on_front(candidate, rational if is_rational(candidate.model) else ranked)
+    ]
 
 
 def _is_on_front(candidate: Candidate, others: Sequence[Candidate]) -> bool:

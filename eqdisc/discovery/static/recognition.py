@@ -10,7 +10,7 @@ import sympy as sp
 
 from eqdisc.equations import Constant, Equation, split_formula
 from eqdisc.terms import exact, symbol, text_of
-from eqdisc.units import ONE, Dimension, Unit, parse_unit
+from eqdisc.units import Dimension, Unit, parse_unit
 
 from .constants import nearest_number
 

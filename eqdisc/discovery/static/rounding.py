@@ -22,7 +22,7 @@ from .tree import BRACKET, Call, Factor, Sum, Term
 _FRACTIONS = {Fraction(n, d) for d in (1, 2, 3, 4, 5) for n in range(-8 * d, 8 * d + 1)}
 _POWERS = np.array(sorted(float(f) for f in _FRACTIONS if f.denominator < 3 or abs(f) < 3))
 _POWER_COSTS = np.array([power_cost(power) for power in _POWERS])
-_MISFIT = 0.15
+_MISFIT = 0.12
 """How far an exponent may be off merely because the model is still incomplete."""
 _MULTIPLES = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
 
@@ -113,10 +113,16 @@ class _Rounding:
 
     def written(self) -> Sum:
         values = self._belief.mean.copy()
-        for slot, parameter in enumerate(self._program.parameters):
-            # A linear guess that changes the sign of a coefficient has gone too far.
-            if parameter.kind == "coefficient" and not values[slot] * self._start[slot] > 0:
-                values[slot] = self._start[slot]
+        parameters = self._program.parameters
+        inner = [
+            slot
+            for slot, (kind, owner, _) in enumerate(parameters)
+            if kind == "coefficient" and owner not in self._program.root.terms
+        ]
+        # A linear guess that changes a coefficient by most of its size has gone too far.
+        if not (np.abs(values[inner] / self._start[inner] - 1) < 0.8).all():
+            stale = [s for s, p in enumerate(parameters) if p.kind in ("coefficient", "logarithm")]
+            values[stale] = self._start[stale]
         return self._written(self._program.root, self._program.model(values))
 
     def _choose(self, slot: int) -> None:
@@ -126,7 +132,7 @@ class _Rounding:
         if ROOTS not in self._space.functions:
             costs = np.where(_POWERS % 1, np.inf, costs)
         if self._forced and self._program.parameters[slot].kind == "power":
-            costs = np.where(_POWERS * belief.mean[slot] > 0, 2 * costs, np.inf)
+            costs = np.where(_POWERS * belief.mean[slot] > 0, costs, np.inf)
         cheapest, choice = math.inf, None
         if not self._forced:
             digits = math.log1p(3.0 / (spread + self._slack))

@@ -77,4 +77,6 @@ def condensed(best: Fit, span: Floats, rows: int, generator: np.random.Generator
     chosen = np.flatnonzero(np.diff(np.floor(np.cumsum([generator.random(), *chances]))))
     smoothed = sample.target - noise / sample.weights
     weights = sample.weights[chosen] / np.sqrt(chances[chosen])
-    return Sample(sample.inputs[:, chosen], smoothed[chosen], weights, len(sample), noise @ noise)
+    return Sample(
+        sample.inputs[:, chosen], smoothed[chosen], weights, len(sample), float(noise @ noise)
+    )

@@ -14,18 +14,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from . import edits, seeds
-from .exploration import Exploration
+from .exploration import MOST_CONSTANTS_OF_A_LAW, Exploration
 from .pool import OutOfTime
 from .ranking import Law, Ranking
 from .refine import Fit, refine
 from .sample import Sample
 from .scatter import condensed, smooth_span
 from .space import Space
-from .tree import Sum, evaluate, variables_of
+from .tree import evaluate, variables_of
 from .vocabulary import Vocabulary, groups_of
 
 _ROWS = 256
-_MOST_LEARNED = 12
+_MOST_LEARNED = 16
 _SHORT_LAW = 22.0
 
 
@@ -92,7 +92,9 @@ class _Search:
         unchanged = 0
         for number, plan in enumerate(itertools.islice(plans, count)):
             before = self._best.candidate
-            if self._best.is_exact and (before.complexity.constants <= 7 or unchanged):
+            if self._best.is_exact and (
+                before.complexity.constants <= MOST_CONSTANTS_OF_A_LAW or unchanged
+            ):
                 return
             patterned = self._round(plan)
             self._settings.on_progress((number + 1) / count)
@@ -148,7 +150,7 @@ class _Search:
         self._exploration = exploration = Exploration(vocabulary, self._deadline)
         for model in carried:
             exploration.pool.consider(model)
-        is_noise = len(best.sample) > 2 * _ROWS and not patterned and not sample.evidence
+        is_noise = not patterned and not sample.evidence and plan is not _SCHEDULE[0]
         exploration.seed(evaluate(best.model, sample.inputs) if is_noise else sample.target)
         exploration.develop(plan.allowances, self._edited[bool(sample.evidence)])
         self.confirm(8)

@@ -6,27 +6,25 @@ order, so that noise neither biases it nor makes it incomparable with other fits
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.beam import Dictionary, Regression, Subset, best_of_each, coefficients, pursue
+from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
 
 from .products import Products, merged
 from .proposals import (
+    Batch,
+    Factoring,
     Proposal,
     beam,
-    monomial,
-    multiplied,
     no_rows,
-    product_subsets,
+    proposed,
     sparse_subsets,
-    with_logarithms,
 )
 from .tree import BRACKET, Sum, Term, call
-from .vocabulary import Vocabulary, log_magnitude
+from .vocabulary import Blocks, Vocabulary, log_magnitude
 
 _DEPTH = 7
 
@@ -43,61 +41,64 @@ class Transform(NamedTuple):
     """Whether to try a ratio of sums as well."""
 
 
-def _logarithmic(vocabulary: Vocabulary, guide: Floats) -> Regression:
+def _factoring(vocabulary: Vocabulary, guide: Floats, loose: tuple[int, ...]) -> Factoring:
     sample = vocabulary.sample
     target = sample.weights * (guide * log_magnitude(guide) + sample.target - guide)
-    return with_logarithms(vocabulary, Regression(target, sample.weights * guide, no_rows(guide)))
+    return Factoring(
+        vocabulary, Term(), Regression(target, sample.weights * guide, no_rows(guide)), loose
+    )
 
 
 def power_law(vocabulary: Vocabulary, guide: Floats) -> Sum:
-    return _product(vocabulary, _logarithmic(vocabulary, guide), ())
+    factoring = _factoring(vocabulary, guide, vocabulary.variables)
+    nothing = Dictionary(no_rows(guide), np.zeros(0))
+    return (factoring.times(coefficients(nothing, factoring.regression, ())[1]),)
 
 
-def products(vocabulary: Vocabulary, guide: Floats) -> Iterator[Proposal]:
-    """A power law times up to four factors, whose logarithms add up to that of the target."""
-    regression = _logarithmic(vocabulary, guide)
-    for members, squares, score in product_subsets(vocabulary, regression, depth=4):
-        yield Proposal(
-            len(members), score, squares, partial(_product, vocabulary, regression, members)
+def _multiples(factoring: Factoring, blocks: Blocks, subsets: Iterable[Subset]) -> list[Proposal]:
+    return proposed(subsets, lambda members: (factoring.multiplied(blocks, members),))
+
+
+def _exponentials(factoring: Factoring, blocks: Blocks) -> list[Proposal]:
+    subsets = factoring.best_of_each(blocks)
+    return proposed(subsets, lambda members: (factoring.exponentiated(blocks, members),))
+
+
+def products(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
+    """A power law times factors, whose logarithms add up to that of the target."""
+    factoring, blocks = _factoring(vocabulary, guide, vocabulary.variables), vocabulary.factors
+    yield _multiples(factoring, blocks, factoring.subsets(blocks, 3, 16)), (6, 3, 1)
+    # Factors that nearly cancel show only together, which takes a wide search of a short list.
+    simplest = blocks.cheapest(250)
+    yield _multiples(factoring, simplest, factoring.subsets(simplest, 3, 120)), (0, 2, 1)
+
+
+def single_factors(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
+    """A power law times one factor of each motif, or times the exponential of one."""
+    factoring, blocks = _factoring(vocabulary, guide, vocabulary.variables), vocabulary.factors
+    yield _multiples(factoring, blocks, factoring.best_of_each(blocks)), (8,)
+    yield _exponentials(factoring, vocabulary.addends), (2,)
+
+
+def curves(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
+    """A function of one variable, with no power of it in front, times a power law in the others.
+
+    A free power lets almost any factor fit closely, which hides the one that needs none.
+    """
+    multiples, exponentials = [], []
+    for variable in vocabulary.variables:
+        own = vocabulary.of_one(variable)
+        factoring = _factoring(own, guide, tuple(v for v in vocabulary.variables if v != variable))
+        pairs = (s for s in factoring.subsets(own.factors, 2, 40) if len(s.members) == 2)
+        multiples += _multiples(
+            factoring, own.factors, (*factoring.best_of_each(own.factors), *pairs)
         )
+        exponentials += _exponentials(factoring, own.addends)
+    yield multiples, (8, 5)
+    yield exponentials, (3,)
 
 
-def single_factors(vocabulary: Vocabulary, guide: Floats) -> Iterator[Proposal]:
-    """The best factor of each motif: a coarse grid can hide which motif is best once fitted."""
-    regression = _logarithmic(vocabulary, guide)
-    blocks = vocabulary.factors
-    for subset in best_of_each(
-        blocks.dictionary, regression, beam(vocabulary, 1, 1), blocks.families
-    ):
-        yield Proposal(
-            1,
-            subset.score,
-            subset.squares,
-            partial(_product, vocabulary, regression, subset.members),
-        )
-
-
-def exponentials(vocabulary: Vocabulary, guide: Floats) -> Iterator[Proposal]:
-    """A power law times the exponential of one addend, for each motif."""
-    regression = _logarithmic(vocabulary, guide)
-    blocks = vocabulary.addends
-
-    def build(members: tuple[int, ...]) -> Sum:
-        (value,), forced = coefficients(blocks.dictionary, regression, members)
-        exponential = call("exp", Term(float(value), (blocks.factor(members[0]),)))
-        return (Term(1.0, (exponential, *monomial(vocabulary, forced))),)
-
-    for members, squares, score in best_of_each(
-        blocks.dictionary, regression, beam(vocabulary, 1, 1), blocks.families
-    ):
-        yield Proposal(1, score, squares, partial(build, members))
-
-
-def _product(vocabulary: Vocabulary, regression: Regression, members: tuple[int, ...]) -> Sum:
-    return (multiplied(vocabulary, Term(), regression, members),)
-
-
-def sums(vocabulary: Vocabulary, guide: Floats) -> Iterator[list[Proposal]]:
+def sums(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     """For each transform of the target, the best sums of products and ratios of such sums."""
     sample = vocabulary.sample
     exponents = np.zeros(len(vocabulary.space.dimensions))
@@ -108,9 +109,9 @@ def sums(vocabulary: Vocabulary, guide: Floats) -> Iterator[list[Proposal]]:
         weights = sample.weights / transform.slope
         target = weights * transform.value + sample.weights * (sample.target - guide)
         if np.isfinite(target).all():
-            yield from _solved(
-                vocabulary, transform, listed, Regression(target, weights, no_rows(guide))
-            )
+            regression = Regression(target, weights, no_rows(guide))
+            for proposals in _solved(vocabulary, transform, listed, regression):
+                yield proposals, (1, 2, 1, 1, 1, 1, 1)
 
 
 def _candidates(vocabulary: Vocabulary, power: float, exponents: Floats) -> Products:
@@ -147,26 +148,20 @@ def _solved(
         ratio = call(BRACKET, *above), call(BRACKET, *below, power=-1.0)
         return transform.inverse((Term(1.0, ratio),))
 
-    def proposed(subsets: Iterable[Subset], *extra: int) -> list[Proposal]:
-        return [
-            Proposal(len(members) + len(extra), score, squares, partial(build, members + extra))
-            for members, squares, score in subsets
-            if min(members) < count
-        ]
-
-    yield proposed(sparse_subsets(explicit, regression, beam(vocabulary, _DEPTH, 10)))
+    yield proposed(sparse_subsets(explicit, regression, beam(vocabulary, _DEPTH, 10)), build)
     if not transform.ratios:
         return
     divisors = -transform.value * vocabulary.group_values[: len(groups)]
     both = Dictionary(np.vstack([values, divisors]), np.concatenate([listed.costs, groups.costs]))
-    yield proposed(sparse_subsets(both, regression, beam(vocabulary, _DEPTH - 2, 10)))
+    subsets = sparse_subsets(both, regression, beam(vocabulary, _DEPTH - 2, 10))
+    yield proposed((subset for subset in subsets if min(subset.members) < count), build)
     # A free denominator can fit by nearly vanishing. One group at a time cannot.
     singles = []
     for index in range(min(len(groups), vocabulary.size // 6)):
         forced = regression._replace(forced=(regression.weights * both.values[count + index])[None])
         levels = pursue(explicit, forced, beam(vocabulary, 3, 3))
-        singles += proposed((level[0] for level in levels), count + index)
-    yield singles
+        singles += [s._replace(members=(*s.members, count + index)) for s, *_ in levels]
+    yield proposed(singles, build)
 
 
 def _transforms(guide: Floats, vocabulary: Vocabulary) -> Iterator[Transform]:

@@ -10,21 +10,23 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 
-from .tree import FUNCTIONS, Call, Factor, Sum, factors_of
+from .tree import BRACKET, FUNCTIONS, Call, Factor, Sum, factors_of, walk
 
 ROOTS = "sqrt"
 """Stands for fractional and fitted powers among the allowed functions."""
 ALL_FUNCTIONS = frozenset({*FUNCTIONS, ROOTS})
 
+_HIGHEST_POWER = 16
+
 # Costs are in nats, so that they add to a negative log-likelihood.
-TERM_COST = 1.0
-BRACKET_COST = 0.5
+TERM_COST = 1.5
+BRACKET_COST = 0.3
 NESTING_COST = 2.0
-FITTED_POWER_COST = 1.5
+FITTED_POWER_COST = 3.0
 IMPLIED_SHARE = 0.6
 """Where units balance, they tell much about which variables appear, and to what power."""
-HIDDEN_CONSTANT_COST = 2.5
-"""A constant that carries a unit stands for a quantity that the table lacks."""
+HIDDEN_CONSTANT_COST = 1.5
+"""A constant that carries a unit stands for a quantity that the table lacks. The first costs twice."""
 
 
 class Complexity(NamedTuple):
@@ -35,15 +37,33 @@ class Complexity(NamedTuple):
     @property
     def size(self) -> float:
         """The cost with each constant written to a digit or so."""
-        return self.nats + 3.0 * self.constants
+        return self.nats + 3.5 * self.constants
 
 
 @lru_cache(maxsize=4096)
 def power_cost(power: float) -> float:
     """Small integers are cheapest, then halves; the cost of a fraction grows with its digits."""
-    fraction = Fraction(power).limit_denominator(60)
-    size = 1.2 * math.log(max(abs(fraction.numerator), 1)) + 2.0 * math.log(fraction.denominator)
-    return size + (0.3 if power < 0 else 0.0)
+    numerator, denominator = abs(Fraction(power).limit_denominator(60)).as_integer_ratio()
+    if denominator == 1:
+        size = 1.8 * math.log(max(numerator, 1)) + 0.7 * max(numerator - 4, 0)
+    else:
+        size = (
+            1.2 * math.log(max(numerator, 1))
+            + 2.0 * math.log(denominator)
+            + (1.0 if denominator == 2 else 1.4)
+        )
+    return size + 0.3 * (power < 0)
+
+
+def _polynomial_saving(terms: Sum) -> float:
+    """x² beside 1 and x needs no exponent spelled out: any shift of the origin gives all three."""
+    products = {term.factors for term in terms}
+    saving = 0.0
+    for variable in {f[0].base for f in products if len(f) == 1} if () in products else ():
+        degree = 1
+        while (Factor(variable, degree),) in products:
+            saving, degree = saving + power_cost(degree) + 0.5 * (degree > 1), degree + 1
+    return saving
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,40 +110,51 @@ class Space:
         return self._signatures[-1]
 
     def complexity(self, model: Sum) -> Complexity:
-        return self._sum_complexity(model, self.target_signature)
+        nats, constants = self._sum_complexity(model, self.target_signature)
+        balanced = all(
+            self.is_pure(
+                term.factors, self.expected_signature(inner) if path else self.target_signature
+            )
+            for path, inner in walk(model)
+            for term in inner.terms
+        )
+        return Complexity(nats + HIDDEN_CONSTANT_COST * (not balanced), constants)
 
-    def _sum_complexity(self, terms: Sum, signature: float, nested: bool = False) -> Complexity:
-        nats, constants = TERM_COST * (len(terms) - 1), 0
+    def _sum_complexity(self, terms: Sum, signature: float, within: str = BRACKET) -> Complexity:
+        """`within` is the innermost function around the sum."""
+        nats, constants = TERM_COST * (len(terms) - 1) - _polynomial_saving(terms), 0
         for term in terms:
-            constants += term.fitted
             pure = self.is_pure(term.factors, signature)
             if not pure:
-                # An offset has the unit of its sum and so needs no new kind of quantity.
-                nats += HIDDEN_CONSTANT_COST * (1.0 if term.factors else 0.5)
-            for base, power, fitted in term.factors:
-                cost = FITTED_POWER_COST if fitted else power_cost(power)
-                constants += fitted
-                if isinstance(base, int):
-                    implied = pure and self._signatures[base] != 0
-                    nats += (self.variable_cost + cost) * (IMPLIED_SHARE if implied else 1.0)
-                    continue
-                nats += cost
-                inner = self._sum_complexity(
-                    base.terms, self.expected_signature(base), nested or bool(base.function)
-                )
-                nats += (
-                    FUNCTIONS[base.function].cost + NESTING_COST * nested
-                    if base.function
-                    else BRACKET_COST
-                )
-                nats += inner.nats
-                constants += inner.constants
+                # An offset, or the scale inside a logarithm, needs no new kind of quantity.
+                is_offset = not term.factors or (within == "log" and len(terms) == 1)
+                nats += HIDDEN_CONSTANT_COST * (0.5 if is_offset else 1.0)
+            parts = [self._factor_complexity(factor, pure, within) for factor in term.factors]
+            nats += sum(part.nats for part in parts)
+            constants += term.fitted + sum(part.constants for part in parts)
         return Complexity(nats, constants)
+
+    def _factor_complexity(self, factor: Factor, pure: bool, within: str) -> Complexity:
+        base, power, fitted = factor
+        nats = FITTED_POWER_COST if fitted else power_cost(power)
+        if isinstance(base, int):
+            share = IMPLIED_SHARE if pure and self._signatures[base] else 1.0
+            return Complexity(share * (self.variable_cost + nats), int(fitted))
+        if base.function:
+            nats += FUNCTIONS[base.function].cost + NESTING_COST * bool(within)
+        else:
+            # Square roots of sums are as common as squares of them.
+            nats = BRACKET_COST + (nats - 1.5 if abs(power) == 0.5 and not fitted else nats)
+        signature = self.expected_signature(base)
+        inner = self._sum_complexity(base.terms, signature, base.function or within)
+        return Complexity(nats + inner.nats, fitted + inner.constants)
 
     def allows(self, model: Sum) -> bool:
         """Whether `model` keeps to the allowed functions and divides by no variable that is zero."""
         for base, power, fitted in factors_of(model):
-            if (fitted or power % 1) and ROOTS not in self.functions:
+            if abs(power) > _HIGHEST_POWER or (
+                (fitted or power % 1) and ROOTS not in self.functions
+            ):
                 return False
             if isinstance(base, int):
                 if power < 0 and not self.never_zero[base]:

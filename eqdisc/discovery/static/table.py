@@ -1,9 +1,11 @@
 """From a user's table to the arrays that the search sees.
 
-Values are in SI, and rows and columns are put in an order that follows from the values alone. So
-units, the order of rows and the names of columns cannot change the answer.
+Base units are chosen to bring the values near 1, which keeps high powers from overflowing and leaves
+pure numbers as they are. Rows and columns are put in an order that follows from the values alone.
+So units, the order of rows and the names of columns cannot change the answer.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -32,6 +34,8 @@ class Table:
     response: Response
     names: tuple[str, ...]
     """The inputs, in the order of the rows of the sample."""
+    base_logs: Mapping[str, float]
+    """The logarithm of the size, in SI, of each base unit in which the sample is given."""
     space: Space
     sample: Sample
     notes: tuple[str, ...]
@@ -40,8 +44,16 @@ class Table:
     def units(self) -> list[Unit]:
         return [self.data.unit(name).working for name in self.names]
 
+    def scale(self, unit: Unit) -> float:
+        """The size of a unit in the base units of the sample."""
+        powers = unit.dimension.exponents
+        return unit.scale * math.exp(-sum(self.base_logs[base] * power for base, power in powers))
+
     def inputs_of_every_row(self) -> Floats:
-        return _in_si(self.data.working(self.names), self.data, self.names)
+        values = self.data.working(self.names)
+        return np.array(
+            [values[n] * self.scale(u) for n, u in zip(self.names, self.units, strict=True)]
+        )
 
 
 def prepare(
@@ -59,7 +71,7 @@ def prepare(
             f"{len(rows)}. Measure more, or fit a formula that you know with fit_formula."
         )
     target = rows.observed[0] * response.unit.scale
-    columns = dict(zip(names, _in_si(rows.values, data, names), strict=True))
+    columns = {name: rows.values[name] * data.unit(name).working.scale for name in names}
     notes += _set_aside_useless(columns, target, data, response)
     if not columns:
         raise EqdiscError(
@@ -77,11 +89,22 @@ def prepare(
             f"not {left_out}. Choose others with inputs=[...]."
         )
         names, values = [names[index] for index in kept], values[kept]
+    units = [*(data.unit(name).working for name in names), response.unit]
+    bases, dimensions = _dimensions(units)
+    quantities = np.vstack([values, target])
+    typical = [
+        np.log(np.median(np.abs(q[q != 0]))) if q.any() else 0.0 for q in quantities[:, chosen]
+    ]
+    base_logs = np.linalg.lstsq(dimensions, typical)[0]
+    quantities = quantities[:, chosen] * np.exp(-dimensions @ base_logs)[:, None]
+    low, high = values.min(axis=1), values.max(axis=1)
+    one_sign = (low > 0) | (high < 0)
+    space = Space(dimensions[:-1], dimensions[-1], low > 0, low >= 0, one_sign, functions)
     roots = rows.roots[0]
     weights = np.ones(len(chosen)) if roots is None else roots[chosen] / np.median(roots)
-    sample = Sample(np.ascontiguousarray(values[:, chosen]), target[chosen], weights)
-    space = _space(values, [*(data.unit(name) for name in names), response.unit], functions)
-    return Table(data, response, tuple(names), space, sample, tuple(notes))
+    sample = Sample(np.ascontiguousarray(quantities[:-1]), quantities[-1].copy(), weights)
+    sizes = dict(zip(bases, base_logs.tolist(), strict=True))
+    return Table(data, response, tuple(names), sizes, space, sample, tuple(notes))
 
 
 def _offered(
@@ -101,10 +124,6 @@ def _offered(
         sparse.append(min(present, key=lambda name: present[name].sum()))
         del present[sparse[-1]]
     return list(present), [f"{name} was set aside: it lacks too many values." for name in sparse]
-
-
-def _in_si(values: Mapping[str, Floats], data: Dataset, names: Sequence[str]) -> Floats:
-    return np.array([values[name] * data.unit(name).working.scale for name in names])
 
 
 def _set_aside_useless(
@@ -174,11 +193,8 @@ def _most_telling(values: Floats, target: Floats) -> list[int]:
     return sorted(chosen)
 
 
-def _space(values: Floats, units: Sequence[Unit], functions: frozenset[str]) -> Space:
+def _dimensions(units: Sequence[Unit]) -> tuple[list[str], Floats]:
+    """The base dimensions, and their exponents in each unit."""
     exponents = [dict(unit.dimension.exponents) for unit in units]
     bases = sorted({base for own in exponents for base in own}) or [""]
-    dimensions = np.array([[float(own.get(base, 0)) for base in bases] for own in exponents])
-    low, high = values.min(axis=1), values.max(axis=1)
-    return Space(
-        dimensions[:-1], dimensions[-1], low > 0, low >= 0, (low > 0) | (high < 0), functions
-    )
+    return bases, np.array([[float(own.get(base, 0)) for base in bases] for own in exponents])

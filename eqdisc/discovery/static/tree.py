@@ -57,7 +57,7 @@ class Function(NamedTuple):
 
 FUNCTIONS = {
     "exp": Function(np.exp, lambda u, f: f, 2.0),
-    "log": Function(np.log, lambda u, f: 1 / u, 2.5),
+    "log": Function(np.log, lambda u, f: 1 / u, 2.0),
     "sin": Function(np.sin, lambda u, f: np.cos(u), 3.0),
     "cos": Function(np.cos, lambda u, f: -np.sin(u), 3.0),
     "tanh": Function(np.tanh, lambda u, f: 1 - f * f, 5.0),
@@ -99,6 +99,14 @@ def factors_of(terms: Sum) -> Iterator[Factor]:
 
 def variables_of(terms: Sum) -> set[int]:
     return {factor.base for factor in factors_of(terms) if isinstance(factor.base, int)}
+
+
+def is_rational(terms: Sum) -> bool:
+    """Whether an expression has no functions and only whole powers."""
+    return not any(
+        fitted or power % 1 or (isinstance(base, Call) and base.function)
+        for base, power, fitted in factors_of(terms)
+    )
 
 
 def with_sum(model: Sum, path: Path, terms: Sum) -> Sum:

@@ -16,10 +16,10 @@ from .canonical import tidy
 from .motifs import Extent, Motif
 from .products import Lister, Ornament, Products, merged
 from .sample import Sample
-from .space import FITTED_POWER_COST, Space
+from .space import Space
 from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
 
-_UNBALANCED_COST = 1.5 * FITTED_POWER_COST
+_UNBALANCED_COST = 2.25
 _MOST_PAIRS = 45
 _MOST_ARGUMENTS = 16
 
@@ -33,6 +33,12 @@ class Blocks:
     groups: Products
     families: list[slice]
     """The entries of each motif."""
+
+    def cheapest(self, count: int) -> "Blocks":
+        chosen = np.argsort(self.dictionary.costs, kind="stable")[:count]
+        values = self.dictionary.values[chosen] * self.dictionary.scales[chosen, None]
+        entries = [self.entries[index] for index in chosen]
+        return Blocks(Dictionary(values, self.dictionary.costs[chosen]), entries, self.groups, [])
 
     def factor(self, index: int) -> Factor:
         motif, group, scale, shift = self.entries[index]
@@ -48,6 +54,12 @@ class Vocabulary:
     """About how many groups to list."""
     learned: Sequence[Product] = ()
     """Monomials that good candidates use, to be listed among the first however long they are."""
+    stretches: Sequence[float] = (1.0,)
+    """Multiples of each scale, for a finer grid."""
+
+    def of_one(self, variable: int) -> "Vocabulary":
+        """The functions of one variable alone, on a finer grid."""
+        return Vocabulary(self.space, self.sample, (variable,), 24, stretches=(0.7, 1.0, 1.4))
 
     @cached_property
     def lister(self) -> Lister:
@@ -143,13 +155,15 @@ class Vocabulary:
         families = []
         for motif in offered:
             expression = (Term(1.0, (motif.factor,)),)
+            eligible = range(len(self.groups)) if motif.nests else self._without_functions
             # The rarest motifs still meet each variable alone, wherever it ranks among the groups.
-            reached = {*range(math.ceil(motif.reach * self.size)), *self._single_variables}
+            reached = {*eligible[: math.ceil(motif.reach * self.size)], *self._single_variables}
             grid = [
-                (motif, group, scale, shift)
+                (motif, group, scale * stretch, shift * stretch)
                 for group in sorted(reached)
-                if group < len(self.groups) and (extent := self._extents[group])
+                if (extent := self._extents[group])
                 for scale, shift in motif.grid(extent)
+                for stretch in self.stretches
             ]
             if not grid or not self.space.allows(expression):
                 continue
@@ -165,6 +179,11 @@ class Vocabulary:
         )
 
     @cached_property
+    def _without_functions(self) -> list[int]:
+        kinds = [self.groups.ornaments[choice].kind for choice in self.groups.choices]
+        return [index for index, kind in enumerate(kinds) if kind != "function"]
+
+    @cached_property
     def _single_variables(self) -> list[int]:
         exponents = self.groups.exponents
         alone = (np.abs(exponents).sum(axis=1) == 1) & (exponents.max(axis=1, initial=0.0) == 1)
@@ -176,10 +195,15 @@ def groups_of(model: Sum, space: Space) -> Iterator[Product]:
     for _, (function, terms) in walk(model):
         plain = [t.factors for t in terms if all(isinstance(f.base, int) for f in t.factors)]
         for upper, lower in itertools.permutations([*plain, ()] if function else plain, 2):
-            ratio = Term(1.0, (*upper, *(Factor(base, -power) for base, power, _ in lower)))
-            (group,) = tidy((ratio,), space)
-            if all(2 * f.power % 1 == 0 for f in group.factors) and space.allows((group,)):
-                yield group.factors
+            ratio = (*upper, *(Factor(base, -power) for base, power, _ in lower))
+            for root in (1.0, 0.5):
+                (group,) = tidy(
+                    (Term(1.0, tuple(Factor(f.base, f.power * root) for f in ratio)),), space
+                )
+                powers = [abs(factor.power) for factor in group.factors]
+                simple = all(2 * power % 1 == 0 for power in powers) and max(powers, default=0) >= 1
+                if simple and space.allows((group,)):
+                    yield group.factors
 
 
 def log_magnitude(values: Floats) -> Floats:

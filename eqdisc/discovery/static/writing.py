@@ -16,7 +16,7 @@ from .constants import plain_coefficients
 from .refine import Fit
 from .space import Space
 from .table import Table
-from .tree import BRACKET, Call, Factor, Sum, Term, call, spliced, walk, with_sum
+from .tree import BRACKET, Call, Factor, Sum, Term, call, spliced, variables_of, walk, with_sum
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,11 @@ def _with_ones(fit: Fit, space: Space) -> Sum:
     Other plain numbers stay fitted, and are offered afterwards as recognised constants.
     """
     model = fit.model
-    for path, index, number, saving in plain_coefficients(fit, space):
-        if path and number.value == 1 and saving > 2:
-            terms = dict(walk(model))[path].terms
+    for path, index, number, error, saving in plain_coefficients(fit, space):
+        terms = dict(walk(model))[path].terms
+        # Where no units balance, a coefficient near 1 may be an accident of the scale.
+        balanced = any(space.dimensions[v].any() for v in variables_of((terms[index],)))
+        if path and number.value == 1 and saving > 2 and (balanced or error < 0.02):
             one = Term(math.copysign(1.0, terms[index].coefficient), terms[index].factors, False)
             model = with_sum(model, path, spliced(terms, index, one))
     return model
@@ -73,9 +75,22 @@ def _arranged_term(term: Term, space: Space) -> Term:
                 if coefficient < 0 and power % 2 == 1 and any(t.coefficient < 0 for t in terms):
                     terms = tuple(t._replace(coefficient=-t.coefficient) for t in terms)
                     coefficient = -coefficient
+            if base.function == "log" and power == 1 and _is_upside_down(terms, coefficient):
+                (inner,) = terms
+                inverse = tuple(factor._replace(power=-factor.power) for factor in inner.factors)
+                terms, coefficient = (
+                    (Term(1 / inner.coefficient, inverse, inner.fitted),),
+                    -coefficient,
+                )
             base = Call(base.function, terms)
         factors.append(Factor(base, power, fitted))
     return Term(coefficient, tuple(factors), term.fitted)
+
+
+def _is_upside_down(terms: Sum, coefficient: float) -> bool:
+    """Whether c·log(terms) is log(1/x), or a negative multiple of the logarithm of a ratio."""
+    signs = {factor.power > 0 for factor in terms[0].factors}
+    return len(terms) == 1 and (signs == {False} or (len(signs) == 2 and coefficient < 0))
 
 
 def _hidden_divisor(terms: Sum, space: Space) -> Factor | None:
@@ -119,7 +134,7 @@ def _with_offset(model: Sum, table: Table) -> Sum:
             (inner,) = base.terms
             plain = all(isinstance(f.base, int) and not f.fitted for f in inner.factors)
             if inner.fitted and inner.coefficient > 0 and plain:
-                scale = _Writer(table).unit(inner.factors).scale
+                scale = table.scale(_Writer(table).unit(inner.factors))
                 offset.append(term.coefficient * math.log(inner.coefficient * scale))
                 term = Term(term.coefficient, (call("log", Term(1.0, inner.factors, False)),))
         terms.append(term)
@@ -134,7 +149,7 @@ class _Writer:
     """Names each constant, and gives it the unit that its place needs and its value in that unit."""
 
     def __init__(self, table: Table) -> None:
-        self._names, self._units, self._space = table.names, table.units, table.space
+        self._names, self._units, self._scale = table.names, table.units, table.scale
         self._taken = {*table.data.names}
         self._unused = iter(constant_names(40, self._taken))
         self.starts: dict[str, Any] = {}
@@ -158,7 +173,7 @@ class _Writer:
         value = abs(term.coefficient)
         for factor in term.factors:
             if factor.fitted:
-                value *= self._reference_unit(factor.base).scale ** factor.power
+                value *= self._scale(self._reference_unit(factor.base)) ** factor.power
         needed = unit / self.unit(term.factors)
         has_unit = not needed.dimension.is_dimensionless
         # A fixed coefficient outlasts a change of the unit beside it only as a fitted one.
@@ -201,8 +216,8 @@ class _Writer:
         self.references[name] = quantity(1, unit)
         return written / symbol(name)
 
-    def _constant(self, si_value: float, unit: Unit) -> sp.Symbol:
+    def _constant(self, value: float, unit: Unit) -> sp.Symbol:
         name = next(self._unused)
         unit = ONE if unit.dimension.is_dimensionless else unit
-        self.starts[name] = quantity(si_value / unit.scale, unit)
+        self.starts[name] = quantity(value / self._scale(unit), unit)
         return symbol(name)
