@@ -10,9 +10,10 @@ from eqdisc.arrays import Flags, Floats, Indices
 
 EPSILON = float(np.finfo(np.float64).eps)
 # Error of a sum, relative to the magnitudes summed, after evaluation and factorisation.
-ROUNDING = 8 * EPSILON
+# Rounding errors of repeated values, as in a designed experiment, do not average out.
+ROUNDING = 32 * EPSILON
 # Columns are dependent when a combination of them cancels to this share of its magnitudes.
-DEPENDENCE = 128 * EPSILON
+DEPENDENCE = 256 * EPSILON
 PANEL = 16
 
 

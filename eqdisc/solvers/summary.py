@@ -27,7 +27,7 @@ Block: TypeAlias = tuple[Floats, Floats | None]
 SCALES = ("norm", "std", "rms", "none")
 # A Gram matrix gives sums of squares to EPSILON * condition**2, here to about seven digits.
 GRAM_CONDITION = 3e4
-PIECE_ROWS = 4096
+PIECE_ROWS = 2048
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import pytest
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers import (
     BestSubset,
+    LeastSquares,
     Problem,
     Summary,
     column_scales,
@@ -144,3 +145,13 @@ def test_dependencies_are_sparse_and_keep_the_simplest_columns(rows):
 def test_nearly_dependent_columns_are_not_called_dependent():
     x = np.linspace(280, 320, 50)
     assert dependencies(Summary.of(monomials(x, 6), x)) == []
+
+
+@pytest.mark.parametrize("rows", [1000, 5000])
+def test_repeated_rows_leave_no_dust(rows):
+    rng = np.random.default_rng(0)
+    for _ in range(30):
+        columns = monomials(0.1 * rng.integers(0, 4, rows), 5)
+        summary = Summary.of(columns, columns[:, [0, 2]] @ rng.uniform(0.5, 2, 2))
+        assert support_of(LeastSquares().solve(Problem(summary)).coefficients) == [0, 2]
+        assert [each.column for each in dependencies(summary)] == [4, 5]
