@@ -66,14 +66,6 @@ class Roles:
         velocities = [velocity_name(state) for state in states if self.order == 2]
         return [*states, *velocities, *inputs, *[time] * bool(self.time_dependent)]
 
-    def separate_runs(self, tables: "Sequence[Dataset]") -> "list[Dataset]":
-        if self.run is None:
-            return list(tables)
-        labelled = ((table, table.labels(self.run).astype(str)) for table in tables)
-        return [
-            table.take(marks == own) for table, marks in labelled for own in dict.fromkeys(marks)
-        ]
-
 
 def dynamics(
     files: Annotated[
@@ -94,11 +86,15 @@ def dynamics(
 
     Example: eqdisc dynamics run1.csv run2.csv --time t
     """
+    from eqdisc.discovery.dynamics import NamedRun, labelled_runs
+
     output.check(files)
     tables = [reading.dataset(file) for file in files]
     names = tables[0].names
     library = terms.library(names, lambda: roles.variables(tables[0], time))
-    runs = tables if len(tables) > 1 else tables[0]
+    named = [NamedRun(title_of(file), table) for file, table in zip(files, tables, strict=True)]
+    runs = named if len(named) > 1 else named[0]
     system = eqdisc.discover_dynamics(runs, time, library, choice.built(), **roles.options(names))
     text = style.formatted(system, output.format)
-    output.deliver(text, system, system, roles.separate_runs(tables), title=title_of(*files))
+    separate = [table for _, table in labelled_runs(runs, roles.run)]
+    output.deliver(text, system, system, separate, title=title_of(*files))

@@ -5,6 +5,7 @@ regression, on which `proposals` searches each equation. `trajectory` fits whole
 chooses between them, and `results` writes the winner down.
 """
 
+from eqdisc.discovery.dynamics.reading import NamedRun, labelled_runs
 from eqdisc.discovery.dynamics.search import discover_dynamics, dynamics_stability
 
-__all__ = ["discover_dynamics", "dynamics_stability"]
+__all__ = ["NamedRun", "discover_dynamics", "dynamics_stability", "labelled_runs"]

@@ -1,6 +1,7 @@
 """The terms that are tried when the user names none, in widening tiers."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations, combinations_with_replacement, product
 from math import comb
 from typing import NamedTuple
@@ -54,12 +55,12 @@ def default_candidates(record: Record) -> Candidates:
     trigonometric = cubic + [(wave,) for wave in waves]
     widest = trigonometric + monomials(ordinary, 5)[len(cubic) :]
     widest += _trigonometric_products(angles, waves, linear)
-    widest += [(*term, f) for f in _plain_factors(states, ordinary, angles) for term in linear]
+    widest += [(*term, f) for f in _plain_factors(record, ordinary, angles) for term in linear]
     widest += _radial_terms(record, ordinary)
     widest += [(wave, Factor(shapes.RECIPROCAL, (v,))) for wave in waves for v in ordinary][
         :_MOST_PRODUCTS
     ]
-    seeds = [term for v in ordinary for term in _seeds(states[v], v, linear, multipliers)]
+    seeds = [term for v in ordinary for term in _seeds(record, v, linear, multipliers)]
     seeds += _joint_logistics(states, ordinary)
     if roles.clock is not None:
         clock = Factor(shapes.VARIABLE, (roles.clock,))
@@ -68,7 +69,14 @@ def default_candidates(record: Record) -> Candidates:
     widest = [term for term in dict.fromkeys(widest) if not _cancels(term)]
     tiers = [linear, monomials(ordinary, 2), cubic, trigonometric, widest]
     distinct = list({len(tier): tier for tier in tiers}.values())
-    return Candidates(distinct, seeds, lambda factor: [(*term, factor) for term in multipliers])
+    return Candidates(distinct, seeds, partial(_relatives, multipliers))
+
+
+def _relatives(multipliers: Sequence[Term], factor: Factor) -> list[Term]:
+    terms = [(*term, factor) for term in multipliers]
+    if factor.shape is shapes.LOGISTIC:  # One minus it is a logistic function too.
+        terms.append((factor._replace(constants=tuple(-c for c in factor.constants)),))
+    return terms + [(*variable_term(*factor.variables) * factor.shape.numerator, factor)]
 
 
 def _is_resolved(record: Record, variable: int) -> bool:
@@ -104,12 +112,11 @@ def _trigonometric_products(
 
 
 def _plain_factors(
-    states: Floats, variables: Sequence[int], pure: Sequence[int]
+    record: Record, variables: Sequence[int], pure: Sequence[int]
 ) -> Iterator[Factor]:
     for variable in variables:
-        changes_sign = states[variable].min() < 0 < states[variable].max()
         chosen = [shapes.RECIPROCAL]
-        chosen += [shapes.MAGNITUDE, shapes.SIGN] if changes_sign else [shapes.ROOT]
+        chosen += [shapes.ROOT] if record.is_positive(variable) else [shapes.MAGNITUDE, shapes.SIGN]
         chosen += [shapes.PURE_GROWTH, shapes.PURE_DECAY] if variable in pure else []
         yield from (Factor(shape, (variable,)) for shape in chosen)
 
@@ -154,10 +161,10 @@ def _time_seeds(record: Record, clock: int, linear: Sequence[Term]) -> list[Term
 
 
 def _seeds(
-    values: Floats, variable: int, linear: Sequence[Term], multipliers: Sequence[Term]
+    record: Record, variable: int, linear: Sequence[Term], multipliers: Sequence[Term]
 ) -> Iterator[Term]:
     """Functions of one variable, with starting constants spread over the range it covers."""
-    own = variable_term(variable)
+    own, values = variable_term(variable), record.smoothed[variable]
     reach, span = np.abs(values).max(), np.ptp(values)
 
     def seeds(shape: shapes.Shape, terms: Sequence[Term], starts: Floats) -> Iterator[Term]:
@@ -166,7 +173,7 @@ def _seeds(
 
     halfway = reach * np.array([0.015, 0.05, 0.15, 0.4, 1.0, 2.5])
     for power, shape in shapes.SATURATIONS.items():
-        if power % 2 == 0 or values.min() > -0.1 * reach:
+        if power % 2 == 0 or record.is_positive(variable):
             # x**n/(K + x**n) is 1 - K/(K + x**n), so both forms are offered and the shorter wins.
             hill = [(), own * power] if power > 2 else multipliers
             yield from seeds(shape, hill, (halfway if power <= 2 else halfway[2:5]) ** power)
@@ -180,8 +187,12 @@ def _seeds(
     slopes = np.array([-40.0, -12.0, -3.0, 3.0, 12.0, 40.0]) / span
     logistic = np.array([(-slope * centre, slope) for slope in slopes for centre in centres])
     yield from seeds(shapes.LOGISTIC, [()], logistic)
-    if values.min() > 0:
-        yield from seeds(shapes.LOGARITHM, linear, np.array([0.1, 1.0, 10.0]) / reach)
+    if record.is_positive(variable):
+        yield from seeds(
+            shapes.LOGARITHM,
+            linear if values.min() > 0 else [own],
+            np.array([0.1, 1.0, 10.0]) / reach,
+        )
         yield from seeds(shapes.POWER, [()], np.array([-1.5, -0.5, 0.6, 1.5, 2.5]))
 
 

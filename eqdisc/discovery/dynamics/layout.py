@@ -84,10 +84,10 @@ class Layout:
             form=weak.map_form if runs.discrete else form,
         )
 
-    def record(self, pieces: Sequence[Piece]) -> Record:
+    def record(self, pieces: Sequence[Piece], tolerance: float = 0.0) -> Record:
         measured = len(self.runs.states) + len(self.runs.derivatives)
         variances = _noise(pieces, measured, trusted=self.roles.is_flow)
-        return Record(list(map(self._stretch, pieces, variances)), self.roles)
+        return Record(list(map(self._stretch, pieces, variances)), self.roles, tolerance)
 
     def _stretch(self, piece: Piece, variance: Floats) -> Stretch:
         time, measured = piece.time, piece.values[: len(variance)]

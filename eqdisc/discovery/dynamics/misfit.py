@@ -58,6 +58,8 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
             nats, trial_residual = surprise(trial)
             if nats < best:
                 best, residual, drift = nats, trial_residual, trial
+    if linear.record.tolerance:  # A tolerance is one judgement, however many rows it covers.
+        return Misfit(drift, _FEWEST_INDEPENDENT * len(unknown))
     places = [linear.equations.index(equation) for equation in unknown]
     by_equation = residual.reshape(linear.residual.shape)[:, places].T
     return Misfit(drift, sum(_independent_rows(part) for part in by_equation))

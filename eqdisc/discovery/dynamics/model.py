@@ -102,7 +102,8 @@ class Values:
         if factor not in self._factors:
             shape, variables, constants = factor
             arguments = [self.states[variable] for variable in variables]
-            values = shape.formula(np, arguments, constants)
+            mirrored = [np.abs(x) for x in arguments] if shape.positive else arguments
+            values = shape.formula(np, mirrored, constants)
             if shape.pole is not None:
                 positive = shape.pole(np, arguments, constants) > 0
                 if ((positive[1:] != positive[:-1]) & self._linked).any():

@@ -11,7 +11,9 @@ from eqdisc.discovery.dynamics.candidates import monomials
 from eqdisc.discovery.dynamics.layout import Layout
 from eqdisc.discovery.dynamics.library_problem import LibraryProblem
 from eqdisc.discovery.dynamics.misfit import unexplained_shares
+from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched_equations
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, Piece, Runs, names_of
+from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.selection import Selection, settle
 from eqdisc.discovery.dynamics.thinning import thinned
@@ -43,7 +45,7 @@ class Procedure:
         found, texts = self.searched, names_of(self.options.get("constraints"))
         record, choice = found.record, found.choice
         if self._pieces is not self.runs.pieces:
-            record = found.layout.record(self.runs.pieces)
+            record = found.layout.record(self.runs.pieces, TOLERANCE if found.detailed else 0.0)
         if self.solver is None and not texts:
             if record is not found.record:
                 choice = replace(settle(record, choice.fit.estimate), rivals={})
@@ -82,7 +84,22 @@ class Procedure:
             if share > needed and layout.order >= best.layout.order - (share > _NEEDS_VELOCITY):
                 rival = self._search(layout, self._libraries)
                 best = rival if _CLEARLY_BETTER * _unexplained(rival) < share else best
-        return best
+        return (
+            self._shortened(best)
+            if self._libraries is None and is_patchwork(best.record, best.choice)
+            else best
+        )
+
+    def _shortened(self, detailed: Outcome) -> Outcome:
+        """The shortest model that follows the runs to within the tolerance."""
+        record = Record(detailed.record.stretches, detailed.record.roles, TOLERANCE)
+        start = detailed.choice.fit.estimate
+        candidates = {
+            equation: detailed.vocabulary.candidates(record, equation)
+            for equation in patched_equations(record, start)
+        }
+        choice = Selection(record, candidates).run(start.with_drift(0 * start.slack.drift))
+        return replace(detailed, record=record, choice=choice, detailed=detailed)
 
     @cached_property
     def _pieces(self) -> Sequence[Piece]:
@@ -126,6 +143,7 @@ class Procedure:
         )
         record = layout.record(self._pieces)
         candidates = {e: vocabulary.candidates(record, e) for e in record.roles.unknown}
+        choice = Selection(record, candidates).run()
         details = FitDetails(
             rows=sum(len(piece.time) for piece in self.runs.pieces),
             dropped=self.runs.dropped,
@@ -133,7 +151,7 @@ class Procedure:
             excluded=vocabulary.excluded if isinstance(vocabulary, Listed) else {},
             origins=self.runs.origins,
         )
-        return Outcome(layout, vocabulary, record, Selection(record, candidates).run(), details)
+        return Outcome(layout, vocabulary, record, choice, details)
 
 
 def _unexplained(outcome: Outcome) -> float:

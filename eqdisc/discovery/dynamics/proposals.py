@@ -5,9 +5,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.candidates import Candidates
 from eqdisc.discovery.dynamics.costs import Costs
-from eqdisc.discovery.dynamics.model import Factor, Sum, Term, adjustable, structure
+from eqdisc.discovery.dynamics.model import Factor, Sum, Term, adjustable, stepped, structure
 from eqdisc.discovery.dynamics.regression import Regression, unit_columns
 from eqdisc.discovery.dynamics.seeds import Seeds
 from eqdisc.discovery.dynamics.subsets import SubsetSearch
@@ -18,10 +19,12 @@ Terms: TypeAlias = Sequence[Term]
 _BEAM = 8
 # A whole tier is pruned backward, or tried as the base of a new factor, up to these sizes.
 _LARGEST_PRUNED, _LARGEST_BASE = 60, 15
-_SEEDS_REFINED = 10
+_SEEDS_REFINED = 8
 _FACTOR_ROUNDS = 4
 # Nats behind the lead within which a subset is fitted in full, and a new factor is kept.
 _SUBSET_MARGIN, _FACTOR_MARGIN = 25.0, 8.0
+# A factor that gains this many nats makes the rest of its shortlist obsolete.
+_BREAKTHROUGH = 100.0
 
 
 class Proposal(NamedTuple):
@@ -54,8 +57,8 @@ class EquationSearch:
         for terms in [(), *starts]:
             self._consider(terms)
         bases = self._choose_terms(candidates, candidates.tiers)
-        if candidates.seeds:
-            seeds = Seeds(self._regression, candidates.seeds)
+        seeds = Seeds(self._regression, candidates.seeds)
+        if seeds.terms:
             for _ in range(_FACTOR_ROUNDS):
                 before = self._ranked()[0].length
                 if not self._invent_factors(seeds, bases + self._leading_bases()):
@@ -137,38 +140,62 @@ class EquationSearch:
 
     def _invent_factors(self, seeds: Seeds, bases: Sequence[Terms]) -> bool:
         """Refine the most promising pairs of a base and a seed. True if one is now near the lead."""
-        prices = np.array([self._price(term) for term in seeds.terms])
-        promising: list[tuple[float, list[Term]]] = []
-        for base in {frozenset(base): base for base in bases}.values():
-            nats = self._regression.nats(seeds.squares(base, self._free(base)))
-            lengths = np.nan_to_num(nats + prices + self._cost(base), nan=np.inf)
-            promising += [(lengths[i], [*base, seeds.terms[i]]) for i in np.argsort(lengths)[:6]]
-        promising.sort(key=lambda pair: pair[0])
-
         refined, near_lead = 0, False
-        for length, terms in promising:
+        for length, terms in self._shortlist(seeds, bases):
             lead = self._ranked()[0].length
-            if refined == _SEEDS_REFINED or (refined >= 3 and length > lead + 2 * _SUBSET_MARGIN):
+            # An error that refinement may yet remove is no reason to give up.
+            hopeless = length > lead + _SUBSET_MARGIN and not self._regression.is_patterned
+            if structure(terms) in self._tried or (refined >= 3 and hopeless):
+                continue
+            self._tried.add(structure(terms))
+            refined += 1
+            if proposal := self._consider(terms):
+                near_lead |= self._trim(proposal).length < lead + _FACTOR_MARGIN
+            if self._ranked()[0].length < lead - _BREAKTHROUGH and refined > _SEEDS_REFINED:
                 break
-            if structure(terms) not in self._tried:
-                self._tried.add(structure(terms))
-                refined += 1
-                if proposal := self._consider(terms):
-                    near_lead |= self._trim(proposal).length < lead + _FACTOR_MARGIN
         return near_lead
+
+    def _shortlist(self, seeds: Seeds, bases: Sequence[Terms]) -> list[tuple[float, list[Term]]]:
+        """Pairs to refine, with their expected lengths: the best, and the best of each function."""
+        bases = list({frozenset(base): base for base in bases}.values())
+        nats = np.array([self._regression.nats(seeds.squares(b, self._free(b))) for b in bases])
+        costs = np.add.outer(list(map(self._cost, bases)), list(map(self._price, seeds.terms)))
+        lengths = np.nan_to_num(nats + costs, nan=np.inf)
+        functions = [term[-1][:2] for term in seeds.terms]
+        forms = [structure([term]) for term in seeds.terms]
+
+        def best(table: Floats, kinds: Sequence[object], count: int) -> list[tuple[int, int]]:
+            rows, firsts = table.argmin(axis=0), dict[object, tuple[int, int]]()
+            for seed in np.argsort(table.min(axis=0)).tolist():
+                firsts.setdefault(kinds[seed], (rows[seed], seed))
+            return list(firsts.values())[:count]
+
+        # A large base hides a poor start, so small ones get a list of their own.
+        small = np.array([len(base) <= 2 for base in bases])[:, None]
+        frugal = best(np.where(small, lengths, np.inf), functions, _SEEDS_REFINED)
+        pairs = best(lengths, forms, _SEEDS_REFINED // 2) + best(lengths, functions, _SEEDS_REFINED)
+        chosen = list(dict.fromkeys(frugal + pairs))
+        if not self._regression.is_patterned:
+            chosen.sort(key=lambda pair: lengths[pair])
+        return [(lengths[base, seed], [*bases[base], seeds.terms[seed]]) for base, seed in chosen]
 
     def _trim(self, proposal: Proposal) -> Proposal:
         """Drop terms, refitting the inner constants, for as long as the description shortens."""
         regression = self._regression
         while len(terms := proposal.side.terms) > 1:
-            tangents = regression.tangents(proposal.side, self._free(terms))
-            block = np.hstack([regression.columns(terms), np.nan_to_num(tangents)])
+            factors = self._free(terms)
+            tangents = np.nan_to_num(regression.tangents(proposal.side, factors))
+            block = np.hstack([regression.columns(terms), tangents])
             options = []
             for index in range(len(terms)):
                 rest = terms[:index] + terms[index + 1 :]
                 if len(adjustable(rest)) == len(adjustable(terms)):
-                    _, residual = least_squares(np.delete(block, index, axis=1), regression.target)
-                    options.append((regression.nats(residual @ residual) + self._cost(rest), rest))
+                    weights, left = least_squares(
+                        np.delete(block, index, axis=1), regression.target
+                    )
+                    moves = stepped(factors, weights[len(rest) :].clip(-10, 10))
+                    length = regression.nats(left @ left) + self._cost(rest)
+                    options.append((length, Sum(rest, weights).replaced(moves).terms))
             expected, rest = min(options, key=lambda option: option[0], default=(np.inf, ()))
             shorter = self._consider(rest) if expected < proposal.length + 3 else None
             if shorter is None or shorter.length > proposal.length:

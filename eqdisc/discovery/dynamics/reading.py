@@ -35,6 +35,14 @@ class DynamicsOptions(TypedDict, total=False):
     constraints: Sequence[str] | str | None
 
 
+@dataclass(frozen=True)
+class NamedRun:
+    """A table that messages call by a name, such as that of the file it was read from."""
+
+    name: str
+    table: Dataset
+
+
 class Piece(NamedTuple):
     """Rows of one run with no gap between them; `values` is (columns, rows)."""
 
@@ -61,7 +69,7 @@ class Runs:
 
 def read_runs(given: Any, time: str | None, options: DynamicsOptions) -> Runs:
     _check(options, time)
-    tables = dict(_tables(given, options.get("run")))
+    tables = dict(labelled_runs(given, options.get("run")))
     first_label, first = next(iter(tables.items()))
     discrete = options.get("discrete", False)
     if discrete and time == "t" and time not in first.names:
@@ -120,7 +128,7 @@ def _check(options: DynamicsOptions, time: str | None) -> None:
         raise EqdiscError("time is the name of the time column; only a map can do without one.")
 
 
-def _tables(given: Any, run: str | None) -> Iterator[tuple[str, Dataset]]:
+def labelled_runs(given: Any, run: str | None) -> Iterator[tuple[str, Dataset]]:
     """Each run with the words that name it in a message."""
     several = isinstance(given, list | tuple)
     if several and not given:
@@ -129,6 +137,8 @@ def _tables(given: Any, run: str | None) -> Iterator[tuple[str, Dataset]]:
         label = f"run {number}" if several else "the run"
         if isinstance(entry, str | PathLike):
             label = f"{label} ({Path(entry).name})"
+        elif isinstance(entry, NamedRun):
+            label, entry = f"{label} ({entry.name})", entry.table
         try:
             table = as_dataset(entry)
         except EqdiscError as error:

@@ -59,10 +59,13 @@ class Roles:
 
 
 class Record:
-    """All stretches end to end, with a weak form for each interval and a coarser one for searches."""
+    """All stretches end to end, with a weak form for each interval and a coarser one to search.
 
-    def __init__(self, stretches: Sequence[Stretch], roles: Roles) -> None:
-        self.stretches, self.roles = stretches, roles
+    Errors within `tolerance`, a share of each state's deviation, are not worth explaining.
+    """
+
+    def __init__(self, stretches: Sequence[Stretch], roles: Roles, tolerance: float = 0.0) -> None:
+        self.stretches, self.roles, self.tolerance = stretches, roles, tolerance
         self.observed = np.hstack([stretch.observed for stretch in stretches])
         self.smoothed = np.hstack([stretch.smoothed for stretch in stretches])
         lengths = [len(stretch.time) for stretch in stretches]
@@ -70,13 +73,17 @@ class Record:
 
         size = np.sqrt(np.mean(self.smoothed**2, axis=1))
         self.size: Floats = np.where(size > 0, size, 1.0)
-        self.precision = _PRECISION * self.size
+        self.precision = np.maximum(_PRECISION * self.size, tolerance * self.smoothed.std(axis=1))
         variance = np.hstack([stretch.variance for stretch in stretches])
         self.noisy: Flags = np.isin(np.arange(len(size)), (*roles.states, *roles.targets))
         self.variance = (variance + self.precision[:, None] ** 2) * self.noisy[:, None]
 
         self.fine = weak.joined([roles.form(stretch.time) for stretch in stretches])
         self.coarse = self.fine.tested(self._test_functions())
+
+    def is_positive(self, variable: int) -> bool:
+        """Whether the variable is nowhere below zero by more than its noise allows."""
+        return bool((self.smoothed[variable] >= -3 * np.sqrt(self.variance[variable])).all())
 
     def values(self, states: Floats) -> Values:
         return Values(states, self.linked)

@@ -20,6 +20,7 @@ class Regression:
 
     def __init__(self, linear: Linearisation, equation: int, independent: float) -> None:
         self.values, self.independent = linear.values, independent
+        self.is_patterned = 2 * independent < linear.form.rows
         self._integral = linear.form.integral
         model, place = linear.estimate.model, linear.equations.index(equation)
         others = [

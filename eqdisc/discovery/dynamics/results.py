@@ -21,7 +21,8 @@ from eqdisc.terms import names_in, symbol
 class Outcome:
     """A fitted model, with all that is needed to write it down.
 
-    `held` are rows over the coefficients whose values constraints hold fixed.
+    `held` are rows over the coefficients whose values constraints hold fixed. `detailed` is a
+    longer model that this one was preferred to for its brevity.
     """
 
     layout: Layout
@@ -30,6 +31,7 @@ class Outcome:
     choice: Choice
     details: FitDetails
     held: Floats | None = None
+    detailed: "Outcome | None" = None
 
     def equation(self, equation: int) -> Equation:
         layout, spelling = self.layout, self._spelling

@@ -7,6 +7,7 @@ import numpy as np
 from eqdisc.analysis import ByTarget, Stability
 from eqdisc.discovery.dynamics.invariants import invariant_notes
 from eqdisc.discovery.dynamics.misfit import unexplained_shares
+from eqdisc.discovery.dynamics.patchwork import TOLERANCE
 from eqdisc.discovery.dynamics.procedure import Procedure
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, read_runs
 from eqdisc.discovery.dynamics.results import Outcome
@@ -141,4 +142,10 @@ def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
         )
     if rivals:
         notes.append(f"The runs do not rule out {rivals[0]}. Runs from other starts could decide.")
+    if outcome.detailed is not None:
+        rivals.append(outcome.detailed.equation(equation))
+        notes.append(
+            f"No short equations fit to within the noise, so effects below about {TOLERANCE:.0%} of "
+            "the states' spread were left out. The last alternative includes them."
+        )
     return outcome.equation(equation).replace(notes=notes, alternatives=rivals)

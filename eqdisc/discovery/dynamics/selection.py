@@ -8,15 +8,17 @@ import numpy as np
 from eqdisc.discovery.dynamics.candidates import Candidates, monomials
 from eqdisc.discovery.dynamics.costs import Costs
 from eqdisc.discovery.dynamics.misfit import assess
-from eqdisc.discovery.dynamics.model import Model, Sum, Term, structure
+from eqdisc.discovery.dynamics.model import Model, Sum, Term, adjustable, structure
+from eqdisc.discovery.dynamics.patchwork import is_patchwork
 from eqdisc.discovery.dynamics.proposals import EquationSearch, Proposal
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.regression import Regression
+from eqdisc.discovery.dynamics.shapes import VARIABLE
 from eqdisc.discovery.dynamics.trajectory import Choice, TrajectoryFit, fit_trajectories, insist
-from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack
+from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack, least_squares
 
 _WEAK_ROUNDS = 3
-_JOINT_ROUNDS = 3
+_JOINT_ROUNDS = 5
 _SETTLING_ROUNDS = 3
 # The weak form only approximates the trajectory fit, so proposals this many nats behind get one.
 _PROPOSALS_FITTED, _PROPOSAL_MARGIN = 5, 12.0
@@ -25,16 +27,19 @@ _RIVAL_MARGIN = 3.0
 
 
 class Selection:
-    """The search for the model with the shortest description."""
+    """The search for the model with the shortest description.
+
+    An equation without `candidates` keeps the terms that it has in the starting model.
+    """
 
     def __init__(self, record: Record, candidates: Mapping[int, Candidates]) -> None:
         self._record, self._candidates = record, candidates
         self._costs = Costs(record.roles, record.fine.rows)
         self._pools: dict[int, list[Proposal]] = {}
 
-    def run(self) -> Choice:
-        estimate = _pilot(self._record)
-        for equation in self._record.roles.unknown:
+    def run(self, start: Estimate | None = None) -> Choice:
+        estimate = start or _pilot(self._record)
+        for equation in self._candidates:
             estimate = self._search_alone(estimate, equation)
         return self._search_jointly(settle(self._record, estimate))
 
@@ -63,26 +68,68 @@ class Selection:
 
     def _search_jointly(self, choice: Choice) -> Choice:
         """Replace one equation at a time while that shortens the description of the trajectories."""
-        unknown = self._record.roles.unknown
+        model = choice.fit.estimate.model
+        # An approximation should not park its small corrections in position' = velocity.
+        open_ = [e for e in self._candidates if not (self._record.tolerance and _is_copy(model[e]))]
         rivals: dict[int, list[TrajectoryFit]] = {}
-        for equation in unknown * _JOINT_ROUNDS:
-            own = self._length(choice.fit, choice)
-            fits = [(self._length(fit, choice), fit) for fit in self._challengers(choice, equation)]
-            fits.sort(key=lambda pair: pair[0])
-            if fits and fits[0][0] < own - 1e-3:
-                choice, rivals = settle(self._record, fits[0][1].estimate), {}
+        restarted = set()
+        for turn, equation in enumerate(open_ * _JOINT_ROUNDS):
+            if (
+                turn == len(open_)
+                and not self._record.tolerance
+                and is_patchwork(self._record, choice)
+            ):
+                break  # Further patches would only take time.
+            fits = self._challengers(choice, equation, choice.fit.estimate)
+            winner = self._winner(choice, fits)
+            if (
+                not winner
+                and equation not in restarted
+                and (other := self._restart(choice, equation))
+            ):
+                restarted.add(equation)
+                winner = self._winner(choice, self._challengers(choice, equation, other))
+            if winner:
+                choice, rivals = settle(self._record, winner.estimate), {}
                 continue
-            rivals[equation] = [fit for length, fit in fits if length < own + _RIVAL_MARGIN]
-            if len(rivals) == len(unknown):
+            limit = self._length(choice.fit, choice) + _RIVAL_MARGIN
+            rivals[equation] = [fit for fit in fits if self._length(fit, choice) < limit]
+            if len(rivals) == len(open_):
                 break
         return replace(choice, rivals=rivals)
 
-    def _challengers(self, choice: Choice, equation: int) -> list[TrajectoryFit]:
-        """Trajectory fits of the most promising other right-hand sides for one equation."""
+    def _winner(self, choice: Choice, fits: Sequence[TrajectoryFit]) -> TrajectoryFit | None:
+        """The first fit that beats the choice, and again when resumed: a wandering one may by luck."""
+        limit = self._length(choice.fit, choice) - 1e-3
+        for fit in (fit for fit in fits if self._length(fit, choice) < limit):
+            resumed = fit_trajectories(self._record, fit.estimate)
+            if resumed and self._length(resumed, choice) < limit:
+                return resumed
+        return None
+
+    def _restart(self, choice: Choice, equation: int) -> Estimate | None:
+        """The trajectories of a full quadratic, if the equation is long enough to be suspect.
+
+        Noise in the states weakens a fitted Jacobian, and whitening with that Jacobian then hides
+        the true, stiffer equation. A trajectory fit has no such bias.
+        """
         record, current = self._record, choice.fit.estimate
-        linear = Linearisation(record, record.coarse, current, range(len(current.model)))
+        terms = current.model[equation].terms
+        if len(terms) + 2 * len(adjustable(terms)) < 4:
+            return None
+        values, quadratic = record.values(current.states), monomials(record.roles.arguments, 2, 30)
+        weights, _ = least_squares(
+            values.matrix(quadratic).T, values.total(current.model[equation])
+        )
+        fit = fit_trajectories(record, current.with_side(equation, Sum(tuple(quadratic), weights)))
+        return fit.estimate if fit and fit.squares < 1.1 * choice.fit.squares else None
+
+    def _challengers(self, choice: Choice, equation: int, around: Estimate) -> list[TrajectoryFit]:
+        """Trajectory fits of the most promising other right-hand sides, the shortest first."""
+        record, current = self._record, choice.fit.estimate
+        linear = Linearisation(record, record.coarse, around, range(len(around.model)))
         regression = Regression(linear, equation, choice.coarse_independent)
-        others = [(e, current.model[e].terms) for e in record.roles.unknown if e != equation]
+        others = [(e, around.model[e].terms) for e in record.roles.unknown if e != equation]
         pool = self._pools[equation]
         starts = [current.model[equation].terms, *(proposal.side.terms for proposal in pool[:4])]
         search = EquationSearch(regression, equation, self._costs, others)
@@ -91,7 +138,7 @@ class Selection:
         shortest, fits = self._length(choice.fit, choice), []
         seen = {self._identity(current.model, equation)}
         for side in _leaders(proposals, _PROPOSALS_FITTED) + _leaders(pool, 3):
-            trial = current.with_side(equation, side)
+            trial = around.with_side(equation, side)
             if (identity := self._identity(trial.model, equation)) in seen:
                 continue
             seen.add(identity)
@@ -99,7 +146,7 @@ class Selection:
             if fit := fit_trajectories(record, trial, np.exp(2 * affordable / choice.independent)):
                 shortest = min(shortest, self._length(fit, choice))
                 fits.append(fit)
-        return fits
+        return sorted(fits, key=lambda fit: self._length(fit, choice))
 
     def _cost(self, model: Model) -> float:
         return self._costs.model((e, model[e].terms) for e in self._record.roles.unknown)
@@ -123,6 +170,8 @@ def settle(record: Record, estimate: Estimate) -> Choice:
         fit = fit_trajectories(record, replace(fit.estimate, slack=slack)) or fit
         if np.allclose(before, fit.estimate.slack.drift, rtol=0.5, atol=0):
             break
+    if record.tolerance:
+        return Choice(fit, misfit.independent, misfit.independent)
     # A misfit shows in the coarse rows, so they set the variance that a unit of evidence needs.
     linear = Linearisation(record, record.coarse, fit.estimate, equations)
     whitener = linear.whitener()
@@ -135,6 +184,10 @@ def settle(record: Record, estimate: Estimate) -> Choice:
 def _leaders(proposals: Sequence[Proposal], count: int) -> list[Sum]:
     limit = proposals[0].length + _PROPOSAL_MARGIN
     return [proposal.side for proposal in proposals[:count] if proposal.length < limit]
+
+
+def _is_copy(side: Sum) -> bool:
+    return [[factor.shape for factor in term] for term in side.terms] == [[VARIABLE]]
 
 
 def _spare(record: Record) -> list[Term]:

@@ -19,6 +19,7 @@ class Shape:
     they keep their sign and move by factors, so that no step depends on the units. `pole` is a
     formula that must not cross zero along a run. `numerator` is the power of the variable that
     usually stands above it. Shapes of one `family`, a user's library, share their constants.
+    A `positive` shape is mirrored below zero, where noise can take a state that is nearly zero.
     """
 
     formula: Formula
@@ -27,6 +28,7 @@ class Shape:
     pole: Formula | None = None
     numerator: int = 0
     family: object = None
+    positive: bool = False
 
 
 def _saturation(power: int, cost: float) -> Shape:
@@ -44,7 +46,7 @@ VARIABLE = Shape(lambda m, x, c: x[0])
 
 # Without inner constants, for variables in any unit.
 RECIPROCAL = Shape(lambda m, x, c: 1 / x[0], 4.0, pole=lambda m, x, c: x[0])
-ROOT = Shape(lambda m, x, c: m.sqrt(x[0]), 4.5)
+ROOT = Shape(lambda m, x, c: m.sqrt(x[0]), 4.5, positive=True)
 MAGNITUDE = Shape(lambda m, x, c: abs(x[0]), 4.0)
 SIGN = Shape(lambda m, x, c: m.sign(x[0]), 5.0)
 NORM = Shape(lambda m, x, c: m.sqrt(sum(v**2 for v in x)), 5.0)
@@ -65,8 +67,8 @@ SATURATIONS = {1: _saturation(1, 2.5), 2: _saturation(2, 3.0)} | {
     power: _saturation(power, 4.0) for power in (3, 4, 5, 6)
 }
 EXPONENTIAL = Shape(lambda m, x, c: m.exp(c[0] * x[0]), 3.5)
-LOGARITHM = Shape(lambda m, x, c: m.log(c[0] * x[0]), 3.5)
-POWER = Shape(lambda m, x, c: x[0] ** c[0], 4.5, offsets=(0,))
+LOGARITHM = Shape(lambda m, x, c: m.log(c[0] * x[0]), 3.5, positive=True)
+POWER = Shape(lambda m, x, c: x[0] ** c[0], 4.5, offsets=(0,), positive=True)
 SCALED_SINE = Shape(lambda m, x, c: m.sin(c[0] * x[0]), 3.5)
 SCALED_COSINE = Shape(lambda m, x, c: m.cos(c[0] * x[0]), 3.5)
 WAVE = Shape(lambda m, x, c: m.sin(c[0] * x[0] + c[1]), 3.5, offsets=(1,))

@@ -80,7 +80,7 @@ def fit_trajectories(
         if change < 0.1 * fit.squares / rows:
             break
         estimate, previous = fit.estimate, fit.squares
-    return fit if change < 5 * fit.squares / rows and _is_defined(record, fit.estimate) else None
+    return fit if change < 5 * fit.squares / rows and _is_sound(record, fit.estimate) else None
 
 
 def insist(record: Record, start: Estimate, solve: StepSolver = free_step) -> TrajectoryFit:
@@ -106,9 +106,14 @@ def insist(record: Record, start: Estimate, solve: StepSolver = free_step) -> Tr
         ) from None
 
 
-def _is_defined(record: Record, estimate: Estimate) -> bool:
-    values = record.values(estimate.states)
-    return all(np.isfinite(values.total(side)).all() for side in estimate.model)
+def _is_sound(record: Record, estimate: Estimate) -> bool:
+    """False where the model is undefined, or so steep that any residual would pass for noise."""
+    form, values, targets = record.fine, record.values(estimate.states), list(record.roles.targets)
+    rates = np.array([values.total(side) for side in estimate.model])
+    defect = form.left @ estimate.states[targets].T - form.integral @ rates.T
+    changes = np.linalg.norm(form.left @ record.observed[targets].T, axis=0)
+    rounding = record.precision[targets] * np.sqrt(form.rows)
+    return bool((np.linalg.norm(defect, axis=0) <= 2 * changes + rounding).all())
 
 
 def _step(record: Record, estimate: Estimate, solve: StepSolver) -> TrajectoryFit:

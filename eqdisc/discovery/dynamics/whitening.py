@@ -105,7 +105,9 @@ class Linearisation:
 
     def floor(self, whitener: Whitener) -> float:
         """The whitened sum of squares that rounding and quadrature leave to a perfect model."""
-        rounding = np.outer(self.form.gain, self.record.precision[self.targets] ** 2)
+        # Such errors are smooth, so a coarse form averages none of them away.
+        gain = self.form.gain * (self.record.fine.rows / self.form.rows)
+        rounding = np.outer(gain, self.record.precision[self.targets] ** 2)
         return float((self.quadrature + rounding).ravel() @ whitener.deviations**-2)
 
     def columns(self, equation: int, terms: Sequence[Term]) -> Floats:
