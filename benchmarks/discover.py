@@ -29,7 +29,6 @@ from . import laws
 from .recovery import recovered
 
 ROWS = 10_000
-TIME_LIMIT = 10
 _COLUMN = re.compile(r"(\w+)(?: \[(.*)\])?(?: (\S+) (\S+))?")
 
 
@@ -86,12 +85,12 @@ def without_units(problem: Problem) -> Problem:
     return replace(problem, units={}, ranges=problem.box)
 
 
-def report_recovery(problems: Sequence[Problem], noise: float, seed: int) -> None:
+def report_recovery(problems: Sequence[Problem], noise: float, seed: int, limit: float) -> None:
     times, successes, cut_short = [], 0, 0
     for problem in problems:
         table = problem.table(noise, seed)
         started = time.process_time()
-        law = eq.discover(table, problem.target, time_limit=TIME_LIMIT)
+        law = eq.discover(table, problem.target, time_limit=limit)
         times.append(time.process_time() - started)
         verdict = recovered(law.expr, problem.formula, problem.box)
         successes += bool(verdict)
@@ -112,7 +111,7 @@ def report_measured(data: Path) -> None:
         if not isinstance(entry["target"], str):
             continue
         table = eq.read(data / "measured" / file)
-        law = eq.discover(table, entry["target"], time_limit=TIME_LIMIT)
+        law = eq.discover(table, entry["target"])
         constants = {f"c{index}": value for index, value in enumerate(entry["constants"])}
         known = _formula(entry["law"], table.names).subs(constants)
         inputs = table.working([name for name in table.names if name != entry["target"]])
@@ -131,7 +130,7 @@ def report_pure_noise(seed: int, trials: int = 100) -> None:
         names = ["a [m]", "b [s]", "c [kg]", "d [m]", "e"][: generator.integers(1, 6)]
         table = {name: generator.uniform(1, 5, rows) for name in names}
         draw = (generator.normal, generator.uniform, generator.lognormal)[trial % 3]
-        law = eq.discover({**table, "y [m/s]": draw(size=rows)}, "y", time_limit=TIME_LIMIT)
+        law = eq.discover({**table, "y [m/s]": draw(size=rows)}, "y")
         lawless += not law.expr.free_symbols
     print(f"no law in {lawless} of {trials} trials")
 
@@ -146,6 +145,7 @@ def main() -> None:
     parser.add_argument("--no-units", action="store_true")
     parser.add_argument("--only", nargs="+", help="names of the problems to run")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--time-limit", type=float, default=10.0, help="in seconds on the clock")
     options = parser.parse_args()
     if options.suite == "measured":
         return report_measured(options.data)
@@ -158,7 +158,7 @@ def main() -> None:
         if not options.only or problem.name in options.only
     ]
     for noise in options.noise:
-        report_recovery(problems, noise, options.seed)
+        report_recovery(problems, noise, options.seed, options.time_limit)
 
 
 if __name__ == "__main__":

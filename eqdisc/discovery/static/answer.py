@@ -98,7 +98,11 @@ class Answer:
             cause = "its time limit" if self.outcome.stopped_by == "time" else "an interrupt"
             yield f"The search was cut short by {cause}; this is the best law found until then."
         singular = self.outcome.ranking.singular
-        if singular and not lawless and singular.fit.squares < 0.5 * best.fit.squares:
+        if (
+            singular
+            and singular.length() < best.length() - _RIVAL_MARGIN
+            and beats_chance(singular)
+        ):
             with np.errstate(all="ignore"):
                 form = text_of(formula_of(singular.fit, self.table).form)
             yield (

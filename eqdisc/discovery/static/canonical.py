@@ -12,12 +12,14 @@ from .tree import (
     BRACKET,
     Call,
     Factor,
+    Product,
     Sum,
     Term,
     call,
     factor_shape,
     product_shape,
     shape,
+    spliced,
     walk,
     with_sum,
 )
@@ -51,11 +53,29 @@ def _numbers(terms: Sum) -> list[float]:
 
 
 def _flat_sum(terms: Sum, space: Space) -> Sum:
-    totals: dict[tuple[Factor, ...], float] = {}
+    totals: dict[Product, float] = {}
     for term in terms:
         for part in _spread(_tidy_term(term, space)):
             totals[part.factors] = totals.get(part.factors, 0.0) + part.coefficient
+    _absorb_into_logarithms(totals)
     return _ordered([Term(total, factors) for factors, total in totals.items() if total])
+
+
+def _absorb_into_logarithms(totals: dict[Product, float]) -> None:
+    """Rewrite a·P + b·P·log(c·x), which has a constant too many, as b·P·log(c′·x)."""
+    for factors, slope in list(totals.items()) if len(totals) > 1 else ():
+        for position, (base, power, fitted) in enumerate(factors):
+            if (
+                isinstance(base, int)
+                or base.function != "log"
+                or (len(base.terms), power, fitted) != (1, 1, False)
+            ):
+                continue
+            offset = totals.get(others := spliced(factors, position))
+            if offset and factors in totals and abs(offset) < 100 * abs(slope):
+                del totals[others], totals[factors]
+                scaled = call("log", base.terms[0].times(scale=math.exp(offset / slope)))
+                totals[spliced(factors, position, scaled)] = slope
 
 
 def _ordered(terms: list[Term]) -> Sum:
@@ -88,7 +108,7 @@ def _tidy_term(term: Term, space: Space) -> Term:
                 raise ArithmeticError("an empty bracket")
             if len(terms) == 1 and not terms[0].factors:
                 continue
-            if len(terms) == 1 and not base.function and _dissolves(terms[0], factor):
+            if len(terms) == 1 and not base.function and _dissolves(terms[0], factor, space):
                 coefficient *= _real_power(terms[0].coefficient, power)
                 pending += [Factor(b, p * power, f or fitted) for b, p, f in terms[0].factors]
             else:
@@ -103,9 +123,14 @@ def _tidy_term(term: Term, space: Space) -> Term:
     return _product(coefficient, factors)
 
 
-def _dissolves(inner: Term, outer: Factor) -> bool:
-    """A group under a fitted power stays together, so that its variables share that power."""
-    return not outer.fitted or len(inner.factors) == 1
+def _dissolves(inner: Term, outer: Factor, space: Space) -> bool:
+    """A group under a fitted power stays together, and so does √(x²), which is not x."""
+    if outer.fitted or outer.power % 1:
+        signed = (
+            isinstance(f.base, int) and not space.never_negative[f.base] for f in inner.factors
+        )
+        return not any(signed) and (not outer.fitted or len(inner.factors) == 1)
+    return True
 
 
 def _real_power(value: float, power: float) -> float:
@@ -143,11 +168,15 @@ def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Fact
                 pulled.append(found[0])
             continue
         powers = [factor.power for factor in found]
+        outside = sum(f.power for f in factors if f.base == base and not f.fitted) / outer_power
         if isinstance(base, int) and space.positive[base]:
-            outside = sum(
-                factor.power for factor in factors if factor.base == base and not factor.fitted
-            )
-            shift = _cheapest_shift(powers, outside / outer_power, outer_power, space)
+            shift = _cheapest_shift(powers, outside, outer_power, space)
+        elif (
+            isinstance(base, int)
+            and space.never_negative[base]
+            and outer_power < 0 < -outside == max(powers)
+        ):
+            shift = -outside  # x/(K + x) as 1/(K/x + 1), which holds at x = 0 too.
         else:
             shift = 0.0 if outer_power % 1 else max(min(powers), 0.0) + min(max(powers), 0.0)
         if shift:

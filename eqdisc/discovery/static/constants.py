@@ -82,7 +82,7 @@ def plain_coefficients(fit: Fit, space: Space) -> Iterator[Match]:
         path, position, inner = places[term]
         value = fit.program.coefficient(term, belief.mean) or 1e-300
         spread = math.sqrt(belief.variance(belief.axis(term.slot)))
-        error = max(spread if term.logarithmic else spread / abs(value), 1e-13)
+        error = min(max(spread if term.logarithmic else spread / abs(value), 1e-13), 10.0)
         number, odds = nearest_number(value, error, inner)
         # A number cannot save more than the constant was charged.
         return Match(path, position, number, error, min(odds, charged - number.cost))

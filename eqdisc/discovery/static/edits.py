@@ -28,7 +28,6 @@ from .space import Space
 from .tree import (
     BRACKET,
     Call,
-    Factor,
     Path,
     Product,
     Sum,

@@ -9,28 +9,31 @@ from typing import TypeAlias
 from eqdisc.arrays import Floats
 
 from . import edits, seeds
+from .budget import Budget
 from .pool import Candidate, Pool
 from .proposals import Proposal
 from .refine import refine
+from .sample import Sample
 from .tree import Sum, is_rational
 from .vocabulary import Vocabulary
 
 Move: TypeAlias = Callable[[edits.Site], Iterable[Proposal]]
 
-MOST_CONSTANTS_OF_A_LAW = 7
-"""An exact fit with more constants than this may be a series that has converged."""
+
+def is_conclusive(candidate: Candidate, sample: Sample) -> bool:
+    """Whether an exact fit is the law. With many constants it may be a series that has converged."""
+    constants = candidate.complexity.constants
+    return constants <= 4 or (constants <= 8 and candidate.squares < 1e-3 * sample.rounding)
 
 
 class Exploration:
-    def __init__(self, vocabulary: Vocabulary, deadline: float) -> None:
+    def __init__(self, vocabulary: Vocabulary, budget: Budget) -> None:
         self._vocabulary = vocabulary
-        self.pool = Pool(vocabulary.space, vocabulary.sample, deadline)
+        self.pool = Pool(vocabulary.space, vocabulary.sample, budget)
 
     def _exact(self) -> list[Candidate]:
         """The shortest exact law, if there is one."""
-        return [
-            c for c in self.pool.exact()[:1] if c.complexity.constants <= MOST_CONSTANTS_OF_A_LAW
-        ]
+        return [c for c in self.pool.exact()[:1] if is_conclusive(c, self.pool.sample)]
 
     def leaders(self, count: int) -> list[Sum]:
         """The best few at each rate of exchange between size and accuracy."""

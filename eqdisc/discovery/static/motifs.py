@@ -67,6 +67,10 @@ def _signed_unit(extent: Extent) -> Grid:
     return _scales(1.0, -1.0) if extent.pure else ()
 
 
+def _if_signed(extent: Extent) -> Grid:
+    return _scales(1.0) if extent.low < 0 < extent.high else ()
+
+
 def _angles(extent: Extent) -> Grid:
     if not extent.pure or not 0.1 < extent.large < 100:
         return ()
@@ -139,12 +143,14 @@ _SHARED = (
 )
 FACTORS = (
     Motif(call("exp", _U), _within_one, 1.0, 2.5, nests=True),
+    Motif(call(BRACKET, _SQUARE), _if_signed, 0.01, 3.0),
     Motif(_BINOMIAL, _signed_unit, 1.0, 1.0, nests=True),
     Motif(_BINOMIAL, _knees, 0.5, 2.5, nests=True),
     Motif(_BINOMIAL, _roots, 0.25, 3.0, nests=True),
     Motif(call(BRACKET, Term(-1.0), _EXP), _either_sign(_decays), 0.15, 5.0),
     Motif(call(BRACKET, _ONE, _EXP), _either_sign(_decays), 0.03, 6.0),
     Motif(call(BRACKET, _ONE, _EXP), _either_sign(_places), 0.02, 6.5),
+    Motif(call(BRACKET, Term(-1.0), _EXP), _either_sign(_places), 0.003, 7.0),
     Motif(call(BRACKET, _ONE, _SQUARE), _places, 0.02, 7.0),
     Motif(call("log", _U), lambda extent: _scales(3 / extent.small, 0.3 / extent.large), 0.05, 4.0),
     Motif(call("sin", _U), _slow_waves, 0.03, 5.0),

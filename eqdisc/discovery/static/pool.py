@@ -1,7 +1,6 @@
 """The candidates fitted on one sample, and the choice of which to develop next."""
 
 import math
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .budget import Budget
 from .canonical import tidy, with_twins_equal
 from .proposals import EVIDENCE, Proposal
 from .refine import Fit, refine
@@ -18,14 +18,10 @@ from .space import Complexity, Space
 from .tree import Sum, factors_of, shape, spliced, walk, with_sum
 
 MOST_CONSTANTS = 14
-_MOST_ATTEMPTS = 3
+_FREE_ATTEMPTS = 3
 _SIGNIFICANT = 3.0
 _NEGLIGIBLE = 0.03
 _LARGEST_SIZE = 85.0
-
-
-class OutOfTime(Exception):
-    """The time limit has passed."""
 
 
 class Candidate(NamedTuple):
@@ -50,16 +46,17 @@ class _Record:
 
     def deserves_another(self, promised: float) -> bool:
         """A shape gets another start only if that promises a better minimum than the one found."""
-        return not self.attempts or (
-            self.attempts < _MOST_ATTEMPTS and promised < 0.7 * self.squares
+        needed = (
+            0.7 if self.attempts < _FREE_ATTEMPTS else 0.01 ** (self.attempts - _FREE_ATTEMPTS + 1)
         )
+        return not self.attempts or promised < needed * self.squares
 
 
 class Pool:
-    def __init__(self, space: Space, sample: Sample, deadline: float, final: bool = False) -> None:
+    def __init__(self, space: Space, sample: Sample, budget: Budget, final: bool = False) -> None:
         self.space, self.sample = space, sample
         self.candidates: dict[str, Candidate] = {}
-        self._deadline, self._final = deadline, final
+        self._budget, self._final = budget, final
         self._tolerance = max(0.1 / len(sample), 1e-5) if final else 2e-3
         self._tried: dict[tuple[str, bool], _Record] = {}
 
@@ -133,8 +130,6 @@ class Pool:
         return True
 
     def _fit(self, model: Sum, promised: float, rounded: bool = True) -> Fit | None:
-        if time.monotonic() > self._deadline:
-            raise OutOfTime
         # Looking up the untidy shape first spares most repeats the cost of tidying.
         untidy = shape(model), rounded
         if untidy in self._tried and not self._tried[untidy].deserves_another(promised):
@@ -149,6 +144,9 @@ class Pool:
         if not record.deserves_another(promised):
             return None
         record.attempts += 1
+        self._budget.spend(
+            1 + sum(1 + len(term.factors) / 4 for _, inner in walk(model) for term in inner.terms)
+        )
         fit = refine(model, self.sample, tolerance=self._tolerance) if model else None
         if fit:
             record.squares = min(record.squares, fit.squares)

@@ -10,6 +10,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.solvers.beam import orthonormal_rows
 
+from .budget import Budget
 from .constants import plain_coefficients
 from .domain import Gaps
 from .pool import Candidate, Pool
@@ -22,7 +23,7 @@ from .tree import Sum, Term, is_rational, variables_of
 _KEPT = 10
 _MOST_OUTLIERS = 200
 _CHANCE_MARGIN = 2.0
-_FEWEST_INDEPENDENT_ROWS = 10.0
+_FEWEST_INDEPENDENT_ROWS = 6.0
 
 
 class Law(NamedTuple):
@@ -76,11 +77,12 @@ class Ranking:
     def add(self, models: Iterable[Sum]) -> None:
         self._rank(models)
         if not self.laws[0].is_exact and self.weigh(self.laws[0].fit.prediction):
-            earlier, self.laws = self.laws, []
+            earlier, self.laws = [*self.laws, *filter(None, [self.singular])], []
+            self.singular = None
             self._rank(law.fit.model for law in earlier)
 
     def _rank(self, models: Iterable[Sum]) -> None:
-        pool = Pool(self._space, self.sample, math.inf, final=True)
+        pool = Pool(self._space, self.sample, Budget(), final=True)
         for law in self.laws:
             pool.adopt(law.candidate)
         for model in ((Term(),), *models):
@@ -91,7 +93,7 @@ class Ranking:
             law = known.get(id(candidate)) or self._law(candidate)
             if law and (id(candidate) in known or self._gaps.are_clear_for(candidate.model)):
                 sound.append(law)
-            elif law and not sound:
+            elif law and not (self.singular and self.singular.length() < law.length()):
                 self.singular = law
         sound.sort(key=lambda law: round(law.length(), 6))
         kept = set(map(id, _worth_keeping([law.candidate for law in sound], _KEPT)))

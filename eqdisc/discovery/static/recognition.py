@@ -3,12 +3,15 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
 import sympy as sp
 
 from eqdisc.equations import Constant, Equation, split_formula
+from eqdisc.errors import EqdiscError
 from eqdisc.terms import exact, symbol, text_of
 from eqdisc.units import Dimension, Unit, parse_unit
 
@@ -34,6 +37,11 @@ class Reading(NamedTuple):
     number: sp.Expr
     powers: tuple[tuple[Known, sp.Rational], ...]
     odds: float
+
+    @property
+    def value(self) -> float:
+        """In SI."""
+        return float(self.number) * math.prod(k.value ** float(power) for k, power in self.powers)
 
 
 @cache
@@ -98,12 +106,20 @@ def recognise(law: Equation) -> tuple[Equation | None, list[str]]:
     """The law with the recognised values in place of fitted ones, if there are any, and a note."""
     taken = {*law.symbol_units, *law.constants}
     replacements, constants = {}, dict(law.constants)
-    for name, constant in law.constants.items():
+    values, covariance = np.array(list(law.values.values())), law.covariance
+    for index, (name, constant) in enumerate(law.constants.items()):
         if constant.exact is not None or not abs(constant.magnitude) > 5 * constant.error:
             continue
         reading = max(_readings(constant), key=lambda reading: reading.odds, default=None)
         if reading is None or reading.odds < _ODDS_NEEDED:
             continue
+        if (variance := covariance[index, index]) > (1e-13 * constant.magnitude) ** 2:
+            # The other constants move with this one, as far as the data allow it to move.
+            change = reading.value / constant.unit.scale - values[index]
+            if not reading.powers and change**2 > 16 * variance:
+                continue
+            values = values + covariance[index] * change / variance
+            covariance = covariance - np.outer(covariance[index], covariance[index] / variance)
         del constants[name]
         replacements[symbol(name)] = reading.number
         for known, power in reading.powers:
@@ -112,12 +128,22 @@ def recognise(law: Equation) -> tuple[Equation | None, list[str]]:
                 own += "_"
             constants[own] = Constant.given(exact(known.value), known.unit)
             replacements[symbol(name)] *= symbol(own) ** power
-    if not replacements:
-        return None, []
-    form = sp.Add(*(w * t for w, t in zip(law.weights, law.terms, strict=True))).xreplace(
-        replacements
-    )
+    for name, value in zip(law.constants, values.tolist(), strict=True):
+        if name in constants:
+            constants[name] = replace(constants[name], magnitude=value)
+    return _rewritten(law, replacements, constants) if replacements else (None, [])
+
+
+def _rewritten(
+    law: Equation, replacements: dict[sp.Symbol, sp.Expr], constants: dict[str, Constant]
+) -> tuple[Equation | None, list[str]]:
+    summands = (weight * term for weight, term in zip(law.weights, law.terms, strict=True))
+    form = sp.Add(*summands).xreplace(replacements)
     terms, weights = split_formula(form, list(constants), law.variables)
     recognised = Equation(law.left, terms, weights, law.symbol_units, constants, ranges=law.ranges)
     values = ", ".join(f"{name} = {text_of(value)}" for name, value in replacements.items())
-    return recognised, [f"Within its uncertainty, {values}: {law.target} = {text_of(form)}."]
+    try:
+        recognised.form  # noqa: B018 - building it checks the units
+    except EqdiscError:  # A plain number cannot turn radians into cycles.
+        return None, [f"Within its uncertainty, {values}."]
+    return recognised, [f"Within its uncertainty, {values}: {recognised.text(named=True)}."]

@@ -6,7 +6,6 @@ effort is counted in rounds and edits, so the same data always give the same ans
 
 import itertools
 import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -14,8 +13,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from . import edits, seeds
-from .exploration import MOST_CONSTANTS_OF_A_LAW, Exploration
-from .pool import OutOfTime
+from .budget import Budget, OutOfTime, OutOfWork
+from .exploration import Exploration, is_conclusive
 from .ranking import Law, Ranking
 from .refine import Fit, refine
 from .sample import Sample
@@ -25,6 +24,9 @@ from .tree import evaluate, variables_of
 from .vocabulary import Vocabulary, groups_of
 
 _ROWS = 256
+_MOST_ROUNDS = 6
+_WORK = 36_000
+"""In terms fitted, which is about six seconds."""
 _MOST_LEARNED = 16
 _SHORT_LAW = 22.0
 
@@ -50,7 +52,7 @@ _SCHEDULE = (
 class Settings:
     time_limit: float = math.inf
     effort: float = 1.0
-    """Multiplies the largest number of rounds."""
+    """Multiplies the work allowed and the patience."""
     seed: int = 0
     known_weights: bool = False
     """Keep the sample's weights, in place of estimating how the scatter varies."""
@@ -68,6 +70,8 @@ def search(space: Space, sample: Sample, settings: Settings) -> Outcome:
         state = _Search(space, sample, settings)
         try:
             state.run()
+        except OutOfWork:
+            state.confirm(8)
         except (OutOfTime, KeyboardInterrupt) as reason:
             state.confirm(2)
             return Outcome(state.ranking, "time" if isinstance(reason, OutOfTime) else "interrupt")
@@ -77,7 +81,7 @@ def search(space: Space, sample: Sample, settings: Settings) -> Outcome:
 class _Search:
     def __init__(self, space: Space, sample: Sample, settings: Settings) -> None:
         self._space, self._settings = space, settings
-        self._deadline = time.monotonic() + settings.time_limit
+        self._budget = Budget(settings.effort * _WORK, settings.time_limit)
         self._generator = np.random.default_rng(settings.seed)
         self._everything = tuple(range(len(sample.inputs)))
         self._edited: dict[bool, set[str]] = {False: set(), True: set()}
@@ -87,17 +91,16 @@ class _Search:
 
     def run(self) -> None:
         self.confirm(4)
-        count = math.ceil(self._settings.effort * len(_SCHEDULE))
         plans = itertools.chain(_SCHEDULE, itertools.cycle(_SCHEDULE[-2:]))
         unchanged = 0
-        for number, plan in enumerate(itertools.islice(plans, count)):
+        for number, plan in enumerate(
+            itertools.islice(plans, math.ceil(self._settings.effort * _MOST_ROUNDS))
+        ):
             before = self._best.candidate
-            if self._best.is_exact and (
-                before.complexity.constants <= MOST_CONSTANTS_OF_A_LAW or unchanged
-            ):
+            if self._best.is_exact and (unchanged or is_conclusive(before, self.ranking.sample)):
                 return
             patterned = self._round(plan)
-            self._settings.on_progress((number + 1) / count)
+            self._settings.on_progress(self._budget.share_spent)
             unchanged = unchanged + 1 if self._best.candidate.shape == before.shape else 0
             patience = self._settings.effort * (1 if before.size < _SHORT_LAW else 2)
             if number and not patterned and unchanged >= patience:
@@ -117,7 +120,7 @@ class _Search:
         if relative and (fit := refine(law, sample, steps=0)):
             self.ranking.weigh(evaluate(fit.model, self.ranking.sample.inputs))
         exploration = Exploration(
-            Vocabulary(self._space, self._draw(), self._everything, 0), math.inf
+            Vocabulary(self._space, self._draw(), self._everything, 0), Budget()
         )
         exploration.pool.consider(law)
         return exploration
@@ -147,7 +150,7 @@ class _Search:
         vocabulary = Vocabulary(
             self._space, sample, variables, plan.groups, list(learned)[:_MOST_LEARNED]
         )
-        self._exploration = exploration = Exploration(vocabulary, self._deadline)
+        self._exploration = exploration = Exploration(vocabulary, self._budget)
         for model in carried:
             exploration.pool.consider(model)
         is_noise = not patterned and not sample.evidence and plan is not _SCHEDULE[0]

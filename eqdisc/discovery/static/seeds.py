@@ -6,6 +6,7 @@ order, so that noise neither biases it nor makes it incomparable with other fits
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +24,11 @@ from .proposals import (
     proposed,
     sparse_subsets,
 )
-from .tree import BRACKET, Sum, Term, call
+from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate
 from .vocabulary import Blocks, Vocabulary, log_magnitude
 
 _DEPTH = 7
+_SIMPLEST = 20
 
 
 class Transform(NamedTuple):
@@ -69,7 +71,7 @@ def products(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     factoring, blocks = _factoring(vocabulary, guide, vocabulary.variables), vocabulary.factors
     yield _multiples(factoring, blocks, factoring.subsets(blocks, 3, 16)), (6, 3, 1)
     # Factors that nearly cancel show only together, which takes a wide search of a short list.
-    simplest = blocks.cheapest(250)
+    simplest = blocks.take(np.argsort(blocks.dictionary.costs, kind="stable")[:250])
     yield _multiples(factoring, simplest, factoring.subsets(simplest, 3, 120)), (0, 2, 1)
 
 
@@ -85,7 +87,8 @@ def curves(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
 
     A free power lets almost any factor fit closely, which hides the one that needs none.
     """
-    multiples, exponentials = [], []
+    multiples, exponentials, added = [], [], []
+    (law,) = power_law(vocabulary, guide)
     for variable in vocabulary.variables:
         own = vocabulary.of_one(variable)
         factoring = _factoring(own, guide, tuple(v for v in vocabulary.variables if v != variable))
@@ -94,8 +97,35 @@ def curves(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
             factoring, own.factors, (*factoring.best_of_each(own.factors), *pairs)
         )
         exponentials += _exponentials(factoring, own.addends)
+        others = (factor for factor in law.factors if factor.base != variable)
+        host = tuple(
+            Factor(base, power)
+            for base, exponent, _ in others
+            if (power := round(2 * exponent) / 2)
+        )
+        added += [*_added_curves(own, own.addends, host), *_added_curves(own, own.waves, host)]
     yield multiples, (8, 5)
-    yield exponentials, (3,)
+    yield exponentials, (4,)
+    yield added, (4, 4)
+
+
+def _added_curves(own: Vocabulary, blocks: Blocks, host: Product) -> Iterator[Proposal]:
+    """`host` times a constant plus one or two curves of a kind, such as two decays or two peaks."""
+    sample = own.sample
+    weights = sample.weights * evaluate((Term(1.0, host),), sample.inputs)
+    regression = Regression(sample.weighted_target, weights, weights[None])
+
+    def build(family: Blocks, members: tuple[int, ...]) -> Sum:
+        values, (offset,) = coefficients(family.dictionary, regression, members)
+        terms = (
+            Term(v, (family.factor(m),)) for v, m in zip(values.tolist(), members, strict=True)
+        )
+        return (Term(1.0, (*host, call(BRACKET, Term(float(offset)), *terms))),)
+
+    for entries in blocks.families if np.isfinite(weights).all() else ():
+        family = blocks.take(np.arange(entries.start, entries.stop))
+        levels = pursue(family.dictionary, regression, beam(own, 2, 12))
+        yield from proposed((level[0] for level in levels), partial(build, family))
 
 
 def sums(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
@@ -149,6 +179,10 @@ def _solved(
         return transform.inverse((Term(1.0, ratio),))
 
     yield proposed(sparse_subsets(explicit, regression, beam(vocabulary, _DEPTH, 10)), build)
+    # Powers of one variable are so alike that only a near-exhaustive search tells them apart.
+    simplest = Dictionary(values[:_SIMPLEST], listed.costs[:_SIMPLEST])
+    levels = pursue(simplest, regression, beam(vocabulary, 5, 100))
+    yield proposed((level[0] for level in levels), build)
     if not transform.ratios:
         return
     divisors = -transform.value * vocabulary.group_values[: len(groups)]

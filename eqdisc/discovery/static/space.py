@@ -10,7 +10,7 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 
-from .tree import BRACKET, FUNCTIONS, Call, Factor, Sum, factors_of, walk
+from .tree import BRACKET, FUNCTIONS, Call, Factor, Sum, walk
 
 ROOTS = "sqrt"
 """Stands for fractional and fitted powers among the allowed functions."""
@@ -44,14 +44,13 @@ class Complexity(NamedTuple):
 def power_cost(power: float) -> float:
     """Small integers are cheapest, then halves; the cost of a fraction grows with its digits."""
     numerator, denominator = abs(Fraction(power).limit_denominator(60)).as_integer_ratio()
+    digits = math.log(max(numerator, 1))
     if denominator == 1:
-        size = 1.8 * math.log(max(numerator, 1)) + 0.7 * max(numerator - 4, 0)
+        size = 1.8 * digits + 0.7 * max(numerator - 4, 0)
+    elif denominator == 2:
+        size = 2.4 + 1.2 * digits
     else:
-        size = (
-            1.2 * math.log(max(numerator, 1))
-            + 2.0 * math.log(denominator)
-            + (1.0 if denominator == 2 else 1.4)
-        )
+        size = 1.4 + 2.0 * math.log(denominator) + 1.2 * digits + 1.0 * (numerator > denominator)
     return size + 0.3 * (power < 0)
 
 
@@ -149,16 +148,22 @@ class Space:
         inner = self._sum_complexity(base.terms, signature, base.function or within)
         return Complexity(nats + inner.nats, fitted + inner.constants)
 
-    def allows(self, model: Sum) -> bool:
-        """Whether `model` keeps to the allowed functions and divides by no variable that is zero."""
-        for base, power, fitted in factors_of(model):
-            if abs(power) > _HIGHEST_POWER or (
-                (fitted or power % 1) and ROOTS not in self.functions
-            ):
+    def allows(self, terms: Sum, dividing: bool = False) -> bool:
+        """Whether a model keeps to the allowed functions and divides by no variable that is zero.
+
+        Within a bracket that is itself `dividing`, a variable may reach zero without a pole.
+        """
+        for base, power, fitted in (factor for term in terms for factor in term.factors):
+            is_root = fitted or power % 1
+            if abs(power) > _HIGHEST_POWER or (is_root and ROOTS not in self.functions):
                 return False
             if isinstance(base, int):
-                if power < 0 and not self.never_zero[base]:
+                if power < 0 and not (
+                    self.never_zero[base] or (dividing and self.never_negative[base])
+                ):
                     return False
             elif base.function and base.function not in self.functions:
+                return False
+            elif not self.allows(base.terms, power < 0 and not fitted and not base.function):
                 return False
         return True

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.beam import Dictionary
 
 from . import motifs
@@ -16,7 +16,7 @@ from .canonical import tidy
 from .motifs import Extent, Motif
 from .products import Lister, Ornament, Products, merged
 from .sample import Sample
-from .space import Space
+from .space import ROOTS, Space
 from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
 
 _UNBALANCED_COST = 2.25
@@ -34,8 +34,7 @@ class Blocks:
     families: list[slice]
     """The entries of each motif."""
 
-    def cheapest(self, count: int) -> "Blocks":
-        chosen = np.argsort(self.dictionary.costs, kind="stable")[:count]
+    def take(self, chosen: Indices) -> "Blocks":
         values = self.dictionary.values[chosen] * self.dictionary.scales[chosen, None]
         entries = [self.entries[index] for index in chosen]
         return Blocks(Dictionary(values, self.dictionary.costs[chosen]), entries, self.groups, [])
@@ -59,7 +58,7 @@ class Vocabulary:
 
     def of_one(self, variable: int) -> "Vocabulary":
         """The functions of one variable alone, on a finer grid."""
-        return Vocabulary(self.space, self.sample, (variable,), 24, stretches=(0.7, 1.0, 1.4))
+        return Vocabulary(self.space, self.sample, (variable,), 8, stretches=(0.7, 1.0, 1.4))
 
     @cached_property
     def lister(self) -> Lister:
@@ -74,13 +73,21 @@ class Vocabulary:
         dimensions = self.space.dimensions
         pairs = itertools.combinations(self.variables, 2)
         alike = [(a, b) for a, b in pairs if np.array_equal(dimensions[a], dimensions[b])]
-        for a, b in alike[:_MOST_PAIRS]:
+        operands = [((Factor(a),), b) for a, b in alike[:_MOST_PAIRS]]
+        # A pure number of moderate size is also compared with 1.
+        moderate = np.abs(self.sample.inputs).max(axis=1) < 30
+        operands += [((), b) for b in self.variables if moderate[b] and not dimensions[b].any()]
+        for variable in self.variables if ROOTS in self.space.functions else ():
+            if not (self.space.never_negative[variable] or self.space.never_zero[variable]):
+                magnitude = call(BRACKET, Term(1.0, (Factor(variable, 2.0),)), power=0.5)
+                yield Ornament((magnitude,), dimensions[variable], 1.0, "pair")
+        for first, b in operands:
             for sign, power, cost in ((-1, 1, 0), (-1, 2, 0.5), (-1, -1, 2), (1, 1, 2), (1, -1, 2)):
-                terms = Term(1.0, (Factor(a),)), Term(float(sign), (Factor(b),))
-                factor = call(BRACKET, *terms, power=float(power))
+                terms = Term(1.0, first), Term(float(sign), (Factor(b),))
                 values = evaluate(terms, self.sample.inputs)
                 if power > 0 or values.min() * values.max() > 0:
-                    yield Ornament((factor,), power * dimensions[a], cost, "pair")
+                    factor = call(BRACKET, *terms, power=float(power))
+                    yield Ornament((factor,), power * dimensions[b], cost + (not first), "pair")
 
     def _functions(self, plain: Lister) -> Iterator[Ornament]:
         pure = np.zeros_like(self.space.target_dimension)
@@ -102,6 +109,10 @@ class Vocabulary:
             if "log" in self.space.functions and values[index].min() > 0:
                 yield Ornament((call("log", argument),), pure, cost + 1.0, "function")
         for variable in self.variables if "log" in self.space.functions else ():
+            if self.space.never_negative[variable] and not self.space.dimensions[variable].any():
+                yield Ornament(
+                    (call("log", Term(), Term(1.0, (Factor(variable),))),), pure, 6.0, "function"
+                )
             if self.space.positive[variable] and self.space.dimensions[variable].any():
                 yield Ornament(
                     (call("log", Term(1.0, (Factor(variable),))),), pure, 6.0, "function"
@@ -163,7 +174,7 @@ class Vocabulary:
                 for group in sorted(reached)
                 if (extent := self._extents[group])
                 for scale, shift in motif.grid(extent)
-                for stretch in self.stretches
+                for stretch in (self.stretches if offered is not motifs.WAVES else (1.0,))
             ]
             if not grid or not self.space.allows(expression):
                 continue

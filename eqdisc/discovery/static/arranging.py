@@ -1,0 +1,96 @@
+"""Rearranges a law from the form that is shortest into the form that people write."""
+
+import math
+
+from .constants import plain_coefficients
+from .refine import Fit
+from .space import Space
+from .tree import BRACKET, Call, Factor, Sum, Term, spliced, variables_of, walk, with_sum
+
+
+def arranged(fit: Fit, space: Space) -> Sum:
+    return _sum(_with_ones(fit, space), space)
+
+
+def _with_ones(fit: Fit, space: Space) -> Sum:
+    """Fix at ±1 the inner coefficients that the data show to be so, as in x − y or 1 − v²/c².
+
+    Other plain numbers stay fitted, and are offered afterwards as recognised constants.
+    """
+    model = fit.model
+    for path, index, number, error, saving in plain_coefficients(fit, space):
+        terms = dict(walk(model))[path].terms
+        # Where no units balance, a coefficient near 1 may be an accident of the scale.
+        balanced = any(space.dimensions[v].any() for v in variables_of((terms[index],)))
+        if path and number.value == 1 and saving > 2 and (balanced or error < 0.02):
+            one = Term(math.copysign(1.0, terms[index].coefficient), terms[index].factors, False)
+            model = with_sum(model, path, spliced(terms, index, one))
+    return model
+
+
+def _sum(terms: Sum, space: Space) -> Sum:
+    return tuple(_term(term, space) for term in terms)
+
+
+def _term(term: Term, space: Space) -> Term:
+    result = term._replace(factors=())
+    for base, power, fitted in term.factors:
+        if isinstance(base, Call):
+            base = Call(base.function, _sum(base.terms, space))
+        result = result._replace(factors=(*result.factors, Factor(base, power, fitted)))
+        if isinstance(base, Call) and term.fitted and not fitted:
+            if base.function == "log" and power == 1:
+                result = _upright_logarithm(result, base.terms)
+            elif base.function == BRACKET and len(base.terms) > 1:
+                result = _plain_bracket(result, base.terms, space)
+    return result
+
+
+def _with_last(term: Term, function: str, terms: Sum, scale: float, *more: Factor) -> Term:
+    *others, last = term.factors
+    factors = (*others, *more, last._replace(base=Call(function, terms)))
+    return Term(term.coefficient * scale, factors)
+
+
+def _upright_logarithm(term: Term, argument: Sum) -> Term:
+    """Prefer −log(x) to log(1/x), and log(b/a) to −log(a/b). The logarithm is the last factor."""
+    first, *rest = argument
+    signs = {factor.power > 0 for factor in first.factors}
+    if rest or not (signs == {False} or (len(signs) == 2 and term.coefficient < 0)):
+        return term
+    inverse = tuple(factor._replace(power=-factor.power) for factor in first.factors)
+    return _with_last(term, "log", (Term(1 / first.coefficient, inverse, first.fitted),), -1.0)
+
+
+def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
+    """Prefer x/(K + x) to 1/(1 + K/x), T − b to 1 − c·T, and a − b to −(b − a)."""
+    power, scale, outside = term.factors[-1].power, 1.0, []
+    has_offset = not all(inner.factors for inner in terms)
+    if has_offset and sum(not inner.fitted for inner in terms) == 1:
+        divisors = [_lone_power(inner) for inner in terms if power < 0]
+        for base, exponent, _ in [f for f in divisors if f and f.power < 0][:1]:
+            if isinstance(base, int) and space.never_negative[base]:
+                terms = tuple(_times_power(inner, base, -exponent) for inner in terms)
+                outside = [Factor(base, power * exponent)]
+        lone = [inner for inner in terms if (own := _lone_power(inner)) and own.power > 0]
+        if len(terms) == 2 and lone:
+            size = abs(lone[0].coefficient)
+            terms = tuple(Term(t.coefficient / size, t.factors, t is not lone[0]) for t in terms)
+            scale = size**power
+    if term.coefficient < 0 and power % 2 == 1 and any(inner.coefficient < 0 for inner in terms):
+        terms = tuple(inner._replace(coefficient=-inner.coefficient) for inner in terms)
+        scale = -scale
+    return _with_last(term, BRACKET, terms, scale, *outside)
+
+
+def _lone_power(term: Term) -> Factor | None:
+    """The only factor of a term, if that is a fixed power of a variable."""
+    is_lone = len(term.factors) == 1 and isinstance(term.factors[0].base, int)
+    return term.factors[0] if is_lone and not term.factors[0].fitted else None
+
+
+def _times_power(term: Term, variable: int, power: float) -> Term:
+    own = [f for f in term.factors if f.base == variable and not f.fitted]
+    power += sum(factor.power for factor in own)
+    others = tuple(factor for factor in term.factors if factor not in own)
+    return term._replace(factors=others + ((Factor(variable, power),) if power else ()))
