@@ -71,7 +71,7 @@ def orthonormal_rows(rows: Floats) -> Floats:
     """An orthonormal basis of the span of `rows`, which may be dependent."""
     norms = np.linalg.norm(rows, axis=1)
     usable = (norms > 0) & np.isfinite(norms)
-    basis = rows[usable] / norms[usable, None]
+    basis: Floats = rows[usable] / norms[usable, None]
     for _ in range(2 if len(basis) else 0):  # Twice, since the Gram matrix halves the digits.
         sizes, vectors = np.linalg.eigh(basis @ basis.T)
         kept = sizes > 1e-13 * sizes[-1]

@@ -9,19 +9,20 @@ import numpy as np
 
 from eqdisc.equations import Equation, Review
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import fit_formula
+from eqdisc.fitting import fit_formula, listed
 from eqdisc.terms import text_of
 
 from .ranking import Law, beats_chance, front, independent_rows
 from .recognition import recognise
 from .scatter import ADDITIVE, scatter_weights
 from .search import Outcome
-from .table import Table
+from .table import Table, standardised
 from .tree import evaluate, is_rational, variables_of
 from .writing import formula_of
 
+_ENTANGLED = 3e-3
 _MOST_ALTERNATIVES = 6
-_SKEPTICAL_EVIDENCE = 8.0
+_SKEPTICAL_EVIDENCE = 6.0
 _RIVAL_MARGIN = 3.0
 """In nats: odds of 20 to 1."""
 
@@ -39,14 +40,15 @@ class Answer:
         if lawless := not beats_chance(laws[0]):
             laws.sort(key=lambda law: bool(variables_of(law.fit.model)))
         best, equation = next(self._fitted(laws))
-        recognised, recognised_notes = (None, []) if lawless else recognise(equation)
+        with np.errstate(all="ignore"):
+            recognised, recognised_notes = (None, []) if lawless else recognise(equation)
 
         def review() -> Review:
             others = list(self._fitted(_alternatives(best, laws, evidence)))
             notes = [*self._verdict(best, lawless, evidence), *self.table.notes, *recognised_notes]
             if not lawless:
                 notes += _rival_notes(best, others, evidence)
-                notes += self._scatter_notes(best)
+                notes += [*self._entanglement_notes(best), *self._scatter_notes(best)]
             alternatives = tuple(other for _, other in others)
             return Review((*notes, *equation.notes), alternatives, equation.missing_term)
 
@@ -110,17 +112,44 @@ class Answer:
                 "between the rows. If that is real, fit it with fit_formula."
             )
 
+    def _entanglement_notes(self, best: Law) -> Iterator[str]:
+        """Name the first variable of the law that other columns determine."""
+        table = self.table
+        for variable in sorted(variables_of(best.fit.model)):
+            if others := _determining(variable, table):
+                yield (
+                    f"On these rows {table.names[variable]} follows from "
+                    f"{listed([table.names[other] for other in others])}, so the data cannot tell "
+                    "which of them the law depends on. Vary them independently."
+                )
+                return
+
     def _scatter_notes(self, best: Law) -> Iterator[str]:
         if self.outcome.ranking.floor != ADDITIVE and not best.is_exact:
             name = self.table.response.name
             yield f"The scatter grows with the size of {name}, and the rows were weighted for that."
 
 
+def _determining(variable: int, table: Table) -> list[int]:
+    """The other inputs of which one is a linear function or a power law, if it is either."""
+    inputs = table.sample.inputs
+    others = [other for other in range(len(inputs)) if other != variable]
+    logs = np.log(inputs, out=inputs.copy(), where=table.space.positive[:, None])
+    for values in (inputs, logs) if others and len(table.sample) > len(inputs) + 2 else ():
+        scaled = np.array([standardised(row) for row in values])
+        weights = np.linalg.lstsq(scaled[others].T, scaled[variable])[0]
+        if np.std(scaled[variable] - weights @ scaled[others]) < _ENTANGLED:
+            return [
+                other for other, weight in zip(others, weights, strict=True) if abs(weight) > 0.05
+            ]
+    return []
+
+
 def _alternatives(best: Law, laws: Sequence[Law], evidence: float) -> list[Law]:
     """The close rivals and the front of accuracy against size.
 
-    Real tables often hold a plain law and a systematic error. So the best law with fewer constants
-    and the best rational law come first, even if they fit worse.
+    Real tables often hold a plain law and a systematic error. So two plainer laws come first,
+    even if they fit worse.
     """
     others: list[Law] = []
     for law in laws:
@@ -130,20 +159,29 @@ def _alternatives(best: Law, laws: Sequence[Law], evidence: float) -> list[Law]:
     limit = best.length(evidence) + _RIVAL_MARGIN
     rivals = [law for law in others if law.length(evidence) < limit][:2]
     frontier = [law for law in front([best, *others]) if law is not best]
-    plain = sorted(others, key=lambda law: law.tempered_length(_SKEPTICAL_EVIDENCE))
-    leaner = [law for law in plain if law.constants < best.constants]
-    rational = [
-        law for law in plain if law.constants <= best.constants and is_rational(law.fit.model)
-    ]
-    rational = [] if is_rational(best.fit.model) else rational
     simpler = [law for law in frontier if law.candidate.size < best.candidate.size]
     closer = [law for law in frontier if law.candidate.size >= best.candidate.size][:2]
-    ordered = (*leaner[:1], *rational[:1], *rivals, *closer, *simpler)
+    ordered = (*_plainest(best, others)[:2], *rivals, *closer, *simpler)
     return list({id(law): law for law in ordered}.values())[:_MOST_ALTERNATIVES]
+
+
+def _plainest(best: Law, others: Sequence[Law]) -> list[Law]:
+    """The best law with each smaller number of constants and the best rational one, best first."""
+    kinds: dict[int | str, Law] = {}
+    for law in sorted(others, key=lambda law: law.tempered_length(_SKEPTICAL_EVIDENCE)):
+        if law.constants < best.constants:
+            kinds.setdefault(law.constants, law)
+        if law.constants <= best.constants and is_rational(law.fit.model) > is_rational(
+            best.fit.model
+        ):
+            kinds.setdefault("rational", law)
+    return list({id(law): law for law in kinds.values()}.values())
 
 
 def _fit_alike(first: Law, second: Law) -> bool:
     """Whether two laws are one function, written in two ways."""
+    if variables_of(first.fit.model) != variables_of(second.fit.model):
+        return False
     difference = first.fit.residual - second.fit.residual
     share = 0.01 / len(difference)
     return (

@@ -8,9 +8,7 @@ from typing import Any
 from eqdisc.data import as_dataset
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.fitting.planning import Target, check_options
-from eqdisc.fitting.response import Response
-from eqdisc.fitting.weighting import Weighting
+from eqdisc.fitting import Response, Target, Weighting, check_options
 
 from .answer import Answer
 from .progress import progress_bar

@@ -53,10 +53,10 @@ def _with_last(term: Term, function: str, terms: Sum, scale: float, *more: Facto
 
 
 def _upright_logarithm(term: Term, argument: Sum) -> Term:
-    """Prefer −log(x) to log(1/x), and log(b/a) to −log(a/b). The logarithm is the last factor."""
+    """Prefer log(b/a) to −log(a/b). The logarithm is the last factor."""
     first, *rest = argument
     signs = {factor.power > 0 for factor in first.factors}
-    if rest or not (signs == {False} or (len(signs) == 2 and term.coefficient < 0)):
+    if rest or len(signs) < 2 or term.coefficient > 0:
         return term
     inverse = tuple(factor._replace(power=-factor.power) for factor in first.factors)
     return _with_last(term, "log", (Term(1 / first.coefficient, inverse, first.fitted),), -1.0)

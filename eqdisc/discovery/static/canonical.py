@@ -7,6 +7,8 @@ coefficient outside already sets its scale. All other coefficients come out free
 
 import math
 
+import numpy as np
+
 from .space import Space, power_cost
 from .tree import (
     BRACKET,
@@ -15,6 +17,7 @@ from .tree import (
     Product,
     Sum,
     Term,
+    base_values,
     call,
     factor_shape,
     product_shape,
@@ -107,10 +110,20 @@ def _tidy_term(term: Term, space: Space) -> Term:
             if not terms:
                 raise ArithmeticError("an empty bracket")
             if len(terms) == 1 and not terms[0].factors:
-                continue
-            if len(terms) == 1 and not base.function and _dissolves(terms[0], factor, space):
+                (value,) = base_values(Call(base.function, terms), np.zeros((1, 1))).tolist()
+                coefficient *= _real_power(value, power)
+            elif len(terms) == 1 and not base.function and _dissolves(terms[0], factor, space):
                 coefficient *= _real_power(terms[0].coefficient, power)
                 pending += [Factor(b, p * power, f or fitted) for b, p, f in terms[0].factors]
+            elif (
+                base.function == "log"
+                and not (fitted or power % 1)
+                and (inner := _lone_power(terms, space))
+            ):
+                # log(c·xᵖ) is p·log(c′·x).
+                scale = _real_power(abs(terms[0].coefficient), 1 / inner.power)
+                coefficient *= inner.power**power
+                factors.append(call("log", Term(scale, (Factor(inner.base),)), power=power))
             else:
                 factors.append(Factor(Call(base.function, terms), power, fitted))
     if exponent:
@@ -121,6 +134,14 @@ def _tidy_term(term: Term, space: Space) -> Term:
     for position in range(len(factors)):
         factors = _factor_out(factors, position, space)
     return _product(coefficient, factors)
+
+
+def _lone_power(terms: Sum, space: Space) -> Factor | None:
+    """The factor, if the sum is a multiple of a power of one positive variable."""
+    if len(terms) > 1 or len(terms[0].factors) > 1:
+        return None
+    (factor,) = terms[0].factors
+    return factor if isinstance(factor.base, int) and space.positive[factor.base] else None
 
 
 def _dissolves(inner: Term, outer: Factor, space: Space) -> bool:
@@ -183,7 +204,7 @@ def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Fact
             pulled.append(Factor(base, shift))
     if not pulled:
         return factors
-    terms = []
+    terms: list[Term] = []
     for term, present in zip(bracket.terms, inner, strict=True):
         for base, shift, shared in pulled:
             left = round(present.pop(base, Factor(base, 0.0)).power - shift, 12)

@@ -21,7 +21,7 @@ class Number(NamedTuple):
     """fraction * π**power"""
 
     fraction: Fraction
-    power: float = 0.0
+    power: int = 0
 
     @property
     def value(self) -> float:
@@ -31,7 +31,7 @@ class Number(NamedTuple):
     def cost(self) -> float:
         """The chances exp(-cost) of all the listed numbers add up to about one."""
         digits = self.fraction.numerator * self.fraction.denominator
-        return 1.0 + 1.7 * math.log(digits) + {0: 0.0, 1: 2.0}.get(abs(self.power), 3.5)
+        return 1.0 + 1.7 * math.log(digits) + (0.0, 2.0, 3.5)[abs(self.power)]
 
 
 _FRACTIONS = {Fraction(n, d) for n in (*range(1, 9), 16, 32) for d in (*range(1, 9), 12, 16, 32)}

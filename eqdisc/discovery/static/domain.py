@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Flags, Floats
 
 from .sample import Sample
 from .tree import Call, Sum, base_values, evaluate, factors_of
@@ -18,7 +18,7 @@ class Gaps:
 
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
-        self._ceiling = _TOWERING * np.abs(sample.target).max()
+        self._ceiling = _TOWERING * float(np.abs(sample.target).max())
         inputs = sample.inputs[:, :: len(sample) // _ROWS + 1]
         ranks = inputs.argsort(axis=1).argsort(axis=1).astype(float)
         lengths = (ranks**2).sum(axis=0)
@@ -35,7 +35,7 @@ class Gaps:
         divisors = (f.base for f in factors_of(model) if f.power < 0 and isinstance(f.base, Call))
         return all(self._is_tame(model, self._near_zeros(divisor)).all() for divisor in divisors)
 
-    def _is_tame(self, model: Sum, points: Floats) -> Floats:
+    def _is_tame(self, model: Sum, points: Floats) -> Flags:
         return np.abs(evaluate(model, points)) <= self._ceiling
 
     def _near_zeros(self, divisor: Call) -> Floats:

@@ -5,14 +5,15 @@ thousands of possible addends or factors is a linear regression on the residual,
 out whatever the existing constants could achieve by themselves.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.beam import Dictionary, Regression, coefficients, pursue
+from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
 
 from .program import SumNode
 from .proposals import (
@@ -36,11 +37,15 @@ from .tree import (
     calls,
     evaluate,
     spliced,
+    substitute,
     variables_of,
     walk,
     with_sum,
 )
 from .vocabulary import Blocks, Vocabulary, log_magnitude
+
+Host: TypeAlias = tuple[Term, Sum]
+"""A term that is to be changed, and the rest of its sum."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +71,8 @@ class Site:
         values = self.values(new)
         return new.times(scale=float(values @ self.values(old) / (values @ values)))
 
-    def hosts(self) -> Iterator[tuple[Term, Sum]]:
-        """What a factor can multiply, and the rest of the sum: each term, or all together."""
+    def hosts(self) -> Iterator[Host]:
+        """What a factor can multiply: each term, or all together."""
         for index, term in enumerate(self.terms):
             yield term, spliced(self.terms, index)
         if len(self.terms) > 1 and (self.node.function or not self.path):
@@ -75,7 +80,7 @@ class Site:
 
 
 def sites(fit: Fit, vocabulary: Vocabulary) -> list[Site]:
-    assert fit.jacobian is not None
+    fit.jacobian  # noqa: B018 - working it out leaves the slopes on the nodes
     return [
         Site(fit, vocabulary, path, inner.terms, finite(np.asarray(node.slope)), node)
         for (path, inner), node in zip(walk(fit.model), fit.program.sums, strict=True)
@@ -130,35 +135,72 @@ def _moved(site: Site, step: Floats) -> Floats:
 def multiplications(site: Site, loose: bool) -> Iterator[Proposal]:
     """Multiply a term by one more factor; if `loose`, its exponents may change as well."""
     variables = site.vocabulary.variables if loose else ()
-    for term, rest in site.hosts():
-        regression = Regression(site.fit.residual, site.values(term), site.fit.jacobian)
-        yield from _refactored(
-            site, Factoring(site.vocabulary, term, regression, variables), term, rest
-        )
+    blocks = site.vocabulary.factors
+    for host in site.hosts():
+        regression = Regression(site.fit.residual, site.values(host[0]), site.fit.jacobian)
+        factoring = Factoring(site.vocabulary, host[0], regression, variables)
+        yield from _refactored(site, factoring, blocks, factoring.subsets(blocks, 1, 8), host)
 
 
 def replacements(site: Site, loose: bool) -> Iterator[Proposal]:
     """Exchange a call for other factors."""
-    fit, variables = site.fit, site.vocabulary.variables if loose else ()
+    vocabulary = site.vocabulary
     for index, term in enumerate(site.terms):
-        weights = site.values(term)
-        for (position, _), node in zip(calls(term), site.node.terms[index].calls, strict=True):
-            removed = evaluate((Term(1.0, (term.factors[position],)),), fit.sample.inputs)
-            own = [*node.slots, *([node.power_slot] if node.power_slot >= 0 else [])]
-            target = fit.residual + finite(weights * log_magnitude(removed))
-            regression = Regression(target, weights, np.delete(fit.jacobian, own, axis=0))
-            factoring = Factoring(site.vocabulary, term.without(position), regression, variables)
-            yield from _refactored(site, factoring, term, spliced(site.terms, index))
+        for position, _ in calls(term):
+            factoring = _without(site, index, {position}, vocabulary.variables if loose else ())
+            subsets = factoring.subsets(vocabulary.factors, 1 if site.path else 2, 8)
+            yield from _refactored(
+                site, factoring, vocabulary.factors, subsets, (term, spliced(site.terms, index))
+            )
 
 
-def _refactored(site: Site, factoring: Factoring, old: Term, rest: Sum) -> list[Proposal]:
-    blocks = site.vocabulary.factors
+def new_curves(site: Site) -> Iterator[Proposal]:
+    """Exchange all that a term says about one variable for the best curve of each motif."""
+    for index, term in enumerate(site.terms):
+        held = [variables_of((Term(1.0, (factor,)),)) for factor in term.factors]
+        curved = {
+            v for position, _ in calls(term) for v in held[position] if len(held[position]) == 1
+        }
+        for variable in sorted(curved.intersection(site.vocabulary.variables)):
+            positions = {position for position, own in enumerate(held) if own == {variable}}
+            factoring, blocks = (
+                _without(site, index, positions, ()),
+                site.vocabulary.alone[variable].factors,
+            )
+            subsets = factoring.best_of_each(blocks)
+            yield from _refactored(
+                site, factoring, blocks, subsets, (term, spliced(site.terms, index))
+            )
+
+
+def _without(site: Site, index: int, positions: set[int], loose: tuple[int, ...]) -> Factoring:
+    """The regression for what should stand in place of some factors of a term."""
+    fit, term = site.fit, site.terms[index]
+    removed = tuple(factor for place, factor in enumerate(term.factors) if place in positions)
+    kept = tuple(factor for place, factor in enumerate(term.factors) if place not in positions)
+    nodes = zip(calls(term), site.node.terms[index].calls, strict=True)
+    slots = {
+        slot
+        for (place, _), node in nodes
+        if place in positions
+        for slot in (*node.slots, node.power_slot)
+    }
+    weights = site.values(term)
+    logs = log_magnitude(evaluate((Term(1.0, removed),), fit.sample.inputs))
+    forced = np.delete(fit.jacobian, sorted(slots - {-1}), axis=0)
+    regression = Regression(fit.residual + finite(weights * logs), weights, forced)
+    return Factoring(site.vocabulary, Term(term.coefficient, kept), regression, loose)
+
+
+def _refactored(
+    site: Site, factoring: Factoring, blocks: Blocks, subsets: Iterable[Subset], host: Host
+) -> list[Proposal]:
+    old, rest = host
 
     def build(members: tuple[int, ...]) -> Sum:
         return site.replaced((*rest, site.matched(factoring.multiplied(blocks, members), old)))
 
-    depth = 2 if factoring.term is not old and not site.path else 1
-    return proposed(factoring.subsets(blocks, depth, 8), build)
+    return proposed(subsets, build)
 
 
 def resolutions(site: Site) -> list[Proposal]:
@@ -193,7 +235,7 @@ def resolutions(site: Site) -> list[Proposal]:
 
 
 def removals(site: Site) -> Iterator[Sum]:
-    """Leave out a term; a variable that a call beside it also holds; or a call, for free exponents."""
+    """Leave out a term, a variable that a call beside it holds too, or a call."""
     for index, term in enumerate(site.terms):
         if len(site.terms) > 1:
             yield site.replaced(spliced(site.terms, index))
@@ -207,6 +249,15 @@ def removals(site: Site) -> Iterator[Sum]:
             bare = relaxed(term.without(position), site.vocabulary.space, site.vocabulary.variables)
             bare = _with_free_powers(bare, site.fit)
             yield site.replaced(spliced(site.terms, index, site.matched(bare, term)))
+
+
+def without_each_variable(fit: Fit) -> Iterator[Sum]:
+    """Put a typical value in place of one variable throughout."""
+    for variable in sorted(variables_of(fit.model)):
+        typical = (Term(float(np.median(fit.sample.inputs[variable]))),)
+        yield tuple(
+            Term(t.coefficient, substitute(t.factors, variable, typical)) for t in fit.model
+        )
 
 
 def _with_free_powers(term: Term, fit: Fit) -> Term:

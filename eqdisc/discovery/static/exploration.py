@@ -21,7 +21,7 @@ Move: TypeAlias = Callable[[edits.Site], Iterable[Proposal]]
 
 
 def is_conclusive(candidate: Candidate, sample: Sample) -> bool:
-    """Whether an exact fit is the law. With many constants it may be a series that has converged."""
+    """Whether an exact fit is the law. With many constants it may be a converged series."""
     constants = candidate.complexity.constants
     return constants <= 4 or (constants <= 8 and candidate.squares < 1e-3 * sample.rounding)
 
@@ -84,6 +84,7 @@ class Exploration:
         moves: list[tuple[Move, tuple[int, ...]]] = [
             (partial(edits.replacements, loose=True), (3, 1)),
             (partial(edits.replacements, loose=False), (2, 1)),
+            (edits.new_curves, (3,)),
             (edits.resolutions, (0, 2, 1, 1, 1)),
         ]
         if not pool.is_exact(parent):

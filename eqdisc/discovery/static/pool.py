@@ -94,7 +94,7 @@ class Pool:
         return candidate.squares + self.sample.unexplained <= self.sample.rounding
 
     def try_each_size(self, proposals: Iterable[Proposal], counts: tuple[int, ...]) -> None:
-        """Give proposals of one, two, ... blocks their own quotas: more blocks always promise more."""
+        """Each number of blocks has its own quota, since more blocks always promise more."""
         proposals = list(proposals)
         for blocks, count in enumerate(counts, start=1):
             self.try_best((proposal for proposal in proposals if proposal.blocks == blocks), count)
@@ -116,7 +116,7 @@ class Pool:
         if not any(factor.fitted for factor in factors_of(fit.model)):
             self._keep(fit)
             return True
-        # On a subsample the residual may be mostly misfit, which does not average out as noise does.
+        # Early on the residual is mostly misfit, which does not average out as noise does.
         doubt = 1.0 if self.sample.evidence or self._final else max(len(self.sample) / EVIDENCE, 1)
         models = list(roundings(fit, self.space, doubt))
         if self._final:

@@ -47,7 +47,7 @@ class Products:
     def factors(self, index: int) -> Product:
         powers = enumerate(self.exponents[index].tolist())
         monomial = tuple(Factor(variable, power) for variable, power in powers if power)
-        return monomial + self.ornaments[self.choices[index]].factors
+        return monomial + self.ornaments[int(self.choices[index])].factors
 
     def values(self, columns: Columns) -> Floats:
         values = np.exp(self.exponents @ columns.logs)
@@ -111,10 +111,10 @@ class Lister:
         ]
         return merged(*lists).take(slice(limit))
 
-    def _ornamented(self, choices: list[tuple[list[int], Floats, Floats]], limit: int) -> Products:
+    def _ornamented(self, pairings: list[tuple[list[int], Floats, Floats]], limit: int) -> Products:
         """The cheapest pairings of ornaments with the monomials that suit them."""
         parts = []
-        for indices, exponents, costs in choices:
+        for indices, exponents, costs in pairings:
             totals = np.add.outer([self.ornaments[i].cost for i in indices], costs[:limit])
             best = np.argsort(totals, axis=None, kind="stable")[:limit]
             which, rows = np.unravel_index(best, totals.shape) if len(best) else (best, best)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.beam import orthonormal_rows
 
 from .budget import Budget
 from .constants import plain_coefficients
@@ -21,8 +20,11 @@ from .space import Space
 from .tree import Sum, Term, is_rational, variables_of
 
 _KEPT = 10
+_FEW_ROWS = 25
+_RELEVANCE_COST = 2.0
+"""For each column used. A column that hardly varies could otherwise stand in for a constant."""
 _MOST_OUTLIERS = 200
-_CHANCE_MARGIN = 2.0
+_CHANCE_MARGIN = 0.7
 _FEWEST_INDEPENDENT_ROWS = 6.0
 
 
@@ -37,7 +39,10 @@ class Law(NamedTuple):
         if evidence < len(self.fit.sample):
             return self.tempered_length(evidence)
         nats, constants = self.candidate.complexity
-        return nats + self.fit.sample.length(self.fit.squares, constants) - self.saving
+        nats += _RELEVANCE_COST * len(variables_of(self.candidate.model))
+        # On few rows a systematic error looks like one more term, so structure counts extra there.
+        caution = 1 + _FEW_ROWS / (_FEW_ROWS + len(self.fit.sample))
+        return caution * nats + self.fit.sample.length(self.fit.squares, constants) - self.saving
 
     def tempered_length(self, evidence: float) -> float:
         return self.candidate.tempered_length(evidence, self.fit.sample.rounding)
@@ -83,8 +88,8 @@ class Ranking:
 
     def _rank(self, models: Iterable[Sum]) -> None:
         pool = Pool(self._space, self.sample, Budget(), final=True)
-        for law in self.laws:
-            pool.adopt(law.candidate)
+        for earlier in self.laws:
+            pool.adopt(earlier.candidate)
         for model in ((Term(),), *models):
             pool.consider(model)
         known = {id(law.candidate): law for law in self.laws}
@@ -116,12 +121,7 @@ def _outlier_saving(fit: Fit) -> float:
     most = min((len(sample) - constants) // 10, _MOST_OUTLIERS)
     if not most or fit.squares <= sample.rounding:
         return 0.0
-    basis = orthonormal_rows(fit.jacobian)
-    leverage = np.einsum("ij,ij->j", basis, basis)
-    gains = fit.residual**2
-    worst = int(np.argmax(gains / np.maximum(1 - leverage, 1e-6)))
-    gains[worst] /= max(1 - leverage[worst], 1e-6)
-    left = fit.squares - np.cumsum(np.sort(gains)[::-1][:most])
+    left = fit.squares - np.cumsum(np.sort(fit.residual**2)[::-1][:most])
     lengths = [
         sample.length(squares, constants + count) + count * (math.log(len(sample) / count) + 3)
         for count, squares in enumerate(left[left > 1e-6 * fit.squares].tolist(), start=1)
@@ -189,4 +189,4 @@ def beats_chance(law: Law) -> bool:
     own = gaussian(law.fit.residual / np.abs(sample.target).max()) - np.log(sample.weights).sum()
     nats, constants = law.candidate.complexity
     gain = (min(noises) - own) * (rows - constants) / rows
-    return bool(gain > nats + (constants - 1) * (1 + 0.5 * math.log(rows)) + _CHANCE_MARGIN - 2.5)
+    return bool(gain > nats + (constants - 1) * (1 + 0.5 * math.log(rows)) + _CHANCE_MARGIN)

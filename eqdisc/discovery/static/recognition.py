@@ -98,7 +98,7 @@ def _readings(constant: Constant) -> Iterator[Reading]:
         # A value with a unit could have had any order of magnitude, so a match says more.
         odds += 1.5 * bool(parts) - sum(known.cost for known, _ in parts)
         if abs(math.log(abs(rest) / number.value)) < 3 * error:
-            value = sp.Rational(number.fraction) * sp.pi ** int(number.power)
+            value = sp.Rational(number.fraction) * sp.pi**number.power
             yield Reading(value if rest > 0 else -value, parts, odds)
 
 

@@ -74,7 +74,7 @@ def roundings(fit: Fit, space: Space, doubt: float | None) -> Iterator[Sum]:
 
 
 def with_simple_powers(fit: Fit, space: Space) -> Sum | None:
-    """The model with only the powers of its calls rounded, if that is too far for a linear guess."""
+    """The model with only the powers of calls rounded, if that is too far for a linear guess."""
     rounding = _Rounding(fit, space, None)
     moved = rounding.settle("power")
     return rounding.written() if moved > 0.05 else None

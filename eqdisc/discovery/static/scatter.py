@@ -29,7 +29,7 @@ def scatter_floor(target: Floats, prediction: Floats) -> float:
     """The likeliest of additive scatter, proportional scatter, and mixtures of the two."""
     smallest, small, middle, large = np.quantile(np.abs(prediction), [0.0, 0.1, 0.5, 0.9]).tolist()
     mixtures = dict.fromkeys((smallest, 0.2 * small, small, middle, large), 3.0)
-    costs = {ADDITIVE: 0.0, **mixtures, 0.0: 1.0}
+    costs: dict[float, float] = {ADDITIVE: 0.0, **mixtures, 0.0: 1.0}
 
     def length(floor: float) -> float:
         weights = scatter_weights(prediction, floor)

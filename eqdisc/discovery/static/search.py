@@ -171,9 +171,9 @@ class _Search:
         """Fit the leaders of the last round to all rows, which can also settle finer exponents."""
         self.ranking.add(self._exploration.leaders(count))
         if not self._best.is_exact:
-            self.ranking.add(
-                edits.relaxed_model(law.fit, self._space, ()) for law in self.ranking.laws[:2]
-            )
+            first, *others = (law.fit for law in self.ranking.laws[:2])
+            relaxed = (edits.relaxed_model(fit, self._space, ()) for fit in (first, *others))
+            self.ranking.add([*relaxed, *edits.without_each_variable(first)])
 
 
 def _follows(fit: Fit, variable: int) -> bool:

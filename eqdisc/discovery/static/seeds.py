@@ -89,8 +89,7 @@ def curves(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     """
     multiples, exponentials, added = [], [], []
     (law,) = power_law(vocabulary, guide)
-    for variable in vocabulary.variables:
-        own = vocabulary.of_one(variable)
+    for variable, own in vocabulary.alone.items():
         factoring = _factoring(own, guide, tuple(v for v in vocabulary.variables if v != variable))
         pairs = (s for s in factoring.subsets(own.factors, 2, 40) if len(s.members) == 2)
         multiples += _multiples(
@@ -133,7 +132,7 @@ def sums(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     sample = vocabulary.sample
     exponents = np.zeros(len(vocabulary.space.dimensions))
     for variable, power, _ in power_law(vocabulary, guide)[0].factors:
-        exponents[variable] = power  # type: ignore[index]
+        exponents[variable] = power
     for transform in _transforms(guide, vocabulary):
         listed = _candidates(vocabulary, transform.power, exponents)
         weights = sample.weights / transform.slope
@@ -148,7 +147,7 @@ def _candidates(vocabulary: Vocabulary, power: float, exponents: Floats) -> Prod
     """Products near 1 and near the power law, with the right unit and without regard to it."""
     lister, size = vocabulary.lister, vocabulary.size
     dimension = power * vocabulary.space.target_dimension
-    centre = np.round(np.clip(power * exponents, -8, 8))
+    centre: Floats = np.round(np.clip(power * exponents, -8, 8))
     # A variable that multiplies the whole sum has a whole exponent in the power law too.
     common = np.where(np.abs(power * exponents - centre) < 0.06, centre, 0.0)
     return merged(

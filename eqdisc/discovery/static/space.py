@@ -26,7 +26,7 @@ FITTED_POWER_COST = 3.0
 IMPLIED_SHARE = 0.6
 """Where units balance, they tell much about which variables appear, and to what power."""
 HIDDEN_CONSTANT_COST = 1.5
-"""A constant that carries a unit stands for a quantity that the table lacks. The first costs twice."""
+"""A constant with a unit stands for a quantity that the table lacks. The first costs twice."""
 
 
 class Complexity(NamedTuple):
@@ -162,8 +162,9 @@ class Space:
                     self.never_zero[base] or (dividing and self.never_negative[base])
                 ):
                     return False
-            elif base.function and base.function not in self.functions:
+                continue
+            if base.function and base.function not in self.functions:
                 return False
-            elif not self.allows(base.terms, power < 0 and not fitted and not base.function):
+            if not self.allows(base.terms, power < 0 and not fitted and not base.function):
                 return False
         return True

@@ -1,22 +1,21 @@
 """From a user's table to the arrays that the search sees.
 
-Base units are chosen to bring the values near 1, which keeps high powers from overflowing and leaves
-pure numbers as they are. Rows and columns are put in an order that follows from the values alone.
+Base units are chosen to bring the values near 1, which keeps high powers from overflowing and
+leaves pure numbers as they are. Rows and columns are put in an order that follows from the values.
 So units, the order of rows and the names of columns cannot change the answer.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import Rows, input_columns, listed
-from eqdisc.fitting.response import Response
-from eqdisc.fitting.weighting import Weighting
+from eqdisc.fitting import Response, Rows, Weighting, input_columns, listed
 from eqdisc.solvers.beam import orthonormal_rows
 from eqdisc.units import Unit
 
@@ -40,7 +39,7 @@ class Table:
     sample: Sample
     notes: tuple[str, ...]
 
-    @property
+    @cached_property
     def units(self) -> list[Unit]:
         return [self.data.unit(name).working for name in self.names]
 
@@ -155,21 +154,26 @@ def _is_copy(values: Floats, original: Floats, scaled: bool) -> bool:
     )
 
 
-def _standardised(values: Floats) -> Floats:
+def standardised(values: Floats) -> Floats:
     scaled = values / (np.abs(values).max() or 1.0)
     return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1.0))
 
 
 def _likeness(values: Floats, target: Floats) -> float:
-    return abs(float(_standardised(values) @ _standardised(target))) / len(target)
+    return abs(float(standardised(values) @ standardised(target))) / len(target)
 
 
 def _canonical_rows(values: Floats, target: Floats) -> Indices:
     """Rows in an order set by their values: all, or an even selection with each column's ends."""
-    key = _standardised(target)
+    inputs_key = np.zeros(len(target))
     for index, column in enumerate(values):
-        key += np.exp(index / np.pi) * np.pi * _standardised(column)
+        inputs_key += np.exp(index / np.pi) * np.pi * standardised(column)
+    key = inputs_key + standardised(target)
     order = np.argsort(key)
+    # Exact repeats are no evidence against a curve that merely passes through every point.
+    repeats = np.append(False, np.diff(key[order]) == 0)
+    if repeats.any() and FEWEST_ROWS <= (~repeats).sum() == len(np.unique(inputs_key)):
+        order = order[~repeats]
     if len(order) <= MOST_ROWS:
         return order
     chosen = np.zeros(len(order), dtype=bool)
@@ -181,9 +185,9 @@ def _canonical_rows(values: Floats, target: Floats) -> Indices:
 
 def _most_telling(values: Floats, target: Floats) -> list[int]:
     """Forward selection by cubics in the ranks, on the rank of the target and on its square."""
-    ranks = [_standardised(row.argsort().argsort().astype(float)) for row in (*values, target)]
-    residuals = np.array([ranks[-1], 0.5 * _standardised(ranks[-1] ** 2)])
-    curves = [np.array([_standardised(rank**power) for power in (1, 2, 3)]) for rank in ranks[:-1]]
+    ranks = [standardised(row.argsort().argsort().astype(float)) for row in (*values, target)]
+    residuals = np.array([ranks[-1], 0.5 * standardised(ranks[-1] ** 2)])
+    curves = [np.array([standardised(rank**power) for power in (1, 2, 3)]) for rank in ranks[:-1]]
     bases = dict(enumerate(map(orthonormal_rows, curves)))
     chosen = []
     for _ in range(MOST_INPUTS):

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -56,9 +56,11 @@ class Vocabulary:
     stretches: Sequence[float] = (1.0,)
     """Multiples of each scale, for a finer grid."""
 
-    def of_one(self, variable: int) -> "Vocabulary":
-        """The functions of one variable alone, on a finer grid."""
-        return Vocabulary(self.space, self.sample, (variable,), 8, stretches=(0.7, 1.0, 1.4))
+    @cached_property
+    def alone(self) -> dict[int, "Vocabulary"]:
+        """For each variable, the functions of it alone, on a finer grid."""
+        finer = partial(Vocabulary, self.space, self.sample, size=8, stretches=(0.7, 1.0, 1.4))
+        return {variable: finer((variable,)) for variable in self.variables}
 
     @cached_property
     def lister(self) -> Lister:
@@ -73,7 +75,7 @@ class Vocabulary:
         dimensions = self.space.dimensions
         pairs = itertools.combinations(self.variables, 2)
         alike = [(a, b) for a, b in pairs if np.array_equal(dimensions[a], dimensions[b])]
-        operands = [((Factor(a),), b) for a, b in alike[:_MOST_PAIRS]]
+        operands: list[tuple[Product, int]] = [((Factor(a),), b) for a, b in alike[:_MOST_PAIRS]]
         # A pure number of moderate size is also compared with 1.
         moderate = np.abs(self.sample.inputs).max(axis=1) < 30
         operands += [((), b) for b in self.variables if moderate[b] and not dimensions[b].any()]
@@ -144,7 +146,9 @@ class Vocabulary:
         own = np.array([ornament.dimension for ornament in self.groups.ornaments])
         dimensions = self.groups.exponents @ self.space.dimensions + own[self.groups.choices]
         fields = values.min(axis=1), values.max(axis=1), small, large, ~dimensions.any(axis=1)
-        extents = map(Extent, *(field.tolist() for field in fields))
+        extents = itertools.starmap(
+            Extent, zip(*(np.asarray(field).tolist() for field in fields), strict=True)
+        )
         return [e if 0 < e.width < math.inf and e.small > 0 else None for e in extents]
 
     @cached_property
