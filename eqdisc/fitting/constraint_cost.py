@@ -7,6 +7,7 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.equations import ConstraintReport
+from eqdisc.errors import EqdiscError
 from eqdisc.fitting.notes import chi_square_chance, listed
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.scan import Scan
@@ -42,16 +43,17 @@ def constraint_outcomes(selection: Selection) -> list[ConstraintOutcome]:
         notes = [
             f"The bound {report.text!r} is active: the fit rests on it."
             for report in own
-            if report.active and any(sign in report.text for sign in "<>≤≥")
+            if report.active and _is_bound(report.text)
         ]
+        _refuse_zeros(nested, selection, group, [report.text for report in own])
         active = [report.text for report in own if report.active]
         if culprits := _contradicted(nested, selection.scan, group, active):
             worst = group[int(np.argmax(costs[group]))]
             ratio = math.sqrt(costs[worst])
-            change = f"{ratio:.3g} times worse" if ratio < 1e6 else "worse than an exact fit"
+            change = f"is {ratio:.3g} times worse" if ratio < 1e6 else "is no longer zero"
             notes.append(
                 f"The data contradict {listed(list(map(repr, culprits)))}: under the constraints, "
-                f"the RMSE of {procedure.names[worst]} is {change}."
+                f"the RMSE of {procedure.names[worst]} {change}."
             )
         for response in group:
             outcomes[response] = ConstraintOutcome(own, float(costs[response]), tuple(notes))
@@ -69,12 +71,44 @@ def _contradicted(nested: Procedure, found: Scan, group: list[int], texts: list[
         assert linear is not None
         in_play = abs(linear.matrix) @ nested.design.spread(nested.allowed).T.ravel() > 0
         dof = int((in_play & linear.active(tied.solution.coefficients)).sum())
-        statistic = float(spare_rows @ np.log(_error_ratios(tied, untied)[group]))
+        evidence = spare_rows * np.log(_error_ratios(tied, untied)[group])
+        statistic = float((evidence / [_noise_ratio(tied, untied, r) for r in group]).sum())
         return dof > 0 and chi_square_chance(statistic, dof) < _FALSE_ALARMS
 
     if not texts or not is_rejected(*texts):
         return []
     return [text for text in texts if len(texts) > 1 and is_rejected(text)] or texts
+
+
+def _noise_ratio(tied: Selection, untied: Selection, response: int) -> float:
+    """The variance of the rows on which two fits differ, over that of all rows; at least 1."""
+    rows = tied.scan.rows.sample()
+    residuals = untied.residuals(rows, response)
+    change = (tied.residuals(rows, response) - residuals) ** 2
+    overall = float(change.sum() * np.mean(residuals**2))
+    return max(float(change @ residuals**2) / overall, 1.0) if overall else 1.0
+
+
+def _refuse_zeros(
+    nested: Procedure, selection: Selection, group: list[int], texts: list[str]
+) -> None:
+    """Equalities that only zeros can meet contradict each other, unless one asks for just that."""
+    equalities = tuple(text for text in texts if not _is_bound(text))
+    if selection.coefficients[:, group].any() or len(equalities) * len(group) < 2:
+        return
+    everything = replace(
+        nested.on_support(selection.procedure.allowed), constraint_texts=equalities
+    )
+    has_signal = nested.allowed[:, group].any()
+    if has_signal and not everything.solve(selection.scan).coefficients[:, group].any():
+        raise EqdiscError(
+            f"Under {listed(list(map(repr, equalities)))}, every coefficient must be zero. Remove "
+            "a constraint, or give the responses terms in common."
+        )
+
+
+def _is_bound(text: str) -> bool:
+    return any(sign in text for sign in "<>≤≥")
 
 
 def _error_ratios(constrained: Selection, free: Selection) -> Floats:

@@ -17,7 +17,7 @@ from eqdisc.fitting.constraint_text import (
     read_constraint,
 )
 from eqdisc.terms import BoundLibrary, Localiser, evaluate, exact, names_in, substitute, text_of
-from eqdisc.units import Unit, convert
+from eqdisc.units import ONE, Unit, convert
 
 
 @dataclass(frozen=True)
@@ -129,22 +129,46 @@ class _Reader:
         if len(unknowns) > 1 and any(isinstance(m, Literal) and m.unit.offset for m in literals):
             raise EqdiscError("°C and °F are ambiguous in a sum or difference; write it in K.")
         number, rest = difference.as_independent(*difference.free_symbols, as_Add=True)
-        if number == 0 or any(name in self._context.responses for name in unknowns):
+        if number == 0:
             return self._localise(difference)[0]
         local, unit = self._localise(rest)
+        if self._context.responses.keys() & unknowns:
+            if unit != ONE and unit.dimension.is_dimensionless:
+                raise EqdiscError(
+                    f"Its responses are not plain numbers, so give {abs(number)} a unit."
+                )
+            return self._localise(difference)[0]
         recorded = {self._recorded_unit(name) for name in unknowns}
-        scale = local.diff(sp.Symbol(unknowns[0]))
         if recorded == {unit}:
             return local + number
+        scale = local.diff(sp.Symbol(unknowns[0]))
         if len(unknowns) > 1 or rest != scale * sp.Symbol(unknowns[0]):
             raise EqdiscError(f"Its parts have different units, so give {abs(number)} one too.")
-        return local - scale * exact(convert(float(-number / scale), recorded.pop(), unit))
+        if (own := recorded.pop()) is None:
+            raise EqdiscError(
+                f"The coefficient is in {unit}, not in the units of the table, so give "
+                f"{abs(number)} its unit."
+            )
+        return local - scale * exact(convert(float(-number / scale), own, unit))
 
-    def _recorded_unit(self, unknown: str) -> Unit:
+    def _recorded_unit(self, unknown: str) -> Unit | None:
+        """The unit of a bare number beside an unknown; None where two units would be plausible."""
         meaning = self._meanings[unknown]
+        assert not isinstance(meaning, Literal)
+        response = self._context.responses[meaning.response]
         if isinstance(meaning, PointValue):
-            return self._context.responses[meaning.response]
-        return self._units[unknown]
+            return response
+        recorded = self._context.recorded
+        involved = [
+            response,
+            *(recorded[name] for name in names_in(meaning.term) & recorded.keys()),
+        ]
+        is_rescaled = any(unit.scale != unit.working.scale for unit in involved)
+        return (
+            None
+            if is_rescaled or (response.offset and meaning.term.is_number)
+            else self._units[unknown]
+        )
 
     def _contributions(self, unknown: str) -> Iterator[tuple[tuple[str, int], sp.Expr | None]]:
         """What each coefficient adds to an unknown; None if its term is undefined there."""

@@ -135,7 +135,9 @@ def _unfitted(
         if given is not None and name in term.names:
             value, unit = parse_quantity(given)
             if unit is not None or name in constants:
-                value, units[name] = in_table_units((value, unit), list(symbol_units.values()))
+                value, units[name] = in_table_units(
+                    (value, unit), list(symbol_units.values()), name in starts
+                )
             if name in constants:
                 known[name] = Constant.given(exact(value), units[name])
             else:

@@ -12,6 +12,7 @@ from eqdisc.equations import Equation
 from eqdisc.solvers import Dependency
 from eqdisc.terms import Piece, Printer, exact
 
+DOMINATED = "A few rows dominate the fit"
 _MOST_LISTED = 8
 
 
@@ -41,6 +42,10 @@ def excluded_notes(excluded: Mapping[str, str]) -> list[str]:
         f"{reason}."
         for reason, terms in by_reason.items()
     ]
+
+
+def tie_note(relation: str) -> str:
+    return f"{relation} on these rows, so these terms tie: the data cannot tell them apart."
 
 
 def pole_notes(law: Equation) -> list[str]:
@@ -108,6 +113,9 @@ def dependency_text(
     sides: tuple[list[Piece], list[Piece]] = ([], [])
     for position, weight in pairs:
         ratio = exact(f"{weight / pairs[0][1]:.6g}")
-        factors = [abs(ratio), *sp.Mul.make_args(terms[position])]
-        sides[int(bool(ratio < 0))].append(printer.product(factors))
+        term = terms[position]
+        piece = printer.product([abs(ratio), *sp.Mul.make_args(term)])
+        if abs(ratio) != 1 and term.is_Mul and term.args[0].is_Number:
+            piece = Piece(f"{float(abs(ratio)):g}*({printer.print(term)})")
+        sides[int(bool(ratio < 0))].append(piece)
     return " = ".join(map(printer.joined, sides))

@@ -141,13 +141,7 @@ def _constrained(selection: Selection, data: Dataset, support: Flags) -> Residua
             fitted = inner.with_values(values).select(data)
         except EqdiscError:  # The constraints cannot hold at these parameters.
             return np.full(len(rows) * len(scales), np.nan)
-        parts = []
-        for response, used in enumerate(fitted.supports):
-            prediction = (
-                fitted.procedure.design.columns(rows, used) @ fitted.coefficients[used, response]
-            )
-            parts.append(rows.weighted(response, rows.observed[response] - prediction))
-        return np.concatenate(parts / scales[:, None])
+        return np.concatenate([fitted.residuals(rows, i) / scale for i, scale in enumerate(scales)])
 
     return residuals
 

@@ -13,6 +13,7 @@ from eqdisc.errors import EqdiscError
 from eqdisc.fitting.constraint_rows import Context
 from eqdisc.fitting.constraints import Constraints
 from eqdisc.fitting.design import Design
+from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.scan import Scan, scan
 from eqdisc.fitting.splits import Split
 from eqdisc.fitting.weighting import Weighting
@@ -123,6 +124,11 @@ class Procedure:
         for term in excluded:
             if self.kept[term].any():
                 raise EqdiscError(f"{bound.name(term)} must be kept, but it {excluded[term]}.")
+        if len(excluded) == len(bound):
+            term, reason = min(excluded.items())
+            raise EqdiscError(
+                f"No term of the library can be used: {bound.name(term)} {reason}. Add other terms."
+            )
         problem = Problem(
             found.summary,
             unpenalised=np.tile(bound.is_constant, design.copies),
@@ -184,6 +190,14 @@ class Selection:
         """For each response, other supports that the data cannot reject."""
         judge = self.chosen_by or self
         return rivals(judge.problem, judge.solution)
+
+    def residuals(self, rows: Rows, response: int) -> Floats:
+        """The weighted residuals of one response on some rows."""
+        support = self.supports[response]
+        prediction = (
+            self.procedure.design.columns(rows, support) @ self.coefficients[support, response]
+        )
+        return rows.weighted(response, rows.observed[response] - prediction)
 
     def residual_norms(self) -> Floats:
         return self.scan.summary.residual_norms(self.solution.coefficients)

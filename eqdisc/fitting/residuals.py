@@ -11,7 +11,7 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset, Source
 from eqdisc.equations import Equation, Review
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting.notes import listed_rows
+from eqdisc.fitting.notes import DOMINATED, listed_rows
 from eqdisc.fitting.robust import outlier_limit, robust_deviation
 from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.uncertainty import linearised
@@ -22,6 +22,8 @@ from eqdisc.units import ONE, Unit
 
 _FALSE_ALARMS = 0.002
 _MOST_VARIABLES = 20
+_MOST_EXAMINED = 1000
+_NEIGHBOURS = 11
 
 
 def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collection[str]) -> Review:
@@ -35,7 +37,9 @@ def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collect
     if np.linalg.norm(whole.residuals) <= 1000 * EPSILON * np.linalg.norm(magnitudes):
         return Review()
     directions = Directions([whole.columns])
-    notes = _dominating_rows(rows, whole.residuals, directions.leverage(0, whole.columns))
+    notes = _dominating_rows(
+        rows, whole.residuals, whole.prediction, directions.leverage(0, whole.columns)
+    )
     sample = rows.sample()
     some = whole if sample is rows else linearised(law, sample)
     basis = Directions([some.columns]).project(0, some.columns)
@@ -44,7 +48,8 @@ def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collect
         return Review(tuple(notes))  # All that is left is the shrinkage of a penalty.
     taken = {*reserved, law.target, *law.symbol_units}
     values, units = _other_columns(source, sample.numbers, taken)
-    widened = replace(sample, values={**sample.values, **values})
+    inputs = {name: column for name, column in sample.values.items() if name != law.target}
+    widened = replace(sample, values={**inputs, **values})
     is_uneven = law.uncertainty is not None and law.uncertainty.basis == "uneven scatter"
     found = _missing_term(widened, {**law.symbol_units, **units}, basis, residuals, is_uneven)
     if found is not None:
@@ -55,7 +60,7 @@ def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collect
             "on new data."
         )
         return Review(tuple(notes), missing_term=term)
-    if (along := smooth_pattern(residuals, sample.values)) is not None:
+    if (along := smooth_pattern(residuals, inputs)) is not None:
         notes.append(
             f"The residuals have a pattern along {along}: neighbouring rows err alike. The "
             "equation is an approximation, or the errors are correlated; either way the standard "
@@ -149,24 +154,34 @@ def _percent(share: float) -> str:
     return f"{share:.0%}" if share < 0.99 else "over 99%"
 
 
-def _dominating_rows(rows: Rows, residuals: Floats, leverage: Floats) -> list[str]:
+def _dominating_rows(
+    rows: Rows, residuals: Floats, prediction: Floats, leverage: Floats
+) -> list[str]:
     fitted = leverage.sum()
     if len(rows) < fitted + 6:
         return []
     slack = np.maximum(1 - leverage, 1e-9)
     scores = np.abs(residuals) / np.sqrt(slack)
-    wild = scores > 1.25 * outlier_limit(len(rows), fitted) * robust_deviation(scores)
+    limit = 1.25 * outlier_limit(len(rows), fitted)
+    wild = scores > limit * robust_deviation(scores)
+    # A row whose neighbours scatter as widely is no outlier; the scatter is uneven.
+    for position in [np.abs(prediction), *rows.values.values()] if wild.any() else ():
+        order = np.argsort(position, kind="stable")
+        for place in np.flatnonzero(wild[order])[:_MOST_EXAMINED]:
+            start = min(max(place - _NEIGHBOURS // 2, 0), max(len(rows) - _NEIGHBOURS, 0))
+            nearby = robust_deviation(scores[order[start : start + _NEIGHBOURS]])
+            wild[order[place]] = scores[order[place]] > limit * nearby
     share = residuals[wild] @ residuals[wild] / (residuals @ residuals)
-    if share > 0.3 and wild.mean() <= 0.25:
+    if share > 0.3 and wild.sum() <= min(len(rows) / 4, _MOST_EXAMINED):
         return [
-            f"A few rows dominate the fit: {listed_rows(rows.numbers[wild])} of {len(rows):,} "
+            f"{DOMINATED}: {listed_rows(rows.numbers[wild])} of {len(rows):,} "
             f"hold{'s' * int(wild.sum() == 1)} {_percent(share)} of the squared error. Check "
             "for outliers, or fit with loss='huber'."
         ]
     alone = leverage > 0.9
     if alone.any() and len(rows) >= 10 * fitted:
         return [
-            f"A few rows dominate the fit: the curve at {listed_rows(rows.numbers[alone])} rests "
+            f"{DOMINATED}: the curve at {listed_rows(rows.numbers[alone])} rests "
             "on no other row, so an error there would go unseen."
         ]
     return []

@@ -1,9 +1,10 @@
 """The notes and rival equations of a library fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import sympy as sp
 
 from eqdisc import solvers
 from eqdisc.data import Source
@@ -14,6 +15,7 @@ from eqdisc.fitting.assembly import equation_of
 from eqdisc.fitting.estimation import Estimate, estimate
 from eqdisc.fitting.procedure import Selection
 from eqdisc.fitting.residuals import residual_review
+from eqdisc.fitting.robust import outliers_of_simple_fit
 from eqdisc.fitting.uneven import chooses_by_noise
 from eqdisc.terms import text_of
 
@@ -48,6 +50,8 @@ def review(
         *constraint_notes,
         *pattern.notes,
     ]
+    if not any(note.startswith(say.DOMINATED) for note in notes):
+        notes += _lone_outlier_notes(selection, response)
     if rivals:
         count = f"{len(rivals)} rival equations" if len(rivals) > 1 else "a rival equation"
         notes.append(f"The data cannot reject {count}, such as {rivals[0]}; see the alternatives.")
@@ -68,17 +72,42 @@ def _beside_one_term(
     return replace(found, notes=(found.notes[-1].replace("The", opening, 1),))
 
 
+def _lone_outlier_notes(selection: Selection, response: int) -> list[str]:
+    """A wild row in a small table can hide every term, and so escape the test of the residuals."""
+    rows, procedure = selection.scan.rows, selection.procedure
+    if procedure.loss != "squared" or len(selection.supports[response]) > 1:
+        return []
+    wild = outliers_of_simple_fit(procedure, rows, response, 1e-4)
+    if not wild.any():
+        return []
+    return [
+        f"{say.DOMINATED}: the others agree far better without "
+        f"{say.listed_rows(rows.numbers[wild])}. Check for outliers, or fit with loss='huber'."
+    ]
+
+
 def _selection_notes(selection: Selection, response: int, law: Equation) -> list[str]:
     procedure, details, notes = selection.procedure, law.details, []
     assert details is not None
     if law.target in procedure.design.bound.variables and len(procedure.context.responses) == 1:
         notes.append(f"Terms that contain the target {law.target} were excluded.")
-    if not law.terms and selection.residual_norms()[response] > 0 and chooses_by_noise(procedure):
+    is_unexplained = not law.terms and selection.residual_norms()[response] > 0
+    if is_unexplained and chooses_by_noise(procedure) and not details.constraints:
         notes.append("No term of the library explains the target better than chance would.")
-    if details.proved is False:
+    if details.proved is False and details.gap is not None:
+        reach = (
+            f"no other can be over {details.gap:.1%} better"
+            if details.gap < 0.5
+            else "there are too many to rule out"
+        )
         notes.append(
-            "These terms are the best that the search found, but not proved optimal; "
+            f"This subset is the best that the search found, but not proved optimal: {reach}. "
             "BestSubset(effort=...) searches for longer."
+        )
+    if procedure.design.weightings[response].profile is not None:
+        notes.append(
+            "The scatter is far from even, so each row was weighted by the scatter near it. "
+            "Declare sigma, or pass errors='classical', to decide the weights yourself."
         )
     if not selection.solution.least_squares and law.terms:
         notes.append(
@@ -120,10 +149,15 @@ def _tie_notes(selection: Selection, response: int) -> list[str]:
             for found in solvers.dependencies(summary.select(columns, []), bound.complexity[terms])
             if np.isin(columns[[found.column, *found.others]], used).any()
         ]
-    return [
-        f"{relation} on these rows, so these terms tie: the data cannot tell them apart."
-        for relation in list(dict.fromkeys(relations))[:_MOST_TIES]
-    ]
+    notes = [say.tie_note(relation) for relation in list(dict.fromkeys(relations))[:_MOST_TIES]]
+    for name, (low, high) in selection.scan.ranges.items() if notes else ():
+        if 0 < high - low < 1e-2 * abs(high):
+            notes.append(
+                f"{name} varies by only {(high - low) / abs(high):.0e} of its size, so rounding "
+                f"hides its higher powers. Fit in eqdisc.Shifted({{{name!r}: "
+                f"'{f'{low:.12g} {bound.units[name]}'.strip()}'}}) to see them."
+            )
+    return notes
 
 
 def _rivals(selection: Selection, source: Source, response: int) -> tuple[Equation, ...]:
@@ -141,4 +175,16 @@ def _rivals(selection: Selection, source: Source, response: int) -> tuple[Equati
         except EqdiscError:  # These terms cannot meet the constraints, so they are no rival.
             continue
         rivals.append(law)
-    return tuple(rivals)
+    # x and 100*x are rivals to the solver, but print as the same equation.
+    shapes: dict[frozenset[sp.Expr], Equation | None] = {
+        _shape(
+            selection.procedure.design.bound.terms[t] for t in selection.supports[response]
+        ): None
+    }
+    for law in rivals:
+        shapes.setdefault(_shape(law.terms), law)
+    return tuple(law for law in shapes.values() if law is not None)
+
+
+def _shape(terms: Iterable[sp.Expr]) -> frozenset[sp.Expr]:
+    return frozenset(term.as_coeff_Mul()[1] for term in terms)

@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Flags, Floats
 from eqdisc.data import Dataset
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.rows import Rows
 from eqdisc.solvers.inference import Directions
+from eqdisc.solvers.linear import squares
 
 _MOST_ROUNDS = 30
+_SMALL_TABLE = 60
 _MOST_REWEIGHTINGS = 100
 _MAD_TO_DEVIATION = 1.4826
 _MAD_EFFICIENCY = 0.37
@@ -29,6 +31,44 @@ def robust_deviation(residuals: Floats) -> float:
     return _MAD_TO_DEVIATION * float(np.median(np.abs(residuals)))
 
 
+def lone_outliers(columns: Floats, target: Floats, chance: float) -> Flags:
+    """The rows that least squares on all the others rejects, worst first, at this overall chance.
+
+    In a small table one wild row spoils every residual, so no robust scale of them can find it.
+    """
+    from scipy.special import stdtr
+
+    kept = np.ones(len(target), dtype=bool)
+    while kept.sum() > 0.75 * len(target):
+        basis = Directions([columns[kept]]).project(0, columns[kept])
+        residuals = target[kept] - basis @ (basis.T @ target[kept])
+        gains = residuals**2 / np.maximum(1 - squares(basis.T), 1e-9)
+        dof, total = len(residuals) - basis.shape[1] - 1, residuals @ residuals
+        if dof < 2 or total <= 1e-22 * (target @ target):
+            break
+        statistic = np.sqrt(gains.max() * dof / max(total - gains.max(), 1e-14 * total))
+        if 2 * stdtr(dof, -statistic) * len(residuals) > chance:
+            break
+        kept[np.flatnonzero(kept)[gains.argmax()]] = False
+    return ~kept
+
+
+def outliers_of_simple_fit(procedure: Procedure, rows: Rows, response: int, chance: float) -> Flags:
+    """The lone outliers of a small table, judged by as many simple terms as its rows can carry."""
+    if len(rows) > _SMALL_TABLE:
+        return np.zeros(len(rows), dtype=bool)
+    design = procedure.design
+    terms = np.flatnonzero(procedure.allowed[:, response])
+    terms = terms[np.argsort(design.bound.complexity[terms], kind="stable")][
+        : max(2, len(rows) // 3)
+    ]
+    columns = rows.weighted(response, design.columns(rows, terms))
+    defined = np.isfinite(columns).all(axis=0)
+    return lone_outliers(
+        columns[:, defined], rows.weighted(response, rows.observed[response]), chance
+    )
+
+
 def select_robustly(procedure: Procedure, data: Dataset) -> Selection:
     """Choose terms without the gross outliers, then fit them under the robust loss.
 
@@ -36,7 +76,8 @@ def select_robustly(procedure: Procedure, data: Dataset) -> Selection:
     selection measures terms against. So rows beyond the outlier limit get no weight at all.
     """
     rows = procedure.design.rows(data)[0]
-    inliers = np.ones(len(rows), dtype=bool)
+    suspects = [outliers_of_simple_fit(procedure, rows, i, 0.05) for i in range(len(rows.observed))]
+    inliers = ~np.any(suspects, axis=0)
     tried = set()
     for _ in range(_MOST_ROUNDS):
         tried.add(inliers.tobytes())

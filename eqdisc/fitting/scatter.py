@@ -3,16 +3,21 @@
 import math
 from collections.abc import Mapping
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.equations import Scatter
+from eqdisc.solvers.linear import column_norms, nonzero_or_one, triangular
+from eqdisc.solvers.nonlinear import linear_part
 
 _FEWEST_ROWS = 20
 _FALSE_ALARMS = 0.01
 _ROWS_PER_BIN = 25
 _MOST_BINS = 12
+# Twice the log-likelihood by which each power of the target must beat even scatter.
+_POWER_HANDICAPS = {0.0: 0.0, 0.5: 4.5, 1.0: 3.0}
 
 
 def is_uneven(
@@ -34,23 +39,73 @@ def is_uneven(
     return bool((rows * strengths > limit).any())
 
 
+class Growth(NamedTuple):
+    """Scatter that grows with the target, and the fit that weighting by it would give."""
+
+    scatter: Scatter
+    step: Floats
+    """What weighting adds to the coefficients."""
+    prediction: Floats
+
+
+def growth_with_target(columns: Floats, residuals: Floats, observed: Floats) -> Growth | None:
+    """Scatter in proportion to a one-signed target, or to its root as for counts, if likelier.
+
+    Comparing restricted likelihoods needs far fewer rows than a test of the residuals does.
+    """
+    low, high = sorted((abs(observed.min()), abs(observed.max())))
+    spare = len(observed) - columns.shape[1]
+    is_one_signed = observed.min() > 0 or observed.max() < 0
+    if not is_one_signed or high < 2 * low or spare < 3 or not columns.size:
+        return None
+    sizes = np.abs(observed) / high
+    unit = columns / nonzero_or_one(column_norms(columns))
+    costs, errors = {}, {}
+    for power, handicap in _POWER_HANDICAPS.items():
+        deviations = sizes**power
+        triangle = triangular(np.column_stack([unit, residuals]) / deviations[:, None])
+        logs = np.log(np.abs(triangle.diagonal()) + 1e-300)
+        errors[power] = math.exp(logs[-1]) / math.sqrt(spare)
+        costs[power] = (
+            2 * (spare * logs[-1] + logs[:-1].sum() + np.log(deviations).sum()) + handicap
+        )
+    power = min(costs, key=costs.__getitem__)
+    # Rows that scatter by their own size say that the model is wrong, not how the noise grows.
+    if not power or errors[power] * np.median(sizes ** (power - 1)) > 0.3 * high:
+        return None
+    step = linear_part(columns / sizes[:, None] ** power, residuals / sizes**power)[0]
+    knots = np.sort(np.sign(observed[0]) * np.geomspace(low, high, 2 if power == 1 else _MOST_BINS))
+    levels = errors[power] * (np.abs(knots) / high) ** power
+    scatter = Scatter(tuple(levels.tolist()), tuple(knots.tolist()))
+    return Growth(scatter, step, observed - residuals + columns @ step)
+
+
 def scatter_profile(
-    deviations: Floats, prediction: Floats, values: Mapping[str, Floats]
+    deviations: Floats, prediction: Floats, values: Mapping[str, Floats], known: bool = False
 ) -> Scatter:
-    """The RMS of ``deviations`` in bins, along the quantity that explains it best."""
+    """The RMS of ``deviations`` in bins, along the quantity that explains it best.
+
+    They are residuals, or else ``known`` standard deviations, which need less averaging.
+    """
     squares = deviations**2
-    even = Scatter((math.sqrt(squares.mean()),))
+    best, best_cost = Scatter((math.sqrt(squares.mean()),)), math.inf
     bins = min(_MOST_BINS, max(2, round(math.sqrt(len(squares) / _ROWS_PER_BIN * 4))))
-    if len(squares) < 2 * bins or np.ptp(squares) == 0:
-        return even
-    best, best_cost = even, math.inf
-    positions: dict[str | None, Floats] = {**values, None: prediction}  # type: ignore[dict-item]
-    for along, position in positions.items():
-        parts = np.array_split(np.argsort(position, kind="stable"), bins)
+    if np.ptp(squares) == 0 or (len(squares) < 2 * bins and not known):
+        return best
+    for along, position in [*values.items(), (None, prediction)]:
+        order = np.argsort(position, kind="stable")
+        logs = np.log(squares[order]) if known else squares
+        if known and np.abs(np.diff(logs)).sum() < 2.5 * np.ptp(logs):
+            # They follow this quantity smoothly, so single rows can be the knots.
+            parts = list(order[np.unique(np.linspace(0, len(order) - 1, 40).astype(int)), None])
+        else:
+            parts = np.array_split(order, bins)
         knots = np.array([position[part].mean() for part in parts])
         levels = np.sqrt([squares[part].mean() for part in parts])
-        # The Gaussian likelihood of the bins, which have equal numbers of rows.
-        cost = np.log(np.maximum(levels, 1e-300)).sum()
-        if cost < best_cost and (np.diff(knots) > 0).all():
-            best, best_cost = Scatter(tuple(levels.tolist()), tuple(knots.tolist()), along), cost
+        knots, first = np.unique(knots, return_index=True)
+        profile = Scatter(tuple(levels[first].tolist()), tuple(knots.tolist()), along)
+        variances = np.maximum(profile.at(values, prediction) ** 2, 1e-300)
+        cost = float((np.log(variances) + squares / variances).sum())
+        if cost < best_cost and len(knots) > 1:
+            best, best_cost = profile, cost
     return best

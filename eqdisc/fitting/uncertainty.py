@@ -11,11 +11,14 @@ from eqdisc.arrays import Floats
 from eqdisc.equations import Constant, Equation, ErrorBasis, Scatter, Uncertainty, sensitivities
 from eqdisc.fitting.procedure import Errors
 from eqdisc.fitting.rows import Rows
-from eqdisc.fitting.scatter import is_uneven, scatter_profile
+from eqdisc.fitting.scatter import growth_with_target, is_uneven, scatter_profile
 from eqdisc.solvers.inference import Directions, Tally
+from eqdisc.solvers.linear import squares
 from eqdisc.terms import evaluate
 
 _ROUNDING = 1e-11
+# With fewer rows, errors rest on a few residuals, so a model of the scatter does better.
+_ROWS_FOR_HC3 = 100
 
 
 class Fitted(NamedTuple):
@@ -46,35 +49,60 @@ def uncertainties(
     dofs = row_count - directions.fitted_counts()
     scales = np.array([1 / math.sqrt(dof) if dof > 0.01 else math.nan for dof in dofs])
     covariance = tally.residual_products * scales * scales[:, None]
-    leverages = [directions.leverage(index, own.columns) for index, own in enumerate(fitted)]
-    uneven = [
-        noise.errors != "classical"
-        and not noise.is_declared
-        and not is_rounding(own, sample.weighted(index, own.prediction))
-        and is_uneven(own.residuals, leverages[index], own.prediction, sample.values)
+    found = [
+        _estimated_scatter(directions, sample, index, own)
+        if noise.errors != "classical" and not noise.is_declared
+        else None
         for index, own in enumerate(fitted)
     ]
     basis: ErrorBasis
-    if (any(uneven) or noise.errors == "robust") and dofs.min() > 0.01:
-        factor, basis = directions.factor(tally.score_products), "uneven scatter"
+    if (any(found) or noise.errors == "robust") and dofs.min() > 0.01:
+        products, basis = tally.score_products, "uneven scatter"
+        if noise.errors == "auto" and row_count < _ROWS_FOR_HC3 and len(found) == 1 and found[0]:
+            along = directions.project(0, fitted[0].columns) * found[0].deviations[:, None]
+            products = along.T @ along
+        factor = directions.factor(products)
     elif noise.is_declared:
         factor, basis = directions.even_factor(np.eye(len(fitted))), "declared sigma"
     else:
         factor, basis = directions.even_factor(covariance), "even scatter"
     results = []
-    for index, own in enumerate(fitted):
+    for index, (own, estimated) in enumerate(zip(fitted, found, strict=True)):
         roots = sample.roots[index]
         level = 1.0 if noise.is_declared else math.sqrt(covariance[index, index])
-        scatter = Scatter((level,))
-        if uneven[index] or roots is not None:
-            slack = np.sqrt(np.maximum(1 - leverages[index], 1e-6))
-            sizes = own.residuals / slack if uneven[index] else np.full(len(sample), level)
-            scatter = scatter_profile(
-                sizes if roots is None else sizes / roots, own.prediction, sample.values
-            )
+        scatter = Scatter((level,)) if estimated is None else estimated.scatter
+        if estimated is None and roots is not None:
+            scatter = scatter_profile(level / roots, own.prediction, sample.values, known=True)
         dof = math.inf if basis == "declared sigma" else float(dofs[index])
         results.append(Uncertainty(factor[directions.slices[index]], dof, scatter, basis))
     return results
+
+
+class _Estimated(NamedTuple):
+    scatter: Scatter
+    deviations: Floats
+    """Of each weighted row."""
+
+
+def _estimated_scatter(
+    directions: Directions, sample: Rows, response: int, own: Fitted
+) -> _Estimated | None:
+    """How the scatter of one response varies, or None if its weights leave it even."""
+    if is_rounding(own, sample.weighted(response, own.prediction)):
+        return None
+    roots, along = sample.roots[response], directions.project(response, own.columns)
+    leverage = squares(along.T)
+    is_alone = roots is None and len(directions.slices) == 1
+    growth = (
+        growth_with_target(along, own.residuals, sample.observed[response]) if is_alone else None
+    )
+    if growth is not None and len(sample) < _ROWS_FOR_HC3:
+        return _Estimated(growth.scatter, growth.scatter.at({}, growth.prediction))
+    if growth is None and not is_uneven(own.residuals, leverage, own.prediction, sample.values):
+        return None
+    sizes = own.residuals / np.maximum(1 - leverage, 1e-6)
+    unweighted = sizes * np.sqrt(np.maximum(1 - leverage, 1e-6)) / (1 if roots is None else roots)
+    return _Estimated(scatter_profile(unweighted, own.prediction, sample.values), sizes)
 
 
 def is_rounding(fitted: Fitted, weighted_prediction: Floats) -> bool:

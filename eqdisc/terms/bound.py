@@ -62,7 +62,9 @@ class BoundLibrary:
         self.values: dict[str, float] = {}
         column_units = list(self.units.values())
         for name, measure in {**declared.constants, **declared.parameters}.items():
-            self.values[name], self.units[name] = in_table_units(measure, column_units)
+            self.values[name], self.units[name] = in_table_units(
+                measure, column_units, name in declared.parameters
+            )
         localise = Localiser(self.units)
         localised = [localise(expr) for expr in self.terms]
         self.local: tuple[sp.Expr, ...] = tuple(expr for expr, _ in localised)
@@ -92,8 +94,8 @@ class BoundLibrary:
 
     @cached_property
     def complexity(self) -> Floats:
-        """How elaborate each term is, for breaking ties: 1, then x, then x**2, then x**3."""
-        sizes = [expression_size(term) + _exponent_total(term) / 1000 for term in self.terms]
+        """How elaborate each term is, so that the simpler wins: 1, then x, then x**2, then x**3."""
+        sizes = [expression_size(term) + _exponent_size(term) for term in self.terms]
         return np.where(self.is_constant, 0.5, sizes)
 
     @cached_property
@@ -146,13 +148,21 @@ def require(
         )
 
 
-def in_table_units(measure: Measure, column_units: Sequence[Unit]) -> tuple[float, Unit]:
-    """A constant in the unit of a like column, so that x/L needs no conversion factor."""
+def in_table_units(
+    measure: Measure, column_units: Sequence[Unit], is_fitted: bool = False
+) -> tuple[float, Unit]:
+    """A constant in the unit of a like column, so that x/L needs no conversion factor.
+
+    One that is given, not fitted, keeps its own unit where converting would make it a long number.
+    """
     value, unit = measure[0], measure[1] or ONE
     working = unit.working
     if not unit.dimension.is_dimensionless:
         like = (u for u in column_units if (u.dimension, u.angle) == (unit.dimension, unit.angle))
-        working = next(like, working)
+        other = next(like, working)
+        converted = convert(value, unit, other)
+        if is_fitted or math.isclose(converted, float(f"{converted:.7g}"), rel_tol=1e-14):
+            working = other
     return convert(value, unit, working), working
 
 
@@ -177,6 +187,8 @@ def _working_interval(
     return low, high
 
 
-def _exponent_total(term: sp.Expr) -> float:
+def _exponent_size(term: sp.Expr) -> float:
+    """What makes x**3 as large as x*y*z, and a trifle that puts lower powers first."""
     factors = sp.Mul.make_args(term)
-    return sum(abs(float(f.exp)) for f in factors if f.is_Pow and f.exp.is_Number)
+    powers = [abs(float(f.exp)) for f in factors if f.is_Pow and f.exp.is_Number]
+    return sum(2 * max(power - 2, 0) + power / 1000 for power in powers)

@@ -168,7 +168,7 @@ class Printer:
         base = factor.base if factor.is_Pow else factor
         degree, ranks, tiebreak = self._sort_key(factor)
         if degree == 0:
-            return (0 if factor.is_Number else 1 if factor.is_Symbol else 2), ranks, tiebreak
+            return (0 if factor.is_Number else 1 if factor.is_number else 2), ranks, tiebreak
         return (3 if base.is_Symbol else 4 if base.is_Add else 5), ranks, tiebreak
 
     # The notation.

@@ -86,4 +86,4 @@ class TermMap(Mapping[sp.Expr, Value], Generic[Value]):
         return len(self._values)
 
     def __repr__(self) -> str:
-        return repr({text_of(term): value for term, value in self._values.items()})
+        return "{" + ", ".join(f"{text_of(term)}: {value!r}" for term, value in self.items()) + "}"

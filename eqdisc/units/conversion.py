@@ -32,8 +32,7 @@ def conversion_factor(source: Unit, target: Unit) -> float:
 def _trades_cycles_for_radians(source: Unit, target: Unit) -> bool:
     if source.angle == target.angle or source.dimension.is_dimensionless:
         return False
-    counts_cycles = ("hertz", "revolutions_per_minute", "revolutions_per_second", "turn")
-    return any(name.endswith(counts_cycles) for name, _ in source.powers + target.powers)
+    return source.counts_cycles or target.counts_cycles
 
 
 def convert(values: Values, source: Unit, target: Unit, difference: bool = False) -> Values:

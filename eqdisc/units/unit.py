@@ -127,7 +127,14 @@ class Unit:
     def reduced(self) -> "Unit":
         """The same unit without parts that cancel, such as J/(N·m)."""
         cancels = self.dimension.is_dimensionless and math.isclose(self.scale, 1, rel_tol=1e-14)
-        return named("radian") ** self.angle if self.powers and cancels else self
+        if not (self.powers and cancels) or (self.angle and self.counts_cycles):
+            return self
+        return named("radian") ** max(self.angle, 0)
+
+    @property
+    def counts_cycles(self) -> bool:
+        endings = ("hertz", "revolutions_per_minute", "revolutions_per_second", "turn")
+        return any(name.endswith(endings) for name, _ in self.powers)
 
     @cached_property
     def pint(self) -> Any:

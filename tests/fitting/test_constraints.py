@@ -182,6 +182,33 @@ def test_bad_constraints(text, message):
         eq.fit(data, ["a", "b"], ["1", "x"], constraints=[text])
 
 
+@pytest.mark.parametrize(
+    ("headers", "texts", "message"),
+    [
+        (("x", "a", "b"), ["a + b = 0", "a - b = 0"], "every coefficient must be zero"),
+        (("x", "a [%]", "b [%]"), ["a + b = 100"], "give 100 a unit"),
+        (("x", "a [°C]", "b"), ["coef(a, 1) = 20"], "is in K"),
+        (("x [deg]", "a", "b"), ["coef(a, x) = 2"], "give 2 its unit"),
+    ],
+)
+def test_constraints_that_would_mislead_are_refused(headers, texts, message):
+    with pytest.raises(eq.EqdiscError, match=message):
+        eq.fit(
+            dict(zip(headers, (X, X, -X), strict=True)), ["a", "b"], ["1", "x"], constraints=texts
+        )
+
+
+def test_relative_noise_does_not_contradict_a_true_balance():
+    for seed in range(20):
+        generator = np.random.default_rng(seed)
+        x = generator.uniform(0, 1, 100)
+        a, b = x**3 * generator.normal(1, 0.01, (2, 100))
+        system = eq.fit(
+            {"x": x, "a": a, "b": -b}, ["a", "b"], eq.polynomial("x", 3), constraints=["a + b = 0"]
+        )
+        assert not any("contradict" in note for note in system.notes)
+
+
 def test_fifty_responses_with_one_tie_need_little_memory():
     generator = np.random.default_rng(0)
     inputs = {f"x{i}": column for i, column in enumerate(generator.normal(size=(20, 10_000)))}

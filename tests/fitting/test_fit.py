@@ -211,6 +211,7 @@ def test_the_target_is_never_its_own_term():
     [
         ({}, {"target": "Y"}, "no column 'Y'. Did you mean 'y'"),
         ({}, {"library": []}, "library is empty"),
+        ({}, {"library": ["log(x)"]}, "No term of the library can be used"),
         ({}, {"solver": "lasso"}, "not a solver"),
         ({}, {"sigmas": 1}, "Did you mean 'sigma'"),
         ({}, {"sigma": 0}, "sigma must be positive"),
@@ -240,6 +241,46 @@ def test_bad_input(changes, arguments, message):
 )
 def test_planted_cubics_are_recovered(noise):
     assert accuracy.recovered(noise) >= 95
+
+
+def test_a_short_dilution_series_is_weighted_by_its_own_scatter():
+    x = np.logspace(0, 4, 13)
+    laws = [
+        eq.fit({"x": x, "y": (5 + 3 * x) * noise}, "y", eq.polynomial("x", 3))
+        for noise in np.random.default_rng(0).normal(1, 0.02, (30, 13))
+    ]
+    assert sum(numbers(law) == pytest.approx({"1": 5, "x": 3}, rel=0.1) for law in laws) >= 27
+    assert noted(laws[0], "weighted")
+
+
+def test_even_scatter_gets_plain_least_squares():
+    x = np.linspace(1, 10, 30)
+    for noise in np.random.default_rng(0).normal(0, 0.3, (100, 30)):
+        law = eq.fit({"x": x, "y": 2 * x + noise}, "y", ["x"])
+        assert numbers(law)["x"] == pytest.approx(2 + x @ noise / (x @ x), rel=1e-12)
+
+
+def test_uneven_scatter_is_not_taken_for_outliers():
+    x = np.random.default_rng(0).uniform(0, 10, 200)
+    rounded = [float(f"{value:.4g}") for value in np.pi * x**2]
+    assert not noted(eq.fit({"x": x, "y": rounded}, "y", ["x**2"], eq.LeastSquares()), "dominate")
+
+
+@pytest.mark.parametrize("rows", [6, 10, 15])
+def test_one_wild_row_in_a_small_table(rows):
+    x = np.arange(1.0, rows + 1)
+    y = (1 + 2 * x + np.random.default_rng(0).normal(0, 0.05, rows)) * np.where(x == 4, 10, 1)
+    assert noted(eq.fit({"x": x, "y": y}, "y", ["1", "x"]), "dominate", "row 4")
+    law = eq.fit({"x": x, "y": y}, "y", ["1", "x"], loss="huber")
+    assert numbers(law) == pytest.approx({"1": 1, "x": 2}, abs=0.1)
+    assert law.details.outliers == (3,)
+
+
+def test_a_huge_offset_is_noted_with_its_mend():
+    t = np.linspace(0, 600, 50)
+    data = {"t [s]": 1.7e9 + t, "y": t**2}
+    assert noted(eq.fit(data, "y", eq.polynomial("t", 2)), "Shifted({'t': '1700000000 s'})")
+    assert eq.fit(data, "y", eq.Shifted({"t": "1700000000 s"})).metrics.rmse.m < 0.01
 
 
 def test_pure_noise_rarely_gets_a_term():

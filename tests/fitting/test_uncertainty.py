@@ -60,7 +60,7 @@ def test_a_sigma_that_the_residuals_contradict_is_noted():
 )
 def test_intervals_cover_as_often_as_they_say(deviation):
     hits, probe = [], np.array([1.0, 2.0, 4.5])
-    for seed in range(400):
+    for seed in range(800):
         generator = np.random.default_rng(seed)
         x = generator.uniform(0.5, 5, 200)
         data = {"x": x, "y": 2 + 3 * x + generator.normal(0, deviation(x))}
@@ -79,6 +79,19 @@ def test_intervals_cover_as_often_as_they_say(deviation):
         hits.append(np.hstack([(low.m < true) & (true < high.m) for (low, high), true in cases]))
     coverage = np.mean(hits, axis=0)
     assert ((coverage >= 0.92) & (coverage <= 0.98)).all(), coverage
+
+
+@pytest.mark.parametrize("solver", [None, eq.LeastSquares()], ids=repr)
+def test_intervals_hold_for_proportional_scatter_in_a_small_table(solver):
+    x, hits = np.linspace(1, 10, 12), []
+    for noise in np.random.default_rng(0).normal(1, 0.03, (300, 12)):
+        low, high = (
+            eq.fit({"x": x, "y": 2 * x**2 * noise}, "y", ["x**2"], solver)
+            .constants["c0"]
+            .interval()
+        )
+        hits.append(low.m < 2 < high.m)
+    assert 0.92 <= np.mean(hits) <= 0.98
 
 
 def test_no_errors_without_spare_rows():
