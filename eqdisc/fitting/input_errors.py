@@ -69,9 +69,12 @@ def corrected_for_inputs(
     step = directions.basis @ (inverse @ scores.sum(axis=0) - plain)
     coefficients = group.coefficients + step * _feasible_share(group, selection, step)
     influence = corrected(coefficients)[0] @ inverse
-    influence -= influence.mean(axis=0)
-    inflation = len(rows) / max(len(rows) - len(inverse), 1)
-    return coefficients, directions.factor(inflation * influence.T @ influence)
+    leverage = np.max(
+        [directions.leverage(i, own.columns) for i, own in enumerate(group.fitted(rows))], axis=0
+    )
+    # Each row's influence as if it had been left out, as in HC3.
+    influence = (influence - influence.mean(axis=0)) / np.maximum(1 - leverage, 1e-6)[:, None]
+    return coefficients, directions.factor(influence.T @ influence)
 
 
 def _stencil(sigmas: Mapping[str, Floats]) -> Iterator[tuple[float, dict[str, Floats]]]:

@@ -109,7 +109,10 @@ def reselect(selection: Selection, source: Source, response: int) -> Selection:
     plain = procedure.on_support(weighted.coefficients != 0).solve(found)
     gain = _noise_cost(plain) - _noise_cost(weighted)
     if gain > _OVERWHELMING + 3 * len(profile.scatter.knots):
-        return weighted
+        if len(sample) < _SHORT_TABLE and profile.grows_with_target:
+            return weighted
+        # Estimated weights are rough, so the errors must not take them at their word.
+        return replace(weighted, procedure=replace(weighted.procedure, errors="robust"))
     return replace(
         plain,
         procedure=procedure,

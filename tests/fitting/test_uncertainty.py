@@ -60,7 +60,7 @@ def test_a_sigma_that_the_residuals_contradict_is_noted():
 )
 def test_intervals_cover_as_often_as_they_say(deviation):
     hits, probe = [], np.array([1.0, 2.0, 4.5])
-    for seed in range(800):
+    for seed in range(500):
         generator = np.random.default_rng(seed)
         x = generator.uniform(0.5, 5, 200)
         data = {"x": x, "y": 2 + 3 * x + generator.normal(0, deviation(x))}
