@@ -54,7 +54,7 @@ def missing_markers(options: ReadOptions) -> frozenset[str]:
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a time under any convention."""
-    return is_numeral(cell) or is_timestamp(cell) or _split_quantity(cell) is not None
+    return is_numeral(cell) or is_timestamp(cell) or _number_and_unit(cell) is not None
 
 
 def choose_formats(
@@ -118,7 +118,7 @@ def _refined(numeric: CellFormat, cells: Sequence[str], options: ReadOptions) ->
     return _quantity_format(others, numeric, options) or fallback
 
 
-def _split_quantity(cell: str) -> tuple[str, str] | None:
+def _number_and_unit(cell: str) -> tuple[str, str] | None:
     """The number and the unit of "5 mV", as text."""
     match = re.fullmatch(
         r"([-+−]?[\d.,]*\d(?:[eE][-+]?\d+)?)(\s*)([^\d\s.,:/+-].{0,40}|(?<= )1?/.+)", cell
@@ -131,7 +131,7 @@ def _split_quantity(cell: str) -> tuple[str, str] | None:
 def _quantity_format(
     cells: Sequence[str], numeric: CellFormat, options: ReadOptions
 ) -> CellFormat | None:
-    parts = [split for split in map(_split_quantity, cells) if split]
+    parts = [split for split in map(_number_and_unit, cells) if split]
     if 2 * len(parts) <= len(cells):
         return None
     numbers = [number for number, _ in parts]

@@ -30,6 +30,8 @@ class Column(NamedTuple):
     """Why the numbers cannot be trusted, and the mend; it follows "Column 'x' "."""
     unusable_unit: str = ""
     """As it was written, so that a copy of the table does not pass the column off as unitless."""
+    assumption: str = ""
+    """What its name was taken to say about its unit; it follows "Column 'x' "."""
 
     def take(self, rows: Indices) -> "Column":
         return self._replace(

@@ -19,6 +19,8 @@ def description(columns: Mapping[str, Column]) -> str:
 
 
 def column_notes(name: str, column: Column, place: Callable[[int], str]) -> Iterator[str]:
+    if column.assumption:
+        yield f"Column {name!r} {column.assumption}"
     if column.fault:
         yield f"Column {name!r} {column.fault}"
     elif column.is_label:

@@ -13,6 +13,7 @@ from eqdisc.data.options import units_option
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import ONE, Unit, convert, parse_unit
 from eqdisc.units.spellings import SUPERSCRIPTS, is_everyday_unit
+from eqdisc.units.unit import named
 
 _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
 _ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
@@ -25,12 +26,20 @@ _SCALED = re.compile(
 _FUNCTION = re.compile(r"(?:.*\W)?(?:l[ng]|log\d*|exp|sqrt|abs|(?:a|arc)?(?:sin|cos|tan)h?)", re.I)
 # These letters are as often lengths, as in x/L, so they are units only after the usual symbols.
 _USUAL_INITIALS = {"h": ("t", "T"), "d": ("t", "T"), "L": ("v", "V"), "l": ("v", "V"), "H": ("L",)}
-_TEMPERATURE = r"[TΘθϑ](?:[^a-z].*|amb|in|out|ext|int|air)?|.*(?i:temp).*"
+_T = r"[TΘθϑ](?:[^a-z].*|amb|in|out|ext|int|air)?"
+_THERMAL = rf"(?:[Δ∆δd]|(?i:delta))?[ _]?{_T}|.*(?i:temp).*"
+_DIFFERENCE = re.compile(
+    rf"[Δ∆δ].*|(?i:delta(?:[ _-]?t.*)?)|(?:d|(?i:diff|change in|rise in))[ _]?(?:{_T}|(?i:temp).*)"
+    r"|(?:T|.*(?i:temp(?:erature|\.)?))[ _]?(?i:diff(?:erence)?|delta|rise|drop|change|increase)"
+    r"|T(?:[\d_]\w*|in|out)? ?[-−] ?T(?:[\d_₀]\w*|in|out|amb|ref)?"
+)
 _IN_CONTEXT = {
-    "C": (_TEMPERATURE, "degC"),
-    "F": (_TEMPERATURE, "degF"),
+    "C": (_THERMAL, "degC"),
+    "F": (_THERMAL, "degF"),
     "S": (r"[tT]|.*(?i:time).*", "s"),
 }
+_SUBSCRIPT = "0123456789₀₁₂₃₄₅₆₇₈₉"
+_SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)?")
 _LONGEST_HEADER = 300
 
 
@@ -67,8 +76,9 @@ def parse_headers(
     """
     declared = {str(name): unit for name, unit in units.items()} if units else {}
     neighbours = set(headers)
+    qualified = {_qualified_name(text, neighbours) for text in headers if text.endswith(")")}
     parsed = [
-        Header(text) if text in declared or _is_bare(text) else _split(text, neighbours)
+        Header(text) if text in declared or _is_bare(text) else _split(text, neighbours, qualified)
         for text in headers
     ]
     for position, unit in enumerate(row_of_units):
@@ -92,7 +102,34 @@ def parse_headers(
     ]
 
 
-def with_unit(column: Column, header: Header) -> Column:
+def under_header(column: Column, header: Header) -> Column:
+    """The column as its header describes it: a saved row index, a difference, or a measurement."""
+    if _SAVED_INDEX.fullmatch(header.name) and not (np.floor(column.values) < column.values).any():
+        return column._replace(is_label=True)
+    if len(header.name) > _LONGEST_HEADER or not _DIFFERENCE.fullmatch(header.name):
+        return _with_unit(column, header)
+    if column.unit is not None and header.unit is not None and is_unit(header.unit):
+        # The values will be converted, which must not add an offset either.
+        header = header._replace(unit=_without_offset(parse_unit(header.unit)))
+    return _as_difference(_with_unit(_as_difference(column), header))
+
+
+def _without_offset(unit: Unit) -> Unit:
+    return named(f"delta_{unit.powers[0][0]}") if unit.offset else unit
+
+
+def _as_difference(column: Column) -> Column:
+    if column.unit is None or not column.unit.offset:
+        return column
+    unit = _without_offset(column.unit)
+    assumption = (
+        f"is named as a difference, so its {column.unit} are read as {unit}, with no offset. "
+        "If it holds temperatures, give it another name."
+    )
+    return column._replace(unit=unit, assumption=assumption)
+
+
+def _with_unit(column: Column, header: Header) -> Column:
     """The column in the unit of its header; values that came with a unit are converted to it."""
     if header.unit is None or column.instants is not None:
         return column
@@ -125,9 +162,21 @@ def _is_bare(text: str) -> bool:
     return text.isascii() and text.isidentifier()
 
 
-def _split(text: str, neighbours: Collection[str]) -> Header:
+def _tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _qualified_name(text: str, neighbours: Collection[str]) -> str | None:
+    """The T of ``T (out)``, whose brackets hold neither a unit nor an argument."""
+    match = _ROUND.fullmatch(_tidy(text)) if len(text) <= _LONGEST_HEADER else None
+    if match is None or _is_function_value(match, neighbours):
+        return None
+    return None if is_unit(_unscaled(match["unit"])[1]) else match["name"]
+
+
+def _split(text: str, neighbours: Collection[str], qualified: Collection[str | None]) -> Header:
     """Square brackets always hold a unit; the other forms only when they plainly do."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = _tidy(text)
     if len(text) > _LONGEST_HEADER:
         return Header(text)
     if match := _SQUARE.fullmatch(text):
@@ -137,9 +186,13 @@ def _split(text: str, neighbours: Collection[str]) -> Header:
     if (match := _SLASH.fullmatch(text)) and _is_quotient_by_unit(match, neighbours):
         return Header(match["name"], match["unit"])
     if (match := _ROUND.fullmatch(text)) and not _is_function_value(match, neighbours):
-        if is_unit(_unscaled(match["unit"])[1]):
+        if not is_unit(_unscaled(match["unit"])[1]):
+            reason = "is no known unit"
+        elif match["name"] in qualified:
+            reason = f"stands where another {match['name']!r} has a word that is no unit"
+        else:
             return Header(match["name"], match["unit"].strip() or None)
-        note = f"In {text!r}, {match['unit']!r} is no known unit, so it is part of the name."
+        note = f"In {text!r}, {match['unit']!r} {reason}, so it is part of the name."
         return Header(text, None, note)
     if (match := _PHRASE.fullmatch(text)) and is_everyday_unit(match["unit"]):
         return Header(match["name"], match["unit"])
@@ -151,11 +204,18 @@ def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> b
     name, unit = match["name"], match["unit"]
     if name.count("(") != name.count(")") or name.isdigit() or match[0] in ("S/N", "N/A"):
         return False
-    if unit in neighbours or unit.isdigit():
+    if unit in neighbours or unit.isdigit() or _is_reference_value(name, unit):
         return False
     if match["gap"]:
         return is_everyday_unit(unit) or (len(unit) > 1 and is_unit(_unscaled(unit)[1]))
     return is_everyday_unit(unit) and name.startswith(_USUAL_INITIALS.get(unit, ""))
+
+
+def _is_reference_value(name: str, below: str) -> bool:
+    """Whether a subscript follows the slash, as in ``m/m0``, ``m1/m2`` and ``Vout/V1``."""
+    symbol = below.rstrip(_SUBSCRIPT)
+    is_same = symbol == name.rstrip(_SUBSCRIPT)
+    return symbol != below and symbol.isalpha() and (is_same or below == symbol + "1")
 
 
 def _is_function_value(match: re.Match[str], neighbours: Collection[str]) -> bool:

@@ -17,7 +17,7 @@ from eqdisc.data.cells import (
     text_column,
 )
 from eqdisc.data.column import Column, time_column
-from eqdisc.data.headers import Header, parse_headers, with_unit
+from eqdisc.data.headers import Header, parse_headers, under_header
 from eqdisc.data.options import ReadOptions
 from eqdisc.data.timestamps import in_seconds_or_finer, utc
 from eqdisc.errors import EqdiscError
@@ -49,7 +49,7 @@ class ColumnReader:
             column = number_column(
                 column.values, CellFormat(missing=missing_markers(self._options))
             )
-        return with_unit(column if unit is None else column._replace(unit=unit), header)
+        return under_header(column if unit is None else column._replace(unit=unit), header)
 
     def _mixed_column(self, objects: list[Any], name: str) -> Column:
         """Objects of any type are spelled out, and read as the cells of a file are."""

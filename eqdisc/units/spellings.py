@@ -16,7 +16,7 @@ _NO_UNIT = re.compile(
 )
 _CHARACTERS = str.maketrans(
     {"−": "-", "–": "-", "⋅": "·", "•": "·", "∙": "·", "×": "·", "{": "(", "}": ")", "∕": "/"}
-    | {"º": "°", "˚": "°", "℃": "°C", "℉": "°F", "μ": "µ", "ℓ": "L"}
+    | {"º": "°", "˚": "°", "℃": "°C", "℉": "°F", "μ": "µ", "ℓ": "L", "\N{INCREMENT}": "Δ"}
     | {"\N{OHM SIGN}": "Ω", "\N{ANGSTROM SIGN}": "Å", "\N{KELVIN SIGN}": "K"}
 )
 SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
@@ -24,7 +24,9 @@ _DEGREE = r"(?:° ?|(?<![^\W\d])(?i:deg(?:rees?)?)[._ ]? ?)"
 _PHRASES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (rf"Δ ?{_DEGREE}([CF])\b", r"delta_deg\1"),
+        (r"(?i)\bdelta[ _]?(?=°|deg[ _]?[CF]\b|K\b)", "Δ"),
+        (r"Δ ?(?:°|(?i:deg(?:rees?)?))[._ ]?([CF])\b", r"delta_deg\1"),
+        (r"Δ ?K\b", "K"),
         (rf"(?:{_DEGREE}|\bo)(?:(?i:celsius|centigrade)|[Cc])(?![^\W\d])", " degC"),
         (rf"(?:{_DEGREE}|\bo)(?:(?i:fahrenheit)|[Ff])(?![^\W\d])", " degF"),
         (rf"{_DEGREE}(?:(?i:kelvin)|K)(?![^\W\d])", " K"),
@@ -81,7 +83,8 @@ _WORDS = re.compile(
 )
 _SYMBOLS = re.compile(
     r"[fpnuµmckMG]?(?:m|g|Hz|Pa|eV|Ω|ohm|mol|V|A|W|J|N|K|C|F|H|T|L|l|bar|rad|Wh|Ah|cal|Bq|Gy|Sv)"
-    r"|[fpnuµm]?s|[nuµm][MS]|h|d|dm|dL|hPa|dB|lx|Å|au|[kM]?pc|[GT]eV|ft|lbf?|mmHg|cP|deg[CF]|turn"
+    r"|[fpnuµm]?s|[nuµm][MS]|h|d|dm|dL|hPa|dB|lx|Å|au|[kM]?pc|[GT]eV|ft|lbf?|mmHg|cP|turn"
+    r"|(?:delta_)?deg[CF]"
 )
 _RUN_TOGETHER = re.compile(
     r"(?P<left>[mk]?(?:N|Pa|W|J|V|A|Ω)|[Oo]hm|k?g|k?mol|rad|S)(?P<right>[cm]?m|s|K|kg|mol|L)"
@@ -114,7 +117,7 @@ def is_everyday_unit(text: str) -> bool:
     sign that a unit was meant.
     """
     try:
-        names = re.findall(r"[^\W\d]+", normalise(text)) if len(text) < 100 else []
+        names = re.findall(r"[^\W\d]\w*", normalise(text)) if len(text) < 100 else []
     except EqdiscError:
         return False
     return bool(names) and all(_SYMBOLS.fullmatch(n) or _WORDS.fullmatch(n) for n in names)

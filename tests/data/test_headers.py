@@ -1,3 +1,4 @@
+import pint
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -88,3 +89,64 @@ def test_every_form_of_every_header(name, unit, form):
 def test_any_headers_give_distinct_names(headers):
     names = eq.Dataset(dict.fromkeys(headers, 1)).names
     assert len(set(names) - {""}) == len(headers)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["N/N0", "C/C0", "V/V0", "m/m0", "I/I0", "N / N0", "m1/m2", "Vout/V1", "A/A₀", "V/V_0"],
+)
+def test_a_ratio_to_a_reference_value_is_a_name(header):
+    data = eq.Dataset({header: [0.5]})
+    assert (data.names, data.has_unit(header), data.values(header)[0]) == ((header,), False, 0.5)
+
+
+def test_a_power_after_a_slash_is_still_a_unit():
+    assert eq.Dataset({"A/m2": [1]}).unit("A") == parse_unit("m^2")
+
+
+@pytest.mark.parametrize("names", [("T (in)", "T (out)"), ("Height (max)", "Height (min)")])
+def test_qualifiers_of_one_name_are_read_alike(read, names):
+    data = read(",".join(names) + ",t (min)\n1,2,3\n")
+    assert data.names == (*names, "t")
+    assert [data.has_unit(name) for name in data.names] == [False, False, True]
+
+
+def test_letters_under_what_may_be_a_title_get_a_note(read):
+    text = "Diode test,Monday\nT,V\n1,2\n3,4\n"
+    assert "header_line=2" in read(text).notes[0]
+    assert read(text, header_line=2).names == ("T", "V")
+    assert read(text, units_line=2).notes == read("x,F\nm,N\n1,2\n").notes == ()
+
+
+@pytest.mark.parametrize(
+    "name", ["ΔT", "∆T", "delta_T", "Delta T", "deltaT", "dT", "dT_1", "T2-T1", "Temperature rise"]
+)
+def test_a_temperature_difference_gains_no_offset(read, name):
+    data = read(f"{name} [°C],Q [J]\n1,4.18\n2,8.36\n5,20.9\n7,29.26\n")
+    assert data[name].m_as("K").tolist() == [1, 2, 5, 7]
+    assert "Δ°C" in data.describe() and "named as a difference" in data.notes[0]
+    [slope] = eq.fit(data, "Q").coefficients.values()
+    assert slope.value.m_as("J/K") == pytest.approx(4.18)
+
+
+@pytest.mark.parametrize(
+    ("columns", "units"),
+    [
+        ({"dT (F)": [9]}, None),
+        ({"dT": [9]}, {"dT": "degF"}),
+        ({"dT": ["5 °C"]}, None),
+        ({"dT [K]": pint.Quantity([5], "degC")}, None),
+        ({"dT [°F]": pint.Quantity([5], "K")}, None),
+        *[({f"x [{unit}]": [5]}, None) for unit in ("Δ°C", "∆°C", "delta_degC", "delta °C", "ΔK")],
+        ({"x / Δ°F": [9]}, None),
+    ],
+)
+def test_every_way_to_give_a_difference(columns, units):
+    data = eq.Dataset(columns, units)
+    for table in (data, eq.Dataset(data.to_frame())):
+        assert table[table.names[0]].m_as("K") == pytest.approx([5])
+
+
+@pytest.mark.parametrize("name", ["T", "dew point", "dry temp", "Temp-Top", "phase change temp"])
+def test_other_temperatures_keep_their_offset(name):
+    assert eq.Dataset({f"{name} [°C]": [5]})[name].m_as("K") == pytest.approx([278.15])

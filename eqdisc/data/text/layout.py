@@ -26,6 +26,7 @@ _NAME_WITH_UNIT = re.compile(r"[^\s\[(]*[\[(][^\])]*[\])]+|\S+(?: ?\[[^\]]*\]| \
 _BRACKETED = re.compile(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)")
 _FAILED_READING = re.compile(r"#\S+[!?]|[<>~≈]? ?[-+]?[\d.]\S*|ERR(?:OR)?|OVER\w*|OVF|OL|FAIL\w*")
 _HEADER_ROWS = 6
+_LONGEST_SYMBOL = 2
 
 
 class Layout(NamedTuple):
@@ -128,6 +129,8 @@ def find_layout(lines: Sequence[str], shape: Shape, options: ReadOptions, file: 
     ]
     if header_line is None and units is None:
         notes += _rival_header(above, names, body)
+    elif header_line is None and units_line is None and units is not None:
+        notes += _rival_names(names, units)
     titles = [" ".join(cell.split()) for cell in names.cells]
     return Layout(titles, _unit_cells(units), start, tuple(notes))
 
@@ -148,6 +151,18 @@ def _rival_header(above: Sequence[_Row], names: _Row, body: _Body) -> list[str]:
         and not body.values_in(row)
         and not any(cell.endswith(("]", ")")) for cell in names.cells)
     ]
+
+
+def _rival_names(names: _Row, units: _Row) -> list[str]:
+    """A note if what was taken for units might be names, such as T,V, under a title."""
+    are_letters = all(len(cell) == 1 and cell.isalpha() for cell in units.cells)
+    are_distinct = len(set(units.cells)) == len(units.cells)
+    could_be_title = any(len(cell) > _LONGEST_SYMBOL for cell in names.cells)
+    note = (
+        f"Line {units.line} is taken as the units of the names on line {names.line}. If it holds "
+        f"the names, under a title, pass {option('header_line', units.line)}."
+    )
+    return [note] if are_letters and are_distinct and could_be_title else []
 
 
 def _survey(lines: Sequence[str], shape: Shape, missing: frozenset[str]) -> _Body:

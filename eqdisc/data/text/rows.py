@@ -9,7 +9,7 @@ import numpy as np
 
 from eqdisc.data.cells import is_value
 from eqdisc.data.files import Block
-from eqdisc.data.headers import with_unit
+from eqdisc.data.headers import under_header
 from eqdisc.data.options import option
 from eqdisc.data.parts import Part
 from eqdisc.data.text.bulk import split_in_bulk
@@ -37,7 +37,7 @@ def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
     found = split_in_bulk(body, plan) if len(body.text) > BULK_CHARACTERS else None
     column, lines = found or _split_by_row(body, plan, oddities)
     columns = {
-        field.header.name: with_unit(column(field), field.header)
+        field.header.name: under_header(column(field), field.header)
         for field in plan.fields
         if field.header.name in names
     }
