@@ -42,7 +42,7 @@ class Model:
     ]
     inputs: Annotated[
         list[str] | None,
-        option(candidates.PANEL, "Variables of the polynomial; by default all others.", "NAMES"),
+        option(candidates.PANEL, "Variables of the polynomial; by default all that vary.", "NAMES"),
     ] = None
     formula: Annotated[
         str | None,
@@ -134,7 +134,8 @@ def _selected(
     source: "Source", model: Model, terms: Candidates, choice: SolverChoice, fitting: Fitting
 ) -> "tuple[Equation | System, Mapping[str, Validation]]":
     targets, options = items(model.target, source.names), fitting.options(source)
-    arguments = (source, targets, _library(source, model, terms, options), choice.built())
+    library, left_out = _library(source, model, terms, options)
+    arguments = (source, targets, library, choice.built())
     system = eqdisc.fit(*arguments, **options)
     held_out = eqdisc.validate(*arguments, **options) if fitting.holds_out else {}
     identities = (
@@ -143,7 +144,7 @@ def _selected(
     hints = [f"{text} holds within the scatter; --constraint can impose it." for text in identities]
     laws = []
     for name, law in system.items():
-        notes = [*law.notes, *hints]
+        notes = [*left_out, *law.notes, *hints]
         if name in held_out:
             notes += [f"{held_out[name].table().title}.", *held_out[name].notes]
         laws.append(law.replace(notes=dict.fromkeys(notes)))
@@ -152,16 +153,19 @@ def _selected(
 
 def _library(
     source: "Source", model: Model, terms: Candidates, options: "FitOptions"
-) -> "Library | None":
-    from eqdisc.fitting import default_inputs
-    from eqdisc.fitting.planning import DEFAULT_DEGREE
+) -> "tuple[Library | None, tuple[str, ...]]":
+    """The library, and notes on the columns that its polynomial leaves out."""
+    from eqdisc.fitting import DEFAULT_DEGREE, default_inputs
 
     targets, inputs = items(model.target, source.names), items(model.inputs, source.names)
     if inputs and terms.degree is None:
         if terms.terms is not None:
             raise EqdiscError("--inputs are the variables of --degree; --terms name their own.")
         terms = replace(terms, degree=DEFAULT_DEGREE)
-    return terms.library(source.names, lambda: inputs or default_inputs(source, targets, options))
+    if inputs or terms.degree is None:
+        return terms.library(source.names, lambda: inputs), ()
+    offered = default_inputs(source, targets, options)
+    return terms.library(source.names, lambda: offered.names), offered.notes
 
 
 def _formula(

@@ -1,9 +1,10 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
-from eqdisc.equations.constant import Constant, constant_names
+from eqdisc.equations.constant import Constant, constant_names, coverage_factor
 from eqdisc.equations.dynamics import DynamicalSystem
 from eqdisc.equations.exact import equation
-from eqdisc.equations.latex_names import name_latex, unit_latex
+from eqdisc.equations.latex_names import escaped, name_latex, unit_latex
+from eqdisc.equations.latex_notation import LatexNotation
 from eqdisc.equations.metrics import Metrics
 from eqdisc.equations.parts import (
     ConstraintReport,
@@ -15,8 +16,9 @@ from eqdisc.equations.parts import (
     Uncertainty,
 )
 from eqdisc.equations.prediction import deviations, inputs, left_side, per_row, right_side
-from eqdisc.equations.propagation import reweighted, sensitivities
+from eqdisc.equations.propagation import derive, reweighted, sensitivities
 from eqdisc.equations.result import Equation, split_formula
+from eqdisc.equations.rounding import is_short
 from eqdisc.equations.runs import require_increasing, velocity_name
 from eqdisc.equations.storage import load, write_atomically
 from eqdisc.equations.summary import constant_rows
@@ -29,6 +31,7 @@ __all__ = [
     "Equation",
     "ErrorBasis",
     "FitDetails",
+    "LatexNotation",
     "LeftSide",
     "Metrics",
     "Review",
@@ -37,9 +40,13 @@ __all__ = [
     "Uncertainty",
     "constant_names",
     "constant_rows",
+    "coverage_factor",
+    "derive",
     "deviations",
     "equation",
+    "escaped",
     "inputs",
+    "is_short",
     "left_side",
     "load",
     "name_latex",

@@ -9,7 +9,7 @@ import sympy as sp
 from eqdisc.equations.latex_notation import LatexNotation
 from eqdisc.equations.notation import TextNotation
 from eqdisc.equations.propagation import reweighted
-from eqdisc.equations.rounding import rounded_together
+from eqdisc.equations.rounding import as_printed, rounded_together
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Piece
 from eqdisc.units import ONE
@@ -71,7 +71,7 @@ def latex(laws: Sequence["Equation"], **style: Unpack[LatexStyle]) -> str:
 
 def latex_table(laws: Sequence["Equation"], **style: Unpack[LatexStyle]) -> str:
     rows: dict[str, str] = {}
-    for law in laws:
+    for law in map(as_printed, laws):
         notation = _latex_notation(law, style)
         for name, value in rounded_together(law, style.get("digits")).items():
             constant = law.constants[name]
@@ -96,7 +96,7 @@ def _latex_notation(law: "Equation", style: LatexStyle) -> LatexNotation:
 
 def _summands(law: "Equation", notation: TextNotation, style: TextStyle) -> list[Piece]:
     with_units = style.get("units", True)
-    law = law if style.get("named") else _like_terms_merged(law)
+    law = law if style.get("named") else as_printed(_like_terms_merged(law))
     exact_numbers = {}
     if style.get("named"):
         notation.values = {name: Piece(notation.name(name)) for name in law.constants}

@@ -10,12 +10,14 @@ from eqdisc.arrays import Floats
 from eqdisc.equations.constant import Constant
 from eqdisc.equations.propagation import sensitivities
 from eqdisc.errors import EqdiscError
+from eqdisc.terms import names_in
 
 if TYPE_CHECKING:
     from eqdisc.equations.result import Equation
 
 _ALL_DIGITS = 17
 _DIGITS_WITHOUT_ERROR = 13
+_TYPED_DIGITS = 10
 _PROBES = 65
 _SHARE_OF_ERROR = 0.1
 """Rounding may move predictions by this share of the RMSE, which raises it by half a percent."""
@@ -61,6 +63,29 @@ def rounded_alone(constant: Constant, digits: int | None = None) -> Decimal:
 def _supported_digits(constant: Constant) -> int:
     place = last_place(rounded_error(constant.error))
     return max(2, Decimal(constant.magnitude).adjusted() - place + 1)
+
+
+def as_printed(law: "Equation") -> "Equation":
+    """A noisy fit with the long numbers inside its terms, such as a computed origin, left to round.
+
+    They are given, and so exact; but the data cannot tell their later digits from zeros.
+    """
+    constants = law.constants
+    if law.metrics is None or not any(map(has_error, constants.values())):
+        return law
+    loosened = {
+        name: Constant(constants[name].magnitude, constants[name].unit, math.nan)
+        for name in names_in(*law.terms) & constants.keys()
+        if constants[name].exact is not None
+        and constants[name].number.is_Rational
+        and not is_short(constants[name].magnitude)
+    }
+    return law.replace(constants={**constants, **loosened}) if loosened else law
+
+
+def is_short(value: float) -> bool:
+    """Whether a number has no more digits than someone might have typed."""
+    return float(to_digits(value, _TYPED_DIGITS)) == value
 
 
 def rounded_together(law: "Equation", digits: int | None = None) -> dict[str, Decimal]:

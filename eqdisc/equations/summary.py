@@ -8,7 +8,7 @@ import sympy as sp
 
 from eqdisc.equations.notation import TextNotation
 from eqdisc.equations.parts import ConstraintReport
-from eqdisc.equations.rounding import rounded_together
+from eqdisc.equations.rounding import as_printed, rounded_together
 from eqdisc.terms import text_of
 from eqdisc.units import ONE, conversion_factor
 
@@ -54,7 +54,7 @@ def _fit_text(law: "Equation") -> str:
 
 def constant_rows(law: "Equation") -> list[tuple[str, str, str]]:
     """Each constant's name, its value with error and unit, and the term that it weighs."""
-    notation = TextNotation(list(law.symbol_units))
+    law, notation = as_printed(law), TextNotation(list(law.symbol_units))
     term_of = dict(zip(law.weights, law.terms, strict=True))
     rows = []
     for name, value in rounded_together(law).items():

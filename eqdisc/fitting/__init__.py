@@ -22,7 +22,6 @@ from eqdisc.fitting.planning import (
     check_options,
     default_inputs,
     input_columns,
-    offered_inputs,
     plan,
 )
 from eqdisc.fitting.procedure import Procedure, Selection
@@ -68,7 +67,6 @@ __all__ = [
     "listed",
     "needs_reselection",
     "no_rows_error",
-    "offered_inputs",
     "plan",
     "reselect",
     "residual_review",

@@ -54,7 +54,7 @@ def fit(
         target: A column, or an expression of columns such as ``"log(y)"``. A list of targets
             gives a System.
         library: The candidate terms, or a mapping from each target to its own. By default, the
-            quadratic polynomial in all other columns.
+            quadratic polynomial in the other columns that vary and are no target's uncertainty.
         solver: By default the best subset, with its size chosen from the data.
         **options: See ``FitOptions``.
 

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Flags
-from eqdisc.data import Source
+from eqdisc.data import Inputs, Source, without_bookkeeping
 from eqdisc.errors import EqdiscError, list_of, mapping_of, suggestion
 from eqdisc.fitting.constraint_rows import Context
 from eqdisc.fitting.design import Design
@@ -92,10 +92,13 @@ def plan(
         sigma = {name: value for name, value in sigma.items() if name in names}
     weightings = _weightings(source, responses, sigma, options.get("weights"))
     split = Split.of(options.get("split"), options.get("folds"))
+    offered = Inputs([])
     if library is None:
-        library = polynomial(default_inputs(source, targets, options), DEFAULT_DEGREE)
+        offered = default_inputs(source, targets, options)
+        library = polynomial(offered.names, DEFAULT_DEGREE)
     elif isinstance(library, LibraryRecipe):
-        library = library.library(source, default_inputs(source, targets, options))
+        offered = default_inputs(source, targets, options)
+        library = library.library(source, offered.names)
     bound, allowed = _bind(source, library, names)
     _check_names(input_sigma, bound.variables, "sigma is given for", "a target or an input")
     recorded = {name: source.unit(name) for name in bound.variables}
@@ -112,17 +115,19 @@ def plan(
         options.get("errors", "auto"),
         {n: Weighting.of(source, source.unit(n), own, None) for n, own in input_sigma.items()},
         options.get("seed", 0),
+        # A basis may have named variables of its own.
+        offered.notes if set(bound.variables) == set(offered.names) else (),
     )
 
 
-def default_inputs(source: Source, targets: Sequence[Target], options: FitOptions) -> list[str]:
-    """The numeric columns that are not targets, errors, weights or group labels."""
+def default_inputs(source: Source, targets: Sequence[Target], options: FitOptions) -> Inputs:
+    """The numeric columns that vary, and are not targets, errors, weights or group labels."""
     split = Split.of(options.get("split"))
     spoken_for: list[Any] = [split.column] if split.kind == "group" else []
     for given in (options.get("sigma"), options.get("weights"), options.get("input_sigma")):
         spoken_for += given.values() if isinstance(given, Mapping) else [given]
-    spoken_for += [name for target in targets for name in Response.of(source, target).column_units]
-    return input_columns(source, spoken_for)
+    measured = [name for target in targets for name in Response.of(source, target).column_units]
+    return without_bookkeeping(source, input_columns(source, spoken_for + measured), measured)
 
 
 def input_columns(source: Source, spoken_for: Iterable[Any]) -> list[str]:

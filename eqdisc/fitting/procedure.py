@@ -42,6 +42,7 @@ class Procedure:
         context: What constraints refer to. It has every response of the call, also when this
             procedure fits only some.
         input_errors: The declared deviation of some variables.
+        notes: Which columns the default library left out, and why.
     """
 
     design: Design
@@ -56,6 +57,7 @@ class Procedure:
     errors: Errors = "auto"
     input_errors: Mapping[str, Weighting] = field(default_factory=dict)
     seed: int = 0
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def names(self) -> list[str]:

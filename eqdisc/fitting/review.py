@@ -42,6 +42,7 @@ def review(
     rivals = _rivals(selection, source, response)
     notes = [
         *source.notes,
+        *procedure.notes,
         *say.dropped_notes(details.dropped, details.rows),
         *say.excluded_notes(details.excluded),
         *_selection_notes(selection, response, law),

@@ -188,3 +188,16 @@ def test_a_dropped_ball(document, shared_data):
     ball = shared_data / "measured" / "bowling_ball_drop.csv"
     found = document(f"fit '{ball}' --target h --degree 2")["coefficients"]["t**2"]
     assert (found["value"], found["unit"]) == (pytest.approx(-5.02, abs=0.005), "m/s²")
+
+
+def test_the_polynomial_leaves_out_the_error_column_and_says_so(run):
+    printed = run(f"{SPRING} --degree 2").stdout
+    assert "dF was left out" in printed and "--sigma" in printed
+    assert "tie" not in printed and "Alternatives" not in printed
+    assert "left out" not in run(f"{SPRING} --degree 2 --sigma dF").stdout
+
+
+def test_every_rival_that_a_note_counts_is_listed(run):
+    printed = run(f"{SPRING} --inputs x,dF").stdout
+    listed = printed.partition("Alternatives\n")[2].count("[RMSE")
+    assert f"cannot reject {listed} rival equations" in printed
