@@ -20,13 +20,16 @@ from eqdisc.fitting import (
     Procedure,
     Selection,
     Target,
+    chooses_by_noise,
     equations_of,
     listed,
+    needs_reselection,
     plan,
+    reselect,
     selections,
     targets_of,
+    tie_note,
 )
-from eqdisc.fitting.uneven import chooses_by_noise, needs_reselection, reselect
 from eqdisc.solvers import Solver
 
 MOST_RESAMPLES = 100_000
@@ -127,7 +130,8 @@ def _as_it_selects(procedure: Procedure, data: Dataset) -> tuple[Procedure, list
     for selection in whole if chooses_by_noise(procedure) else ():
         for response, law in enumerate(equations_of(selection, data)):
             if needs_reselection(selection, response, law):
-                chooser = reselect(selection, data, response).chosen_by or selection
+                final = reselect(selection, data, response)
+                chooser = final.chosen_by or final
                 [weightings[procedure.names.index(law.target)]] = (
                     chooser.procedure.design.weightings
                 )
@@ -156,8 +160,5 @@ def _tie_notes(whole: Sequence[Selection], target: str) -> list[str]:
     used = set(design.positions(response, selection.supports[response]).tolist())
     tied = {column for tie in selection.solution.ties if used.intersection(tie) for column in tie}
     names = [design.bound.name(column % len(design.bound)) for column in sorted(tied)]
-    note = (
-        f"{listed(names)} depend on each other exactly on these rows, so no resample can decide "
-        "among them, whatever their frequencies."
-    )
-    return [note] if names else []
+    note = tie_note(f"{listed(names)} depend on each other exactly")
+    return [f"{note} No resample can, whatever the frequencies."] if names else []

@@ -14,8 +14,16 @@ from eqdisc.analysis.repeats import without_undefined
 from eqdisc.analysis.scores import Candidate
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import FitOptions, Libraries, Procedure, Target, default_inputs, plan, run
-from eqdisc.fitting.rows import no_rows_error
+from eqdisc.fitting import (
+    FitOptions,
+    Libraries,
+    Procedure,
+    Target,
+    default_inputs,
+    no_rows_error,
+    plan,
+    run,
+)
 from eqdisc.solvers import Solver
 from eqdisc.terms import Library, polynomial
 
@@ -92,7 +100,7 @@ def by_degree(
 ) -> dict[Any, Library]:
     """The polynomial of each degree, in the library's variables or else in all the inputs."""
     if library is None:
-        variables = default_inputs(data, targets, options)
+        variables = default_inputs(data, targets, options).names
     else:
         variables = list(plan(data, targets, library, **options).design.bound.variables)
     return {degree: polynomial(variables, degree) for degree in several(degrees, "degrees")}

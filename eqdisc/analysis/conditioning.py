@@ -3,7 +3,7 @@
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.solvers.linear import DEPENDENCE, fit_columns
+from eqdisc.solvers import DEPENDENCE, fit_columns
 
 _CHUNK = 512
 

@@ -10,7 +10,7 @@ import sympy as sp
 from eqdisc.analysis.results import terms_cell
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
-from eqdisc.fitting.notes import dropped_notes, excluded_notes, listed
+from eqdisc.fitting import dropped_notes, excluded_notes, listed
 from eqdisc.terms import TermMap, text_of
 
 _DEPENDENCIES_SHOWN = 8
@@ -108,8 +108,10 @@ class Diagnosis(Tabular):
     def _uniqueness(self) -> str:
         if self.coherence:
             count = math.ceil(self.sparsity_bound - 1e-9) - 1
-            size = f"at most {count:,} term{'s' * (count > 1)}" if count else "no size"
+            size = f"at most {count:,} term{'s' * (count > 1)}"
             guarantee = f"Coherence alone guarantees the recovery of equations of {size}"
+            if not count:
+                guarantee = "Coherence is too high to guarantee the recovery of even one term"
         else:
             guarantee = "The columns are orthogonal"
         if self.full_rank:

@@ -17,19 +17,19 @@ from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import (
     Context,
+    Design,
     FitOptions,
     Libraries,
     Procedure,
+    Response,
     Target,
+    Weighting,
+    check_options,
     dependency_text,
     plan,
     run,
     selections,
 )
-from eqdisc.fitting.design import Design
-from eqdisc.fitting.planning import check_options
-from eqdisc.fitting.response import Response
-from eqdisc.fitting.weighting import Weighting
 from eqdisc.solvers import BestSubset, Dependency, dependencies
 from eqdisc.terms import BoundLibrary, TermLike, TermMap, as_library, derivative, evaluate
 from eqdisc.units import ONE, Unit, parse_quantity, quantity, split_quantity
@@ -73,9 +73,6 @@ def diagnose(
     bound, excluded = procedure.design.bound, procedure.problem(found)[1]
     usable = np.setdiff1d(np.flatnonzero(procedure.allowed), list(excluded)).astype(np.intp)
     reasons = {bound.name(term): reason for term, reason in sorted(excluded.items())}
-    if not len(usable):
-        name, reason = next(iter(reasons.items()))
-        raise EqdiscError(f"No term is usable on these rows: {name}, for one, {reason}.")
     summary, terms = found.summary.select(usable, []), [bound.terms[term] for term in usable]
     columns = summary.columns / summary.norms
     dependent = dependencies(summary, bound.complexity[usable])

@@ -1,12 +1,13 @@
 """Equations as the arguments of an analysis."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sympy as sp
 
 from eqdisc.equations import Equation, System, equation
 from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.units import Unit, parse_quantity
 
 LawLike: TypeAlias = Equation | str | sp.Expr
 
@@ -23,6 +24,21 @@ def as_equation(law: LawLike) -> Equation:
 def for_each(system: System, change: Callable[[Equation], Equation]) -> System:
     """A system of the same kind, with every equation changed."""
     return type(system)([change(law) for law in system.values()])
+
+
+def require_unit(given: Any, working: Unit, what: str) -> None:
+    """Refuse a plain number for a variable that may have been recorded in °C, °F or degrees.
+
+    An equation knows only that it holds in kelvin or radians, so the number could mean either.
+    """
+    value, own = parse_quantity(given)
+    is_thermal = "kelvin" in dict(working.powers)
+    if own is None and (is_thermal or (working.angle and value)):
+        others = "°C or °F" if is_thermal else "degrees or turns"
+        raise EqdiscError(
+            f"Give {what} with its unit, as in '{value:g} {working}'. The equation holds in "
+            f"{working}, but a plain number might be meant in {others}."
+        )
 
 
 def check_names(given: Iterable[str], known: Collection[str], what: str) -> None:

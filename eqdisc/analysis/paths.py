@@ -29,13 +29,12 @@ from eqdisc.fitting import (
     Scan,
     Target,
     equations_of,
+    excluded_notes,
     plan,
     run,
     selections,
 )
-from eqdisc.fitting.notes import excluded_notes
-from eqdisc.solvers import BestSubset, Lasso, PathPoints
-from eqdisc.solvers.subsets.plain import TooSmall
+from eqdisc.solvers import BestSubset, Lasso, PathPoints, TooSmall
 from eqdisc.terms import TermMap
 
 # How far beyond the default fit's size the best subsets go, unless told.

@@ -11,9 +11,15 @@ from eqdisc.analysis.resampling import Blocks, BlockSummaries
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import Procedure, Selection, Split, selections
-from eqdisc.fitting.estimation import estimate
-from eqdisc.fitting.weighting import Weighting, by_row_number
+from eqdisc.fitting import (
+    Procedure,
+    Selection,
+    Split,
+    Weighting,
+    by_row_number,
+    estimate,
+    selections,
+)
 from eqdisc.solvers import BestSubset
 from eqdisc.units import convert
 

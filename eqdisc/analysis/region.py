@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from eqdisc.analysis.laws import require_unit
 from eqdisc.arrays import Floats
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import compiled, working_value
-from eqdisc.units import Unit, convert, parse_quantity, parse_unit
+from eqdisc.units import Unit, convert, parse_quantity
 
 Domain: TypeAlias = Mapping[str, Any]
 
@@ -94,11 +95,10 @@ def _given(name: str, ends: Any, unit: Unit) -> tuple[float, float]:
         ends = (ends, ends)
     if len(ends) != 2 or any(end is None for end in ends):
         raise EqdiscError(f"The domain of {name!r} must be (low, high) or one value, not {ends!r}.")
-    measures = [parse_quantity(end) for end in ends]
-    # The table may have been in °C or degrees, so a plain number could mean either.
-    if any(own is None for _, own in measures) and (unit.angle or unit == parse_unit("K")):
-        raise EqdiscError(f"Give the domain of {name!r} with its unit, as in '1 {unit}'.")
-    low, high = (working_value(own, unit, f"the domain of {name!r}") for own in measures)
+    what = f"the domain of {name!r}"
+    for end in ends:
+        require_unit(end, unit, what)
+    low, high = (working_value(parse_quantity(end), unit, what) for end in ends)
     if not -np.inf < low <= high < np.inf:
         raise EqdiscError(f"The domain of {name!r} must be finite, and run from low to high.")
     return low, high

@@ -12,8 +12,7 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Split
-from eqdisc.solvers import Summary
-from eqdisc.solvers.linear import column_norms, nonzero_or_one, orthonormal, triangular
+from eqdisc.solvers import Summary, column_norms, nonzero_or_one, orthonormal, triangular
 
 # A resample whose triangle is this ill-conditioned, relative to the whole, goes through QR.
 _LEAST_RECIPROCAL_CONDITION = 1e-3

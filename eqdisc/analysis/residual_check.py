@@ -13,11 +13,15 @@ from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
 from eqdisc.equations import Equation, Metrics, inputs, left_side, right_side
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import Rows, residual_review
-from eqdisc.fitting.notes import chi_square_chance
-from eqdisc.fitting.uncertainty import is_rounding, linearised
-from eqdisc.fitting.weighting import Weighting
-from eqdisc.solvers.inference import Directions
+from eqdisc.fitting import (
+    Rows,
+    Weighting,
+    chi_square_chance,
+    is_rounding,
+    linearised,
+    residual_review,
+)
+from eqdisc.solvers import Directions
 from eqdisc.terms import names_in
 from eqdisc.units import conversion_factor, quantity
 

@@ -7,8 +7,7 @@ import sympy as sp
 
 from eqdisc.analysis.table import Math, Tabular
 from eqdisc.arrays import Floats
-from eqdisc.equations import Equation, unit_latex
-from eqdisc.equations.latex_notation import LatexNotation
+from eqdisc.equations import Equation, LatexNotation, unit_latex
 from eqdisc.errors import EqdiscError, UnknownKeyError, suggestion
 from eqdisc.fitting import Target, targets_of
 from eqdisc.terms import TermMap, text_of

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from eqdisc.equations.latex_names import escaped
+from eqdisc.equations import escaped
 
 _WIDTH = 100
 _PLAIN_WORDS = re.compile(r"[A-Za-z0-9 .,:;()/=+-]*")

@@ -14,7 +14,7 @@ from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
 from eqdisc.equations import Equation, inputs, right_side
 from eqdisc.errors import EqdiscError
-from eqdisc.solvers.linear import column_norms
+from eqdisc.solvers import column_norms
 from eqdisc.terms import TermMap, compiled
 from eqdisc.units import quantity
 

@@ -15,8 +15,7 @@ from eqdisc.analysis.scores import Validation, ValidationCurve
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Metrics
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.fitting import FitOptions, Libraries, Target, listed, targets_of
-from eqdisc.fitting.notes import dropped_notes
+from eqdisc.fitting import FitOptions, Libraries, Target, dropped_notes, listed, targets_of
 from eqdisc.solvers import Lasso, LeastSquares, Solver
 from eqdisc.terms import Library
 

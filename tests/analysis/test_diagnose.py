@@ -157,7 +157,7 @@ def test_unusable_terms_and_rows_are_named():
     [
         (None, {}, "pass one library"),
         ([], {}, "at least one term"),
-        (["log(x)"], {}, "No term is usable"),
+        (["log(x)"], {}, "No term of the library can be used"),
         (CUBIC, {"sigma": 0}, "positive"),
         (CUBIC, {"sigma": "dy"}, "no column 'dy'"),
         (CUBIC, {"loss": "huber"}, "pass a target"),
@@ -169,3 +169,8 @@ def test_unusable_terms_and_rows_are_named():
 def test_bad_input(library, options, message):
     with pytest.raises(eq.EqdiscError, match=message):
         eq.diagnose(WIDE, library, **options)
+
+
+def test_identical_columns_guarantee_nothing():
+    notes = eq.diagnose({"x": [1, 2, 3], "z": [2, 4, 6]}, ["x", "z"]).notes
+    assert any("too high to guarantee the recovery of even one term" in note for note in notes)

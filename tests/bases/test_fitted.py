@@ -1,6 +1,7 @@
 """Changes of basis for fitted equations, comparisons, and the sparsest shift."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -200,3 +201,75 @@ def test_the_sparsest_shift_of_a_fit_in_any_units(scale):
     moved = eq.change_basis(law, eq.sparsest_shift(law))
     assert len(moved.terms) == 2
     assert moved.constants["x_0"].magnitude == pytest.approx(2.5 * scale)
+
+
+@pytest.fixture(scope="module")
+def platinum():
+    celsius = np.linspace(0, 100, 21)
+    resistance = 100 * (1 + 3.9083e-3 * celsius - 5.775e-7 * celsius**2)
+    return {"T [°C]": celsius, "R [Ω]": resistance + np.random.default_rng(0).normal(0, 2e-3, 21)}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda law: eq.change_basis(law, eq.Shifted({"T": 20})),
+        lambda law: eq.change_basis(law, eq.Shifted({"T": "20 °C"}, 10)),
+        lambda law: eq.change_basis(law, eq.Legendre({"T": (20, 80)})),
+        lambda law: eq.compare_bases(law, [eq.Hermite({"T": (50, 10)})]),
+        lambda law: eq.change_matrix(law, eq.Chebyshev(20, 80)),
+        lambda law: eq.nondimensionalize(law, {"T": 20, "R": 100}),
+    ],
+)
+def test_a_plain_temperature_is_refused_where_its_unit_is_unknown(platinum, change):
+    with pytest.raises(eq.EqdiscError, match="of 'T' with its unit"):
+        change(eq.fit(platinum, "R"))
+
+
+def test_a_plain_angle_is_refused_unless_it_is_zero():
+    law = eq.equation("y = a**2", units={"a": "deg"})
+    with pytest.raises(eq.EqdiscError, match="might be meant in degrees"):
+        eq.change_basis(law, eq.Shifted({"a": 30}))
+    assert len(eq.change_basis(law, eq.Legendre(0, "90 deg")).terms) == 3
+
+
+def test_a_plain_number_in_a_library_is_in_the_unit_of_its_column(platinum):
+    direct = eq.fit(platinum, "R", eq.Shifted({"T": 20}))
+    changed = eq.change_basis(eq.fit(platinum, "R"), eq.Shifted({"T": "20 °C"}))
+    assert magnitudes(changed) == pytest.approx(magnitudes(direct), rel=1e-7)
+
+
+def test_the_default_shift_stays_near_the_data(platinum, bowl):
+    assert eq.compare_bases(eq.fit(platinum, "R"))[1].name == "Shifted to T = 323.15 K"
+    assert eq.compare_bases(eq.fit(bowl, "F"))[1].terms == 2
+
+
+@pytest.mark.parametrize("family", [eq.Legendre, eq.Chebyshev])
+def test_natural_ways_to_give_a_range(family):
+    expected = eq.change_basis("y = x**2", family({"x": (-2, 3)})).terms
+    for basis in (family(-2, 3), family(domain=(-2, 3)), family(domain={"x": [-2, 3]})):
+        assert eq.change_basis("y = x**2", basis).terms == expected
+    with pytest.raises(eq.EqdiscError, match="only one"):
+        family((0, 1), domain=(0, 1))
+    with pytest.raises(eq.EqdiscError, match="degree=3"):
+        family((0, 1), 3)
+
+
+@pytest.mark.parametrize("offset", [0, 1000])
+@pytest.mark.parametrize("headers", [("x [cm]", "F [N]"), ("x", "F")])
+def test_computed_origins_and_weights_print_short_and_still_predict(headers, offset):
+    generator = np.random.default_rng(1)
+    x = generator.uniform(0, 8, 29).round(1)
+    y = 2 + (x - 3) ** 2 + generator.normal(0, 0.05, 29)
+    data = dict(zip(headers, (x + offset, y), strict=True))
+    rows = eq.compare_bases(eq.fit(data, "F"), data=data, solver=eq.BestSubset())
+    assert rows[1].terms == 2
+    for law in (rows[1].equation, rows[1].refit, rows[2].equation, rows[2].refit):
+        for text in (str(law), law.latex(), law.latex_table(), law.summary().split("Notes")[0]):
+            assert not re.search(r"\.\d{7}|\d/\d\d|frac\{\d+\}\{\d\d", text)
+        typed = eq.equation(law.text(units=False)).predict({"x": x + offset}).magnitude
+        assert np.sqrt(np.mean((typed - y) ** 2)) < 1.02 * law.metrics.typical_error
+
+
+def test_a_typed_origin_keeps_its_digits(bowl):
+    assert "3.1415926 cm" in str(eq.fit(bowl, "F", eq.Shifted({"x": "3.1415926 cm"})))

@@ -10,11 +10,13 @@ from typing import TypeAlias
 import sympy as sp
 
 from eqdisc.analysis.bases.rationals import as_rational
-from eqdisc.equations import Constant
+from eqdisc.equations import Constant, is_short
 from eqdisc.terms import ClassicalPolynomial, symbol
 from eqdisc.units import ONE, Unit
 
 Degrees: TypeAlias = tuple[int, ...]
+
+_SIMPLE_DENOMINATOR = 50
 
 
 class Namer:
@@ -36,8 +38,13 @@ class Namer:
         return self._symbols[key]
 
     def quantity(self, wish: str, value: Fraction, unit: Unit) -> sp.Expr:
-        """A pure number stands as itself, so that "x - 1" works as a key."""
-        return as_rational(value) if unit == ONE or not value else self.named(wish, value, unit)
+        """A simple pure number stands as itself, so that "x - 1" works as a key.
+
+        Any other gets a name, as only named numbers can be printed with fewer digits.
+        """
+        is_simple = value.denominator <= _SIMPLE_DENOMINATOR or is_short(float(value))
+        is_bare = not value or (unit == ONE and is_simple)
+        return as_rational(value) if is_bare else self.named(wish, value, unit)
 
 
 @dataclass(frozen=True)

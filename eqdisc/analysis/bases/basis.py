@@ -13,11 +13,12 @@ import sympy as sp
 from eqdisc.analysis.bases.axis import Axis, Degrees, Namer, graded, product_function
 from eqdisc.analysis.bases.expansion import polynomial_names
 from eqdisc.analysis.bases.mixing import Mix
+from eqdisc.analysis.laws import require_unit
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset, Source, as_source
 from eqdisc.equations import Constant, Equation
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.fitting.planning import DEFAULT_DEGREE
+from eqdisc.fitting import DEFAULT_DEGREE
 from eqdisc.terms import (
     MAX_EXPONENT,
     Library,
@@ -37,17 +38,20 @@ class Setting:
         variables: Those to use if the basis names none.
         recorded: For every known name, the unit that a plain number is taken to be in.
         observed: The observed ranges, or a table to find them in.
+        is_of_equation: The units are an equation's, so perhaps not those that were recorded.
     """
 
     variables: tuple[str, ...]
     recorded: Mapping[str, Unit]
     observed: Mapping[str, tuple[float, float]] | Source
+    is_of_equation: bool = False
 
     @classmethod
     def of(cls, law: Equation) -> "Setting":
         used = set().union(*map(polynomial_names, law.terms))
         variables = tuple(name for name in law.variables if name in used)
-        return cls(variables, {name: law.symbol_units[name] for name in law.variables}, law.ranges)
+        units = {name: law.symbol_units[name] for name in law.variables}
+        return cls(variables, units, law.ranges, is_of_equation=True)
 
     def unit(self, name: str) -> Unit:
         return self.recorded[name].working
@@ -56,6 +60,8 @@ class Setting:
         """A user's value of a variable, or a difference of two, in the working unit."""
         value, unit = parse_quantity(given)
         recorded, what = self.recorded[name], f"the {what} of {name!r}"
+        if self.is_of_equation:
+            require_unit(given, recorded, what)
         absolute = working_value((value, unit), recorded, what)
         return convert(value, unit or recorded, recorded.working, True) if difference else absolute
 

@@ -16,8 +16,7 @@ from eqdisc.analysis.bases.basis import Basis, Setting
 from eqdisc.analysis.bases.custom import as_basis
 from eqdisc.analysis.bases.weights import LEVEL, Noise, Weight, mapped, weights_along
 from eqdisc.analysis.laws import LawLike, as_equation, for_each
-from eqdisc.equations import Equation, Review, System, constant_names
-from eqdisc.equations.propagation import derive
+from eqdisc.equations import Equation, Review, System, constant_names, derive
 from eqdisc.fitting import listed
 from eqdisc.terms import Localiser, names_in, text_of
 

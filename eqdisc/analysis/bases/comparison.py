@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Unpack
 
 import numpy as np
@@ -24,8 +25,7 @@ from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Equation, inputs, right_side
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import FitOptions, fit
-from eqdisc.fitting.planning import check_options
+from eqdisc.fitting import FitOptions, check_options, fit
 from eqdisc.solvers import Solver
 from eqdisc.terms import Library, names_in
 from eqdisc.units import quantity
@@ -132,8 +132,8 @@ def compare_bases(
     """An equation's term count and size in each basis, with that basis's conditioning.
 
     Args:
-        bases: By default the monomials, a shift (the sparsest, if it saves a term), the
-            polynomials that are orthogonal on ``data``, Legendre and Chebyshev.
+        bases: By default the monomials, a shift (the sparsest, if it saves a term and is near
+            the data), the polynomials that are orthogonal on ``data``, Legendre and Chebyshev.
         data: The rows for coherence, conditioning and refits. By default those that a basis was
             made for, or else points spread evenly over the ranges.
         solver: If given, the target is fitted afresh with it in each basis.
@@ -179,13 +179,20 @@ def _default_bases(law: Equation, data: Dataset | None) -> list[Basis]:
 
 
 def _telling_shift(law: Equation, data: Dataset | None) -> list[Basis]:
-    """The sparsest shift; or, if that is none, one to the middle or the end of each range."""
+    """The sparsest shift, if it is near the data; or one to the middle or end of each range."""
     setting, shift = Setting.of(law), sparsest_shift(law)
-    if any(axis.origin for axis in shift.axes(setting)):
+    moved = [axis for axis in shift.axes(setting) if axis.origin]
+    if moved and all(_is_near(axis.origin, setting.extent(axis.name, data)) for axis in moved):
         return [shift]
     ranges = Legendre(data).axes(setting)
     origins = {own.name: quantity(float(own.origin or own.scale or 1), own.unit) for own in ranges}
     return [Shifted(origins)] if origins else []
+
+
+def _is_near(origin: Fraction, extent: tuple[float, float] | None) -> bool:
+    """Whether an origin is within one width of the observed range, if there is one."""
+    low, high = extent or (-math.inf, math.inf)
+    return low - (high - low) <= origin <= high + (high - low)
 
 
 def _row(

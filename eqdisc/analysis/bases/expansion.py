@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 import sympy as sp
 
 from eqdisc.analysis.bases.axis import Axis, Degrees
-from eqdisc.analysis.bases.rationals import as_fraction
+from eqdisc.analysis.bases.rationals import fraction_of
 from eqdisc.equations import Constant
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import ClassicalPolynomial, Localiser, names_in, rescaled, substitute, symbol
@@ -105,13 +105,13 @@ class Expander:
 
     def _expanded(self, expr: sp.Expr) -> Expansion:
         if expr.is_Rational:
-            return {self._one: as_fraction(expr)}
+            return {self._one: fraction_of(expr)}
         if expr.is_Mul:
             return reduce(self._product, map(self._powers, expr.args))
         names = names_in(expr)
         if names <= self._constants.keys():
             number, factor = substitute(self._localise(expr)[0], self._given).as_coeff_Mul(True)
-            return {self._one._replace(factor=factor): as_fraction(number)}
+            return {self._one._replace(factor=factor): fraction_of(number)}
         if names & self._positions.keys():
             if expr.is_Symbol:
                 degrees = tuple(int(axis.name == expr.name) for axis in self._axes)
@@ -145,7 +145,7 @@ class Expander:
         return current
 
     def _conversion(self, expr: sp.Expr, unit: Unit) -> Fraction:
-        return as_fraction(rescaled(sp.S.One, self._localise(expr)[1], unit))
+        return fraction_of(rescaled(sp.S.One, self._localise(expr)[1], unit))
 
     def _product(self, first: Expansion, second: Expansion) -> Expansion:
         self._spend(len(first) * len(second))

@@ -13,6 +13,7 @@ from eqdisc.analysis.bases.axis import Axis
 from eqdisc.analysis.bases.basis import Basis, Setting, column_in
 from eqdisc.analysis.bases.rationals import EPSILON, as_rational, meant, recognised
 from eqdisc.data import Source, as_dataset, as_source
+from eqdisc.equations import is_short
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import ChebyshevT, ClassicalPolynomial, HermiteHe, LegendreP, text_of
 from eqdisc.units import ONE, Unit, parse_quantity
@@ -100,8 +101,15 @@ class _Classical(_Placed):
     _preposition = "on"
     _family: ClassVar[type[ClassicalPolynomial]]
 
-    def __init__(self, ranges: Any = None, *, degree: int | None = None) -> None:
+    def __init__(
+        self, ranges: Any = None, high: Any = None, *, domain: Any = None, degree: int | None = None
+    ) -> None:
         super().__init__(degree)
+        if domain is not None and (ranges is not None or high is not None):
+            raise EqdiscError(f"{type(self).__name__} got both ranges and a domain; give only one.")
+        if high is not None and (isinstance(ranges, Mapping) or _length(ranges)):
+            raise EqdiscError(f"Name the degree: {type(self).__name__}(ranges, degree={high!r}).")
+        ranges = domain if domain is not None else ranges if high is None else (ranges, high)
         self._data: Source | None = None
         given = _by_variable(ranges)
         if all(map(self._is_place, given.values())):
@@ -148,6 +156,8 @@ class Legendre(_Classical):
     Args:
         ranges: ``(low, high)`` for each variable, with or without units; or a table, for its
             ranges. By default the observed ranges, or -1 to 1 for an equation without data.
+        high: With this, ``ranges`` is the low end: ``Legendre(-2, 2)``.
+        domain: Another name for ``ranges``.
 
     >>> Legendre({"x": (-2, 2)}).library()
     Library(['1', 'P_1(x/2)', 'P_2(x/2)'])
@@ -233,10 +243,11 @@ def _centred(
 
 
 def _number(setting: Setting, name: str, given: Any, what: str) -> tuple[Fraction, bool]:
+    number = setting.number(name, given, what, difference=what == "scale")
     is_rational = isinstance(given, int | Fraction | sp.Rational)
     if is_rational and setting.recorded[name] == setting.unit(name):
         return Fraction(given.numerator, given.denominator), True
-    return meant(setting.number(name, given, what, difference=what == "scale"))
+    return meant(number)
 
 
 def _by_variable(given: Any) -> dict[str, Any]:
@@ -268,4 +279,4 @@ def _shown(value: Any) -> str:
     if isinstance(value, Fraction | sp.Rational):
         return text_of(as_rational(value))
     number, unit = parse_quantity(value)
-    return f"{number:.8g} {unit or ''}".strip()
+    return f"{number:.{10 if is_short(number) else 5}g} {unit or ''}".strip()

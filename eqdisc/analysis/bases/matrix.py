@@ -15,8 +15,7 @@ from eqdisc.analysis.bases.rationals import as_rational
 from eqdisc.analysis.bases.weights import total_degree
 from eqdisc.analysis.laws import LawLike, as_equation
 from eqdisc.analysis.table import Table
-from eqdisc.equations import Constant, Equation, LeftSide
-from eqdisc.equations.latex_notation import LatexNotation
+from eqdisc.equations import Constant, Equation, LatexNotation, LeftSide
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import Localiser, substitute, text_of
 

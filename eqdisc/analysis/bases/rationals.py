@@ -39,7 +39,7 @@ def meant(value: float) -> tuple[Fraction, bool]:
     return match, True
 
 
-def as_fraction(number: sp.Rational) -> Fraction:
+def fraction_of(number: sp.Rational) -> Fraction:
     return Fraction(number.p, number.q)
 
 

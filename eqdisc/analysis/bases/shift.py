@@ -18,7 +18,7 @@ from numpy.polynomial import polynomial
 from eqdisc.analysis.bases.axis import Axis
 from eqdisc.analysis.bases.basis import Setting
 from eqdisc.analysis.bases.families import Shifted
-from eqdisc.analysis.bases.rationals import as_fraction, as_rational, meant, recognised
+from eqdisc.analysis.bases.rationals import as_rational, fraction_of, meant, recognised
 from eqdisc.analysis.bases.weights import Noise, Slot, Weight, weights_along
 from eqdisc.analysis.laws import LawLike, as_equation
 from eqdisc.arrays import Floats
@@ -185,6 +185,6 @@ def _solved(equations: list[list[Fraction]], variables: int) -> Origin:
         system = sp.Matrix([list(map(as_rational, row)) for row in equations])
         reduced, pivots = system[list(system[:, :-1].T.rref()[1]), :].rref()
         for row, pivot in enumerate(pivots):
-            value = as_fraction(reduced[row, -1])
+            value = fraction_of(reduced[row, -1])
             origin[pivot] = _spellings(value, 0.0)[0] if value else value
     return tuple(origin)

@@ -12,11 +12,9 @@ import sympy as sp
 
 from eqdisc.analysis.bases.axis import Axis, Degrees
 from eqdisc.analysis.bases.expansion import Expander
-from eqdisc.analysis.bases.rationals import EPSILON, as_fraction, as_rational
+from eqdisc.analysis.bases.rationals import EPSILON, as_rational, fraction_of
 from eqdisc.arrays import Floats
-from eqdisc.equations import Constant, Equation
-from eqdisc.equations.constant import coverage_factor
-from eqdisc.equations.propagation import derive
+from eqdisc.equations import Constant, Equation, coverage_factor, derive
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import compiled, evaluate, rescaled
 from eqdisc.units import ONE, Unit
@@ -147,7 +145,7 @@ def _number(expr: sp.Expr) -> Fraction:
 
 def _tidy(value: Fraction | float | sp.Expr) -> Fraction | sp.Expr:
     if isinstance(value, sp.Expr):
-        return as_fraction(value) if value.is_Rational else value
+        return fraction_of(value) if value.is_Rational else value
     return Fraction(value)
 
 
@@ -158,7 +156,7 @@ def weights_along(law: Equation, axes: Sequence[Axis]) -> dict[Slot, Weight]:
     rows: dict[Slot, dict[int, Fraction]] = defaultdict(dict)
     for term, weight in zip(law.terms, law.weights, strict=True):
         unit = law.localise(weight)[1] * law.localise(term)[1]
-        conversion = as_fraction(rescaled(sp.S.One, unit, law.unit))
+        conversion = fraction_of(rescaled(sp.S.One, unit, law.unit))
         for (degrees, rest, factor), share in expand(term).items():
             index, row = (
                 sources.setdefault((weight, factor), len(sources)),

@@ -11,7 +11,7 @@ import sympy as sp
 
 from eqdisc.analysis.bases.axis import Namer
 from eqdisc.analysis.bases.rationals import as_rational, meant
-from eqdisc.analysis.laws import as_equation, check_names, for_each
+from eqdisc.analysis.laws import as_equation, check_names, for_each, require_unit
 from eqdisc.analysis.scaling.factors import (
     Rescaled,
     is_rate,
@@ -106,6 +106,7 @@ def _without_units(law: Equation, scales: Mapping[str, Any], suffix: str) -> Equ
     needed, changes, meanings = _needed(law), {}, []
     for name, unit in law.symbol_units.items():
         if name in scales:
+            require_unit(scales[name], unit, f"the scale of {name!r}")
             size = _scale(name, scales[name], unit)[0]
             changes[name] = Rescaled(name + suffix, ONE, 1 / size)
             meanings.append(f"{name}{suffix} = {name}/({f'{float(size):.12g} {unit}'.strip()})")
