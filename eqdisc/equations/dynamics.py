@@ -112,7 +112,7 @@ class DynamicalSystem(System):
     def follow(self, run: Any) -> Dataset:
         """A simulation with the times and inputs of a recorded run, to lay over it.
 
-        The first row is as noisy as any other, so the start is fitted to the first tenth of the run.
+        The first row is as noisy as any other, so the start is fitted to the run's first tenth.
         """
         times, observed, given = self._recorded(run)
         return self._table(times, self._solve(self._start(times, observed, given), times, given))

@@ -42,7 +42,7 @@ def monomials(variables: Sequence[int], degree: int, most: int = _MOST_MONOMIALS
 
 
 def default_candidates(record: Record) -> Candidates:
-    """Polynomials, then trigonometric and other plain functions, then those with inner constants."""
+    """Polynomials, then sines and other plain functions, then those with inner constants."""
     roles, states = record.roles, record.smoothed
     variables = [v for v in roles.arguments if np.ptp(states[v]) > record.precision[v]]
     ordinary = [variable for variable in variables if variable != roles.clock]
@@ -76,7 +76,7 @@ def _relatives(multipliers: Sequence[Term], factor: Factor) -> list[Term]:
     terms = [(*term, factor) for term in multipliers]
     if factor.shape is shapes.LOGISTIC:  # One minus it is a logistic function too.
         terms.append((factor._replace(constants=tuple(-c for c in factor.constants)),))
-    return terms + [(*variable_term(*factor.variables) * factor.shape.numerator, factor)]
+    return [*terms, (*variable_term(*factor.variables) * factor.shape.numerator, factor)]
 
 
 def _is_resolved(record: Record, variable: int) -> bool:
@@ -126,7 +126,9 @@ def _radial_terms(record: Record, variables: Sequence[int]) -> list[Term]:
     groups: dict[object, list[int]] = {}
     for variable in variables:
         groups.setdefault(record.roles.kinds[variable], []).append(variable)
-    vectors = [vector for group in groups.values() for vector in combinations(group, 2)]
+    vectors: list[tuple[int, ...]] = [
+        vector for group in groups.values() for vector in combinations(group, 2)
+    ]
     vectors += [tuple(group) for group in groups.values() if len(group) == 3]
     return [
         (*variable_term(component), Factor(shape, vector))

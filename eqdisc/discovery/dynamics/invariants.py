@@ -34,10 +34,10 @@ def invariant_notes(layout: Layout, record: Record) -> list[str]:
             _relation(record, terms) if degree == 1 or len(terms) <= _MOST_QUADRATIC_TERMS else None
         )
         if weights is not None and len(terms) > 1:
+            relation = _text(layout, record, Sum(tuple(terms), weights / weights[0]))
             return [
-                f"{_text(layout, record, Sum(tuple(terms), weights / weights[0]))} on every row, to "
-                "within the noise. The data cannot separate terms that differ by this conserved "
-                "quantity, so the sparsest form was chosen."
+                f"{relation} on every row, to within the noise. The data cannot separate terms "
+                "that differ by this conserved quantity, so the sparsest form was chosen."
             ]
     return []
 

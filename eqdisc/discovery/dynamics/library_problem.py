@@ -58,7 +58,7 @@ class LibraryProblem:
             linear = Linearisation(
                 record, record.coarse, estimate, record.roles.with_given(equation)
             )
-            independent.append(assess(linear, ()).independent)
+            independent.append(assess(linear, ()).evidence)
             regression = Regression(linear, equation, independent[-1])
             columns.append(np.where(usable, regression.columns(self._terms), 0.0))
             targets.append(regression.target[:, None])
@@ -99,7 +99,7 @@ class LibraryProblem:
         return np.asarray(solution.coefficients.sum(axis=1).reshape(self.usable.shape))
 
     def refined(self, record: Record, solution: Solution) -> Choice:
-        """The solution's trajectories. Coefficients that a penalty has shrunk are left as they are."""
+        """The solution's trajectories. Coefficients that a penalty has shrunk stay so."""
         start = self._choice.fit.estimate
         model = list(start.model)
         for equation, row in zip(self._unknown, self.coefficients(solution), strict=True):
@@ -109,7 +109,7 @@ class LibraryProblem:
         fit = insist(
             record, replace(start, model=tuple(model)), step if solution.least_squares else no_step
         )
-        return Choice(fit, self._choice.independent)
+        return replace(self._choice, fit=fit, rivals={})
 
     def held(self, model: Model) -> Floats | None:
         """The constraint rows that bind, over the model's coefficients."""

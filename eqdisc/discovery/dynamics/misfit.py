@@ -1,6 +1,6 @@
 """How much of a residual is not measurement noise, and how much evidence the rest carries."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,22 @@ _DRIFT_LEVELS = 9
 # Nats of likelihood that drift must earn, since it weakens the evidence for every term.
 _DRIFT_COST = 6.0
 _FEWEST_INDEPENDENT = 16.0
+# No instrument or integrator is free of systematic errors of about this share of a rate. The nearer
+# a residual comes to it, the larger the part of the residual that a further term must remove.
+_SYSTEMATIC, _LEAST_EVIDENCE = 1e-3, 8.0
 
 
 class Misfit(NamedTuple):
-    """Each equation's drift, and the number of whitened rows that are in effect independent."""
+    """Each equation's drift, and what the whitened rows are worth.
+
+    They count as `independent` rows for standard errors, and as `evidence` rows for choosing terms.
+    `scatter` is each equation's unwhitened residual, as a share of its left side.
+    """
 
     drift: Floats
     independent: float
+    evidence: float
+    scatter: Mapping[int, float]
 
 
 def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
@@ -48,7 +57,9 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
         nats = rows / 2 * scale + np.log(whitener.deviations).sum() + max(scale, 0.0)
         return nats + _DRIFT_COST * np.count_nonzero(drift), residual
 
-    levels = {equation: _drift_levels(linear, block, equation) for equation in unknown}
+    own_rows = {equation: block[:, linear.equations.index(equation)] for equation in unknown}
+    plain = {e: least_squares(own[:, :-1], own[:, -1])[1] for e, own in own_rows.items()}
+    levels = {equation: _drift_levels(linear, equation, plain[equation]) for equation in unknown}
     drift = linear.estimate.slack.drift.copy()
     best, residual = surprise(drift)
     for equation, candidates in levels.items():
@@ -58,11 +69,18 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
             nats, trial_residual = surprise(trial)
             if nats < best:
                 best, residual, drift = nats, trial_residual, trial
+    changes = np.linalg.norm(linear.form.left @ linear.record.observed[linear.targets].T, axis=0)
+    by_equation = residual.reshape(linear.residual.shape).T
+    scatter, independent, evidence = {}, 0.0, 0.0
+    for equation in unknown:
+        place = linear.equations.index(equation)
+        scatter[equation] = float(np.linalg.norm(plain[equation]) / (changes[place] or 1.0))
+        own = _independent_rows(by_equation[place])
+        independent += own
+        evidence += min(own, _LEAST_EVIDENCE + (scatter[equation] / _SYSTEMATIC) ** 2)
     if linear.record.tolerance:  # A tolerance is one judgement, however many rows it covers.
-        return Misfit(drift, _FEWEST_INDEPENDENT * len(unknown))
-    places = [linear.equations.index(equation) for equation in unknown]
-    by_equation = residual.reshape(linear.residual.shape)[:, places].T
-    return Misfit(drift, sum(_independent_rows(part) for part in by_equation))
+        independent = evidence = _FEWEST_INDEPENDENT * len(unknown)
+    return Misfit(drift, independent, evidence, scatter)
 
 
 def unexplained_shares(record: Record, estimate: Estimate) -> Floats:
@@ -75,10 +93,9 @@ def unexplained_shares(record: Record, estimate: Estimate) -> Floats:
     return np.asarray(np.nan_to_num(np.sqrt(drift / np.sum(changes**2, axis=0))))
 
 
-def _drift_levels(linear: Linearisation, block: Floats, equation: int) -> Floats:
+def _drift_levels(linear: Linearisation, equation: int, residual: Floats) -> Floats:
     """From no drift to the level at which it explains the whole residual."""
     place = linear.equations.index(equation)
-    _, residual = least_squares(block[:, place, :-1], block[:, place, -1])
     duration = linear.form.duration
     most = 2 * np.mean(residual**2 / duration)
     noise = np.median(linear.band[0, place :: len(linear.equations)] / duration)

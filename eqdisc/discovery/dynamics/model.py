@@ -25,7 +25,7 @@ class Factor(NamedTuple):
         return self.shape.family or (self.shape, self.variables), self.constants
 
     def moved(self, steps: Iterable[float]) -> "Factor":
-        """The factor with each offset shifted by its step and each scale multiplied by exp(step)."""
+        """The factor with each offset shifted by its step, and each scale by exp(step) times."""
         constants = tuple(
             float(constant + step if index in self.shape.offsets else constant * np.exp(step))
             for index, (constant, step) in enumerate(zip(self.constants, steps, strict=True))

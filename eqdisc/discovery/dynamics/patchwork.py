@@ -6,6 +6,7 @@ may be statistically significant, yet nobody would print it.
 
 import numpy as np
 
+from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.trajectory import Choice
 from eqdisc.discovery.dynamics.whitening import Estimate
@@ -14,26 +15,37 @@ from eqdisc.solvers.nonlinear import linear_part
 TOLERANCE = 0.01
 """The share of a signal below which a patch is not worth its place."""
 
-_PATCHES = 4
+# A minor term is faint unless it stands this far above the scatter that is left.
+_CLEAR = 10.0
 
 
 def is_patchwork(record: Record, choice: Choice) -> bool:
-    """Whether some equation has many minor terms, and yet more than noise is left."""
-    estimate, unknown = choice.fit.estimate, record.roles.unknown
-    is_patterned = 2 * choice.coarse_independent < record.coarse.rows * len(unknown)
-    if not (is_patterned or estimate.slack.drift.any()):
-        return False
-    return any(_minor_terms(record, estimate, equation) >= _PATCHES for equation in unknown)
+    """Whether some equation has several minor terms that do not amount to an exact law."""
+    estimate, misfit = choice.fit.estimate, choice.misfit
+    is_patterned = 2 * misfit.independent < record.coarse.rows * len(misfit.scatter)
+    for equation, scatter in misfit.scatter.items():
+        shares = _own_shares(record, estimate, equation)
+        minor = np.sum(shares < TOLERANCE)
+        faint = np.sum(shares < min(TOLERANCE, _CLEAR * scatter))
+        if minor + faint >= 4 and (is_patterned or estimate.slack.drift.any()):
+            return True
+        if faint >= 3 and minor < len(shares):
+            return True
+    return False
 
 
 def patched_equations(record: Record, estimate: Estimate) -> list[int]:
     """The equations of a patchwork that may be inexact."""
-    drift = estimate.slack.drift
-    return [e for e in record.roles.unknown if drift[e] or _minor_terms(record, estimate, e) > 1]
+    return [
+        equation
+        for equation in record.roles.unknown
+        if estimate.slack.drift[equation]
+        or (_own_shares(record, estimate, equation) < TOLERANCE).any()
+    ]
 
 
-def _minor_terms(record: Record, estimate: Estimate, equation: int) -> int:
-    """How many of an equation's terms the others could make up for, to within the tolerance."""
+def _own_shares(record: Record, estimate: Estimate, equation: int) -> Floats:
+    """For each term, the share of the right-hand side that the others could not make up for."""
     side = estimate.model[equation]
     columns = record.values(estimate.states).matrix(side.terms).T
     total = columns @ side.coefficients
@@ -41,4 +53,4 @@ def _minor_terms(record: Record, estimate: Estimate, equation: int) -> int:
         np.linalg.norm(linear_part(np.delete(columns, index, axis=1), total)[1])
         for index in range(len(side.terms))
     ]
-    return int(np.sum(np.array(losses) < TOLERANCE * np.linalg.norm(total)))
+    return np.asarray(losses / np.linalg.norm(total))

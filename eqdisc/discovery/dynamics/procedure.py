@@ -1,6 +1,6 @@
 """The whole procedure: which kind of equation, which terms, and then the user's solver if any."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,7 +12,7 @@ from eqdisc.discovery.dynamics.layout import Layout
 from eqdisc.discovery.dynamics.library_problem import LibraryProblem
 from eqdisc.discovery.dynamics.misfit import unexplained_shares
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched_equations
-from eqdisc.discovery.dynamics.reading import DynamicsOptions, Piece, Runs, names_of
+from eqdisc.discovery.dynamics.reading import DynamicsOptions, Runs, names_of
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.selection import Selection, settle
@@ -44,7 +44,7 @@ class Procedure:
         """The model, fitted to every row."""
         found, texts = self.searched, names_of(self.options.get("constraints"))
         record, choice = found.record, found.choice
-        if self._pieces is not self.runs.pieces:
+        if record.observed.shape[1] < found.details.rows:
             record = found.layout.record(self.runs.pieces, TOLERANCE if found.detailed else 0.0)
         if self.solver is None and not texts:
             if record is not found.record:
@@ -102,10 +102,6 @@ class Procedure:
         return replace(detailed, record=record, choice=choice, detailed=detailed)
 
     @cached_property
-    def _pieces(self) -> Sequence[Piece]:
-        return thinned(self.runs.pieces, Layout(self.runs).roles.is_flow)
-
-    @cached_property
     def _libraries(self) -> dict[str, Library] | None:
         states = self.runs.states
         if self.library is None:
@@ -141,7 +137,7 @@ class Procedure:
         vocabulary: Vocabulary = (
             BuiltIn(layout) if libraries is None else Listed.of(layout, libraries)
         )
-        record = layout.record(self._pieces)
+        record = layout.record(thinned(self.runs.pieces, layout.roles))
         candidates = {e: vocabulary.candidates(record, e) for e in record.roles.unknown}
         choice = Selection(record, candidates).run()
         details = FitDetails(

@@ -35,7 +35,7 @@ class Proposal(NamedTuple):
 class EquationSearch:
     """Alternates between choosing terms and inventing factors with inner constants.
 
-    `others` are the other equations' terms, which this one can share cheaply, as it can their factors.
+    `others` are the other equations' terms. This one can share them, or their factors, cheaply.
     """
 
     def __init__(
@@ -99,7 +99,7 @@ class EquationSearch:
         return proposal
 
     def _choose_terms(self, candidates: Candidates, tiers: Sequence[Terms]) -> list[Terms]:
-        """Search the subsets of each tier. Returns sets of terms that a new factor might complete."""
+        """Search the subsets of each tier. Returns sets that a new factor might complete."""
         leaders = [proposal.side.terms for proposal in self._ranked()[:4]]
         extra = [term for terms in leaders for term in terms]
         factors = adjustable([*self._borrowed, *extra])
@@ -139,7 +139,7 @@ class EquationSearch:
         return [*leaders, *(t[:i] + t[i + 1 :] for t in leaders for i in range(len(t)))]
 
     def _invent_factors(self, seeds: Seeds, bases: Sequence[Terms]) -> bool:
-        """Refine the most promising pairs of a base and a seed. True if one is now near the lead."""
+        """Refine promising pairs of a base and a seed. True if one is now near the lead."""
         refined, near_lead = 0, False
         for length, terms in self._shortlist(seeds, bases):
             lead = self._ranked()[0].length

@@ -10,10 +10,11 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset, as_dataset
-from eqdisc.discovery.dynamics.smoothing import neighbours
+from eqdisc.discovery.dynamics.smoothing import neighbours, spikes
 from eqdisc.equations import require_increasing
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import input_columns, listed
+from eqdisc.fitting.notes import listed_rows
 from eqdisc.units import Unit, convert
 
 MOST_STATES = 30
@@ -98,6 +99,12 @@ def read_runs(given: Any, time: str | None, options: DynamicsOptions) -> Runs:
         for place, name in enumerate(states):
             if units[name].is_angle and not discrete and _unwrap(values[place]):
                 notes.append(f"{name} jumps by whole turns in {label}, so it was unwrapped.")
+        if not (discrete or measured) and len(moments) > _FEWEST_IN_ALL:
+            wild = spikes(moments, values[: len(states)])
+            if wild.any():
+                rows = listed_rows(complete.row_numbers[wild])
+                notes.append(f"Isolated spikes in {label} were left out: {rows}.")
+                moments, values = moments[~wild], values[:, ~wild]
         pieces += _cut(Piece(moments, values, run), label, discrete, notes)
     if sum(len(piece.time) for piece in pieces) < _FEWEST_IN_ALL:
         raise EqdiscError(
@@ -157,7 +164,7 @@ def _check_roles(states: Sequence[str], others: Sequence[Any], measured: Mapping
         raise EqdiscError("No numeric column is left to be a state; add one besides the time.")
     if len(states) > MOST_STATES:
         raise EqdiscError(
-            f"There are {len(states):,} states; the limit is {MOST_STATES}. Choose some with states=."
+            f"There are {len(states):,} states; the limit is {MOST_STATES}. Choose with states=."
         )
     names = [*states, *filter(None, others)]
     for name in (name for name in names if names.count(name) > 1):
@@ -204,7 +211,8 @@ def _cut(run: Piece, label: str, discrete: bool, notes: list[str]) -> list[Piece
     """The run's stretches between gaps, less those too short to use, which `notes` then names."""
     steps, gaps = np.diff(run.time), np.zeros(0, np.intp)
     if len(steps):
-        usual = np.median(steps[neighbours(np.arange(len(steps)), 15, len(steps))], axis=1)
+        nearby = steps[neighbours(np.arange(len(steps)), 21, len(steps))]
+        usual = np.quantile(nearby, 0.5 if discrete else 0.75, axis=1)
         gaps = np.flatnonzero(steps > (1.5 if discrete else _GAP) * usual) + 1
     parts = zip(np.split(run.time, gaps), np.split(run.values, gaps, axis=1), strict=True)
     fewest = 2 if discrete else _FEWEST_IN_STRETCH

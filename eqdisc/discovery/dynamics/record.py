@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from eqdisc.discovery.dynamics.model import Sum, Values
 # Bounds on the number of test functions over all runs.
 _FEWEST_TESTS, _MOST_TESTS = 150, 400
 _TESTS_PER_WINDOW = 3.0
+_BROAD = 1 / 6
 _PRECISION = 1e-9
 """No state is trusted beyond this share of its size: simulated data are rarely better."""
 
@@ -44,7 +46,7 @@ class Roles:
     kinds: Mapping[int, object]
     clock: int | None = None
     given: Mapping[int, Sum] = field(default_factory=dict)
-    form: Callable[[Floats], weak.WeakForm] = weak.flow_form
+    form: Callable[[Floats, float], weak.WeakForm] = weak.flow_form
 
     @property
     def unknown(self) -> list[int]:
@@ -78,18 +80,30 @@ class Record:
         self.noisy: Flags = np.isin(np.arange(len(size)), (*roles.states, *roles.targets))
         self.variance = (variance + self.precision[:, None] ** 2) * self.noisy[:, None]
 
-        self.fine = weak.joined([roles.form(stretch.time) for stretch in stretches])
+        measured = list(roles.states[: len(roles.unknown)])
+        noise = np.max((np.sqrt(self.variance.mean(axis=1)) / self.size)[measured])
+        self.fine = weak.joined([roles.form(stretch.time, noise) for stretch in stretches])
         self.coarse = self.fine.tested(self._test_functions())
 
     def is_positive(self, variable: int) -> bool:
         """Whether the variable is nowhere below zero by more than its noise allows."""
         return bool((self.smoothed[variable] >= -3 * np.sqrt(self.variance[variable])).all())
 
+    @cached_property
+    def broad(self) -> weak.WeakForm:
+        """Rows wide enough for a mean rate to be read from them."""
+        if not self.roles.is_flow:
+            return self.fine
+        hats = [weak.hat_functions(np.full(len(s.time) - 1, _BROAD)) for s in self.stretches]
+        return self.fine.tested(sparse.csr_array(sparse.block_diag(hats, format="csr")))
+
     def values(self, states: Floats) -> Values:
         return Values(states, self.linked)
 
     def _test_functions(self) -> sparse.csr_array:
         """Narrow where the signal changes fast against its noise, wide where it does not."""
+        if self.roles.given:  # Only the fine rows tie a hidden velocity to its position.
+            return sparse.eye_array(self.fine.rows, format="csr")
         if not self.roles.is_flow:
             rows = np.arange(self.fine.rows)[:: -(-self.fine.rows // _MOST_TESTS)]
             return sparse.eye_array(self.fine.rows, format="csr")[rows]

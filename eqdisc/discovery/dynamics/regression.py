@@ -7,6 +7,7 @@ import numpy as np
 from eqdisc.arrays import Floats, Indices
 from eqdisc.discovery.dynamics.model import Factor, Sum, Term, adjustable, stepped
 from eqdisc.discovery.dynamics.whitening import Linearisation, least_squares
+from eqdisc.solvers.linear import triangular
 
 _MOST_STEPS = 25
 
@@ -38,7 +39,7 @@ class Regression:
         whitened = whitener.whiten(np.concatenate([nuisance, slots], axis=2))
         if len(linear.equations) > 1:
             skipped = nuisance.shape[2]
-            whitened = np.linalg.qr(whitened, mode="r")[skipped:, skipped:]
+            whitened = triangular(whitened)[skipped:, skipped:]
         reduced = np.zeros((rows + 1, rows + 1))
         reduced[: len(whitened)] = whitened
         self._mixing = reduced[:, :-1].copy()
@@ -60,7 +61,7 @@ class Regression:
         return np.asarray(self.independent / 2 * np.log(squares))
 
     def fit(self, terms: Sequence[Term], held: Sequence[Factor] = ()) -> tuple[Sum, float]:
-        """The best coefficients and inner constants, but for those of `held`, and the sum of squares."""
+        """The fitted sum and its sum of squares. The constants of `held` factors stay put."""
         side, columns, residual = self._solve(tuple(terms))
         for _ in range(_MOST_STEPS):
             factors = adjustable(side.terms, but=held)

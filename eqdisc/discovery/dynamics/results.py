@@ -66,7 +66,7 @@ class Outcome:
 
     def rivals(self, equation: int) -> list[Equation]:
         return [
-            replace(self, choice=Choice(fit, self.choice.independent)).equation(equation)
+            replace(self, choice=replace(self.choice, fit=fit)).equation(equation)
             for fit in self.choice.rivals.get(equation, ())
         ]
 
@@ -108,9 +108,9 @@ class Outcome:
         return rows
 
     def _metrics(self, equation: int) -> Metrics:
-        """The errors of the mean rate under each test function."""
+        """The errors of the mean rate over a few samples at a time."""
         record, estimate = self.record, self.choice.fit.estimate
-        form = record.coarse
+        form = record.broad
         observed = form.left @ record.observed[record.roles.targets[equation]] / form.duration
         rates = record.values(estimate.states).total(estimate.model[equation])
         return Metrics.of(observed, observed - form.integral @ rates / form.duration)

@@ -18,7 +18,7 @@ from eqdisc.fitting.notes import dropped_notes, excluded_notes
 from eqdisc.solvers import BestSubset, Solver
 
 # Below this share of a rate, a misfit is no more than a simulation's tolerance leaves.
-_WORTH_A_NOTE = 1e-5
+_WORTH_A_NOTE = 1e-4
 _WINDOWS = 30
 
 
@@ -135,17 +135,18 @@ def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
     notes, rivals = list(shared), outcome.rivals(equation)
     share = unexplained_shares(outcome.record, outcome.choice.fit.estimate)[equation]
     if share > _WORTH_A_NOTE:
+        percent = float(f"{100 * min(share, 1):.2g}")
         notes.append(
-            f"About {100 * min(share, 1):.2g} % of the right side is left that measurement noise "
-            "does not explain. A term, a state or an input may be missing, or the system is "
-            "randomly disturbed; simulations will drift away from the runs."
+            f"Measurement noise does not explain a misfit of about {percent:g}% in the right side. "
+            "A term, a state or an input may be missing, or the system is randomly disturbed; "
+            "simulations will drift away from the runs."
         )
     if rivals:
         notes.append(f"The runs do not rule out {rivals[0]}. Runs from other starts could decide.")
     if outcome.detailed is not None:
         rivals.append(outcome.detailed.equation(equation))
         notes.append(
-            f"No short equations fit to within the noise, so effects below about {TOLERANCE:.0%} of "
-            "the states' spread were left out. The last alternative includes them."
+            "No short equations fit to within the noise, so effects below about "
+            f"{TOLERANCE:.0%} of the states' spread were left out. The last alternative has them."
         )
     return outcome.equation(equation).replace(notes=notes, alternatives=rivals)

@@ -42,10 +42,9 @@ class Seeds:
             side = Sum(tuple(base), least_squares(columns, regression.target)[0])
             columns = np.hstack([columns, regression.tangents(side, factors)])
         basis, triangle = np.linalg.qr(np.column_stack([columns, regression.target]))
-        left = 1 - self._explained([basis.T @ layer for layer in self._layers])
-        return np.maximum(
-            triangle[-1, -1] ** 2 * np.maximum(left, 1e-10), regression.target[-1] ** 2
-        )
+        left: Floats = 1 - self._explained([basis.T @ layer for layer in self._layers])
+        squares: Floats = triangle[-1, -1] ** 2 * np.maximum(left, 1e-10)
+        return squares.clip(min=regression.target[-1] ** 2)
 
     def _explained(self, overlaps: Sequence[Floats]) -> Floats:
         """The share of the base's residual that each seed explains.

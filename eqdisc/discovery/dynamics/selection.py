@@ -24,6 +24,8 @@ _SETTLING_ROUNDS = 3
 _PROPOSALS_FITTED, _PROPOSAL_MARGIN = 5, 12.0
 # A model this few nats behind the winner is reported as its rival.
 _RIVAL_MARGIN = 3.0
+_LARGEST_RESTART = 21
+_SWAPS = 3
 
 
 class Selection:
@@ -54,7 +56,7 @@ class Selection:
                 record, record.coarse, estimate.with_drift(misfit.drift), equations
             )
             search = EquationSearch(
-                Regression(linear, equation, misfit.independent), equation, self._costs
+                Regression(linear, equation, misfit.evidence), equation, self._costs
             )
             starts = [proposal.side.terms for proposal in self._pools.get(equation, [])[:6]]
             self._pools[equation] = search.run(self._candidates[equation], starts)
@@ -67,12 +69,12 @@ class Selection:
         return estimate
 
     def _search_jointly(self, choice: Choice) -> Choice:
-        """Replace one equation at a time while that shortens the description of the trajectories."""
+        """Replace one equation at a time while that shortens the trajectories' description."""
         model = choice.fit.estimate.model
         # An approximation should not park its small corrections in position' = velocity.
         open_ = [e for e in self._candidates if not (self._record.tolerance and _is_copy(model[e]))]
         rivals: dict[int, list[TrajectoryFit]] = {}
-        restarted = set()
+        widened = set()
         for turn, equation in enumerate(open_ * _JOINT_ROUNDS):
             if (
                 turn == len(open_)
@@ -82,24 +84,24 @@ class Selection:
                 break  # Further patches would only take time.
             fits = self._challengers(choice, equation, choice.fit.estimate)
             winner = self._winner(choice, fits)
-            if (
-                not winner
-                and equation not in restarted
-                and (other := self._restart(choice, equation))
-            ):
-                restarted.add(equation)
-                winner = self._winner(choice, self._challengers(choice, equation, other))
+            if not winner and equation not in widened:
+                widened.add(equation)
+                winner = self._winner(choice, self._restarted(choice, equation))
+                winner = winner or self._winner(choice, self._swaps(choice, equation))
             if winner:
                 choice, rivals = settle(self._record, winner.estimate), {}
                 continue
             limit = self._length(choice.fit, choice) + _RIVAL_MARGIN
-            rivals[equation] = [fit for fit in fits if self._length(fit, choice) < limit]
+            # One more small term is never ruled out, so it makes no rival.
+            own = structure(choice.fit.estimate.model[equation].terms)
+            different = [f for f in fits if not own <= structure(f.estimate.model[equation].terms)]
+            rivals[equation] = [fit for fit in different if self._length(fit, choice) < limit]
             if len(rivals) == len(open_):
                 break
         return replace(choice, rivals=rivals)
 
     def _winner(self, choice: Choice, fits: Sequence[TrajectoryFit]) -> TrajectoryFit | None:
-        """The first fit that beats the choice, and again when resumed: a wandering one may by luck."""
+        """The first fit that beats the choice twice, as one that wanders may once by luck."""
         limit = self._length(choice.fit, choice) - 1e-3
         for fit in (fit for fit in fits if self._length(fit, choice) < limit):
             resumed = fit_trajectories(self._record, fit.estimate)
@@ -107,43 +109,83 @@ class Selection:
                 return resumed
         return None
 
-    def _restart(self, choice: Choice, equation: int) -> Estimate | None:
-        """The trajectories of a full quadratic, if the equation is long enough to be suspect.
+    def _restarted(self, choice: Choice, equation: int) -> list[TrajectoryFit]:
+        """Challengers found around a full quadratic, if the equation is long enough to be suspect.
 
         Noise in the states weakens a fitted Jacobian, and whitening with that Jacobian then hides
         the true, stiffer equation. A trajectory fit has no such bias.
         """
         record, current = self._record, choice.fit.estimate
         terms = current.model[equation].terms
-        if len(terms) + 2 * len(adjustable(terms)) < 4:
-            return None
-        values, quadratic = record.values(current.states), monomials(record.roles.arguments, 2, 30)
+        quadratic = monomials(record.roles.arguments, 2)
+        if len(terms) + 2 * len(adjustable(terms)) < 4 or len(quadratic) > _LARGEST_RESTART:
+            return []
+        values = record.values(current.states)
         weights, _ = least_squares(
             values.matrix(quadratic).T, values.total(current.model[equation])
         )
         fit = fit_trajectories(record, current.with_side(equation, Sum(tuple(quadratic), weights)))
-        return fit.estimate if fit and fit.squares < 1.1 * choice.fit.squares else None
+        if fit is None or fit.squares > 1.1 * choice.fit.squares:
+            return []
+        return self._challengers(choice, equation, fit.estimate)
+
+    def _swaps(self, choice: Choice, equation: int) -> list[TrajectoryFit]:
+        """Fits in which a shared factor gives way to another in all its equations at once.
+
+        One equation alone cannot leave it, because that would forfeit the saving from sharing.
+        """
+        current, candidates = choice.fit.estimate, self._candidates[equation]
+        factors = [adjustable(side.terms) for side in current.model]
+        sharers = [e for e in self._candidates if set(factors[e]) & set(factors[equation])]
+        if len(sharers) < 2:
+            return []
+        regressions = {e: self._regression(choice, e, current) for e in sharers}
+        leads: dict[object, Sum] = {}
+        for _, side in EquationSearch(regressions[equation], equation, self._costs).run(candidates):
+            if new := adjustable(side.terms):
+                leads.setdefault(structure([tuple(new)]), side)
+        own = structure(current.model[equation].terms)
+        trials = []
+        for side in [side for side in leads.values() if structure(side.terms) != own][:_SWAPS]:
+            trial = current.with_side(equation, side)
+            for other in (other for other in sharers if other != equation):
+                search = EquationSearch(
+                    regressions[other], other, self._costs, [(equation, side.terms)]
+                )
+                best = search.run(self._candidates[other]._replace(seeds=()))[0]
+                trial = trial.with_side(other, best.side)
+            trials.append(trial)
+        return self._fitted(choice, trials)
+
+    def _regression(self, choice: Choice, equation: int, around: Estimate) -> Regression:
+        linear = Linearisation(self._record, self._record.coarse, around, range(len(around.model)))
+        return Regression(linear, equation, choice.misfit.evidence)
 
     def _challengers(self, choice: Choice, equation: int, around: Estimate) -> list[TrajectoryFit]:
         """Trajectory fits of the most promising other right-hand sides, the shortest first."""
         record, current = self._record, choice.fit.estimate
-        linear = Linearisation(record, record.coarse, around, range(len(around.model)))
-        regression = Regression(linear, equation, choice.coarse_independent)
         others = [(e, around.model[e].terms) for e in record.roles.unknown if e != equation]
         pool = self._pools[equation]
         starts = [current.model[equation].terms, *(proposal.side.terms for proposal in pool[:4])]
-        search = EquationSearch(regression, equation, self._costs, others)
+        search = EquationSearch(
+            self._regression(choice, equation, around), equation, self._costs, others
+        )
         proposals = search.run(self._candidates[equation], starts)
 
-        shortest, fits = self._length(choice.fit, choice), []
-        seen = {self._identity(current.model, equation)}
+        trials: dict[object, Estimate] = {}
         for side in _leaders(proposals, _PROPOSALS_FITTED) + _leaders(pool, 3):
             trial = around.with_side(equation, side)
-            if (identity := self._identity(trial.model, equation)) in seen:
-                continue
-            seen.add(identity)
+            trials.setdefault(self._identity(trial.model, equation), trial)
+        trials.pop(self._identity(current.model, equation), None)
+        return self._fitted(choice, list(trials.values()))
+
+    def _fitted(self, choice: Choice, trials: Sequence[Estimate]) -> list[TrajectoryFit]:
+        """The fits that converge and come near the best so far, the shortest first."""
+        shortest, fits = self._length(choice.fit, choice), []
+        for trial in trials:
             affordable = shortest + 2 * _RIVAL_MARGIN - self._cost(trial.model)
-            if fit := fit_trajectories(record, trial, np.exp(2 * affordable / choice.independent)):
+            give_up = np.exp(2 * affordable / choice.evidence)
+            if fit := fit_trajectories(self._record, trial, give_up):
                 shortest = min(shortest, self._length(fit, choice))
                 fits.append(fit)
         return sorted(fits, key=lambda fit: self._length(fit, choice))
@@ -156,7 +198,7 @@ class Selection:
         return structure(model[equation].terms), round(self._cost(model), 6)
 
     def _length(self, fit: TrajectoryFit, choice: Choice) -> float:
-        return float(choice.independent / 2 * np.log(fit.squares) + self._cost(fit.estimate.model))
+        return float(choice.evidence / 2 * np.log(fit.squares) + self._cost(fit.estimate.model))
 
 
 def settle(record: Record, estimate: Estimate) -> Choice:
@@ -171,14 +213,13 @@ def settle(record: Record, estimate: Estimate) -> Choice:
         if np.allclose(before, fit.estimate.slack.drift, rtol=0.5, atol=0):
             break
     if record.tolerance:
-        return Choice(fit, misfit.independent, misfit.independent)
+        return Choice(fit, misfit, 1.0)
     # A misfit shows in the coarse rows, so they set the variance that a unit of evidence needs.
     linear = Linearisation(record, record.coarse, fit.estimate, equations)
     whitener = linear.whitener()
     coarse_squares = np.sum(whitener.whiten(linear.residual) ** 2) + linear.floor(whitener)
-    independent = misfit.independent * max(fit.squares / coarse_squares, 1.0)
-    rows = record.fine.rows * len(record.roles.unknown)
-    return Choice(fit, min(independent, rows), misfit.independent)
+    most = record.fine.rows * len(record.roles.unknown) / misfit.independent
+    return Choice(fit, misfit, min(max(fit.squares / coarse_squares, 1.0), most))
 
 
 def _leaders(proposals: Sequence[Proposal], count: int) -> list[Sum]:

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqdisc.arrays import Floats, Indices
+from eqdisc.arrays import Flags, Floats, Indices
 
 _WINDOWS = (7, 11, 17, 27, 43, 67)
 _DEGREE = 3
 _CHUNK = 4096
+_SAME_GRID = 1e-11
 _MEDIAN_ABSOLUTE_NORMAL = 0.6745
 # Two estimates of one value agree when their intervals of this many deviations overlap.
 _AGREEMENT = 2.0
@@ -19,6 +20,8 @@ _AGREEMENT = 2.0
 _GROWTH_COST = 25.0
 # The width of the polynomial that gives a slope without smoothing.
 _SLOPE_WIDTH = 9
+# A spike is this many deviations high; its height is itself uncertain by nearly two.
+_SPIKE = 9.0
 
 
 class Smoothed(NamedTuple):
@@ -40,16 +43,17 @@ def polynomial_weights(offsets: Floats, functional: Floats) -> Floats:
 
     `functional[k]` is its value on offset**k, and its length sets the degree.
     """
-    reach = np.abs(offsets).max(axis=1, keepdims=True)
+    # On an even grid, nearly every row is like the middle one.
+    middle = offsets[len(offsets) // 2]
+    is_own = np.abs(offsets - middle).max(axis=1) > _SAME_GRID * np.ptp(middle)
+    distinct = np.vstack([middle, offsets[is_own]])
+    reach = np.abs(distinct).max(axis=1, keepdims=True)
     reach[reach == 0] = 1.0
-    size = functional.shape[-1]
-    powers = np.vander((offsets / reach).ravel(), size, increasing=True)
-    powers = powers.reshape(*offsets.shape, size)
-    wanted = (functional / reach ** np.arange(size))[..., None]
-    if size == offsets.shape[1]:
-        return np.linalg.solve(powers.mT, wanted)[..., 0].astype(float)
-    weights: Floats = (powers @ np.linalg.solve(powers.mT @ powers, wanted))[..., 0]
-    return weights
+    powers = np.vander((distinct / reach).ravel(), len(functional), increasing=True)
+    basis, triangle = np.linalg.qr(powers.reshape(*distinct.shape, -1))
+    wanted = functional / reach ** np.arange(len(functional))
+    weights: Floats = (basis @ np.linalg.solve(triangle.mT, wanted[..., None]))[..., 0]
+    return weights[np.cumsum(is_own) * is_own]
 
 
 def local_fit(
@@ -70,13 +74,45 @@ def local_fit(
 
 def roughness(time: Floats, values: Floats) -> tuple[Floats, Floats]:
     """High divided differences scaled to the noise's deviation, and the signal's size at each."""
+    near, weights = _differences(time)
+    local = values[:, near]
+    return np.einsum("vnw,nw->vn", local, weights), np.einsum("vnw,nw->vn", local**2, weights**2)
+
+
+def _differences(time: Floats) -> tuple[Indices, Floats]:
     width = max(min(7, len(time) - 1), 2)
     near = np.arange(len(time) - width + 1)[:, None] + np.arange(width)
     offsets = time[near] - time[near].mean(axis=1, keepdims=True)
     weights = polynomial_weights(offsets / offsets[:, -1:], np.eye(width)[-1])
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True)
-    local = values[:, near]
-    return np.einsum("vnw,nw->vn", local, weights), np.einsum("vnw,nw->vn", local**2, weights**2)
+    return near, weights / np.linalg.norm(weights, axis=1, keepdims=True)
+
+
+def spikes(time: Floats, values: Floats) -> Flags:
+    """The samples that stand far off a curve which is smooth without them.
+
+    A step or a fast transient is rough too, but moving one sample does not smooth it.
+    """
+    near, weights = _differences(time)
+
+    def by_sample(table: Floats) -> Floats:
+        return 1.0 * np.bincount(
+            near.ravel(), np.broadcast_to(table, near.shape).ravel(), len(time)
+        )
+
+    found, reach = np.zeros(len(time), dtype=bool), by_sample(weights**2)
+    for series, differences, squares in zip(values, *roughness(time, values), strict=True):
+        even, growing = noise_law(differences, squares)
+        height = by_sample(weights * differences[:, None]) / reach
+        removed = height**2 * reach
+        noise = np.sqrt(even + growing * (series - height) ** 2)
+        stands_out = (removed > (_SPIKE * noise) ** 2) & (np.abs(height) > 0.01 * series.std())
+        remaining = by_sample(differences[:, None] ** 2) - removed
+        is_alone = remaining < (_SPIKE * noise) ** 2 + 1e-4 * removed
+        is_peak = (removed >= np.roll(removed, 1)) & (removed >= np.roll(removed, -1))
+        found |= stands_out & is_alone & is_peak
+    # Near an end, a spike and a transient look alike.
+    found[:4] = found[-4:] = False
+    return found
 
 
 def noise_law(differences: Floats, squares: Floats) -> tuple[float, float]:
@@ -107,7 +143,8 @@ def slope_variance(time: Floats, values: Floats, variance: Floats) -> Floats:
     """The variance of an unsmoothed slope, from noise and from truncation."""
     slope, gain = local_fit(time, values, _SLOPE_WIDTH, _SLOPE_WIDTH - 1, derivative=1)
     rougher, _ = local_fit(time, values, _SLOPE_WIDTH - 2, _SLOPE_WIDTH - 3, derivative=1)
-    return variance * gain**2 + np.mean((slope - rougher) ** 2, axis=1, keepdims=True)
+    truncation: Floats = np.mean((slope - rougher) ** 2, axis=1, keepdims=True)
+    return variance * gain**2 + truncation
 
 
 def smooth(time: Floats, values: Floats, variance: Floats, derivative: int = 0) -> Smoothed:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.solvers.linear import triangular
 
 Support: TypeAlias = tuple[int, ...]
 
@@ -58,7 +59,7 @@ class SubsetSearch:
             squares = _squares_without_each(triangle[None])[0]
             dropped = int(np.argmin(self._nats(squares) - self._costs[list(support)]))
             support = support[:dropped] + support[dropped + 1 :]
-            triangle = np.linalg.qr(np.delete(triangle, dropped, axis=1), mode="r")
+            triangle = triangular(np.delete(triangle, dropped, axis=1))
             if len(support) <= self._largest:
                 self._record(support, triangle[-1, -1] ** 2)
 
@@ -111,7 +112,7 @@ class SubsetSearch:
 
     def _factor(self, support: Support) -> Floats:
         block = np.column_stack([self._columns[:, support], self._target])
-        return np.linalg.qr(block, mode="r")
+        return triangular(block)
 
     def _record(self, support: Support, squares: Floats) -> None:
         length = float(self._nats(squares) + self._costs[list(support)].sum())
@@ -119,7 +120,7 @@ class SubsetSearch:
 
 
 def _squares_without_each(triangles: Floats) -> Floats:
-    """From stacked R factors of [columns | target], the sums of squares with one column left out."""
+    """From stacked R factors of [columns | target], the sum of squares without each column."""
     size = triangles.shape[-1] - 1
     inverse = np.linalg.inv(triangles[:, :size, :size] + 1e-30 * np.eye(size))
     coefficients = (inverse @ triangles[:, :size, size:])[..., 0]

@@ -5,31 +5,34 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqdisc.discovery.dynamics.reading import Piece
+from eqdisc.discovery.dynamics.record import Roles
 from eqdisc.discovery.dynamics.smoothing import local_fit, noise_law, roughness
 
-MOST_SAMPLES = 3000
+# Second-order equations are searched on every interval, and so on fewer samples.
+_MOST_SAMPLES, _MOST_FOR_SECOND_ORDER = 3000, 700
 _SHORTEST_WINDOW = 100
 _STRIDE = 5
 # Samples to keep in the time that a state takes to move by its own deviation.
 _RESOLUTION = 6.0
 
 
-def thinned(pieces: Sequence[Piece], is_flow: bool) -> Sequence[Piece]:
-    """At most about `MOST_SAMPLES` rows: sparser where oversampled, and then in shorter windows."""
-    while is_flow and _count(pieces) > MOST_SAMPLES:
-        wanted = min(-(-_count(pieces) // MOST_SAMPLES), _STRIDE)
+def thinned(pieces: Sequence[Piece], roles: Roles) -> Sequence[Piece]:
+    """Few enough rows to search: sparser where oversampled, and then in shorter windows."""
+    most = _MOST_FOR_SECOND_ORDER if roles.given else _MOST_SAMPLES
+    while roles.is_flow and _count(pieces) > most:
+        wanted = min(-(-_count(pieces) // most), _STRIDE)
         sparser = [_decimated(piece, wanted) for piece in pieces]
         if _count(sparser) == _count(pieces):
             break
         pieces = sparser
-    if _count(pieces) <= MOST_SAMPLES:
+    if _count(pieces) <= most:
         return pieces
-    share = MOST_SAMPLES / _count(pieces)
+    share = most / _count(pieces)
     lengths = [max(int(share * len(piece.time)), _SHORTEST_WINDOW) for piece in pieces]
     windows = [
         Piece(p.time[:n], p.values[:, :n], p.run) for p, n in zip(pieces, lengths, strict=True)
     ]
-    return windows[:: max(round(_count(windows) / MOST_SAMPLES), 1)]
+    return windows[:: max(round(_count(windows) / most), 1)]
 
 
 def _count(pieces: Sequence[Piece]) -> int:

@@ -13,13 +13,14 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.discovery.dynamics.misfit import Misfit
 from eqdisc.discovery.dynamics.model import Factor, Model, Sum, adjustable, stepped
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack, least_squares
 from eqdisc.errors import EqdiscError
 
 StepSolver: TypeAlias = Callable[[Model, Floats, Floats], Floats]
-"""From a model, its whitened sensitivities and its whitened residual, the change in its constants."""
+"""From a model and its whitened sensitivities and residual, the change in its constants."""
 
 _MOST_STEPS = 12
 # A step in an inner constant longer than this leaves the range of the linearisation.
@@ -41,14 +42,21 @@ class TrajectoryFit:
 class Choice:
     """A fitted model, and for each equation the fits of its close rivals.
 
-    The residuals are worth `independent` independent rows, and `coarse_independent` in the coarse
-    weak form.
+    `misfit` describes the coarse weak form. Each of its rows stands for `detail` rows of the fit.
     """
 
     fit: TrajectoryFit
-    independent: float
-    coarse_independent: float = 0.0
+    misfit: Misfit
+    detail: float
     rivals: Mapping[int, Sequence[TrajectoryFit]] = field(default_factory=dict)
+
+    @property
+    def independent(self) -> float:
+        return self.misfit.independent * self.detail
+
+    @property
+    def evidence(self) -> float:
+        return self.misfit.evidence * self.detail
 
 
 def free_factors(record: Record, model: Model) -> list[Factor]:

@@ -163,7 +163,8 @@ def _term(layout: Layout, bound: BoundLibrary, position: int) -> Term:
     parameters = bound.parameters if names_in(local) & set(bound.parameters) else ()
 
     def formula(m: Any, x: Sequence[Floats], c: Sequence[float]) -> Floats:
-        values = {**bound.values, **dict(zip([*variables, *parameters], [*x, *c], strict=True))}
+        values: dict[str, Floats | float] = dict(bound.values)
+        values.update([*zip(variables, x, strict=True), *zip(parameters, c, strict=True)])
         return compiled(local).columns(values, len(x[0]) if x else 1)[:, 0]
 
     starts = tuple(bound.values[name] for name in parameters)

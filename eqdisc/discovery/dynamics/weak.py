@@ -14,7 +14,9 @@ from scipy import sparse
 from eqdisc.arrays import Floats, Indices
 from eqdisc.discovery.dynamics.smoothing import neighbours, polynomial_weights
 
-_STENCIL = 8
+_STENCIL, _WIDE_STENCIL = 8, 12
+# Noise may be magnified up to this share of the signal, and always as much as even sampling does.
+_HARMLESS, _LEAST_MAGNIFICATION = 1e-3, 5.0
 
 
 @dataclass(frozen=True)
@@ -92,21 +94,36 @@ def joined(forms: Sequence[WeakForm]) -> WeakForm:
     return WeakForm(*(sparse.csr_array(sparse.block_diag(part, format="csr")) for part in parts))
 
 
-def flow_form(time: Floats) -> WeakForm:
-    """One row for each interval, integrating the polynomial through the nearest samples."""
-    width = min(_STENCIL, len(time))
-    integral = _quadrature(time, width)
-    rival = _quadrature(time, width + 2 if width + 2 <= len(time) else max(width - 2, 1))
-    return WeakForm(_select(len(time), 1) - _select(len(time), 0), integral, rival - integral)
+def flow_form(time: Floats, noise: float) -> WeakForm:
+    """One row for each interval, integrating a polynomial through the nearest samples.
+
+    Where samples cluster, such a polynomial magnifies their relative `noise`. There it is fitted to
+    more samples than it needs, and its degree is lowered until the magnification is harmless.
+    """
+    limit = max(_HARMLESS / noise, _LEAST_MAGNIFICATION)
+    size, step = min(_STENCIL, len(time)), np.diff(time)
+    rules = [(size, size)] + [(_WIDE_STENCIL, terms) for terms in range(size, 2, -2)] + [(2, 2)]
+    integral = error = sparse.csr_array((len(step), len(time)))
+    pending = np.ones(len(step), dtype=bool)
+    for width, terms in rules:
+        weights = _quadrature(time, width, terms)
+        taken = pending & (abs(weights).sum(axis=1) <= limit * step)
+        finer = terms + 2 if terms + 2 <= len(time) else terms - 2
+        rival = _quadrature(time, max(width, finer), finer)
+        rows = sparse.diags_array(taken.astype(float), format="csr")
+        integral, error = integral + rows @ weights, error + rows @ (rival - weights)
+        if not (pending := pending & ~taken).any():
+            break
+    return WeakForm(_select(len(time), 1) - _select(len(time), 0), integral, error)
 
 
-def map_form(time: Floats) -> WeakForm:
+def map_form(time: Floats, noise: float) -> WeakForm:
     """Rows of x[n + 1] = f(x[n])."""
     now = _select(len(time), 0)
     return WeakForm(_select(len(time), 1), now, sparse.csr_array(now.shape))
 
 
-def pointwise_form(time: Floats) -> WeakForm:
+def pointwise_form(time: Floats, noise: float) -> WeakForm:
     """Rows of v[n] = f(x[n]), for a measured derivative v."""
     identity = sparse.eye_array(len(time), format="csr")
     return WeakForm(identity, identity, sparse.csr_array(identity.shape))
@@ -126,11 +143,11 @@ def hat_functions(density: Floats) -> sparse.csr_array:
     return hats.T.tocsr()
 
 
-def _quadrature(time: Floats, width: int) -> sparse.csr_array:
+def _quadrature(time: Floats, width: int, terms: int) -> sparse.csr_array:
     step = np.diff(time)[:, None]
     near = neighbours(np.arange(len(step)), width, len(time))
     offsets = (time[near] - time[:-1, None]) / step - 0.5
-    orders = np.arange(1, width + 1)
+    orders = np.arange(1, terms + 1)
     weights = polynomial_weights(offsets, (0.5**orders - (-0.5) ** orders) / orders)
     return _stencil_matrix(weights * step, near, len(time))
 

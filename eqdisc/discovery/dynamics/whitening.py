@@ -142,7 +142,7 @@ def _quadrature_variance(form: WeakForm, rates: Floats) -> Floats:
     spread = error.copy()
     spread[1:] = np.maximum(spread[1:], error[:-1])
     spread[:-1] = np.maximum(spread[:-1], error[1:])
-    return (_QUADRATURE_MARGIN * spread) ** 2
+    return np.asarray((_QUADRATURE_MARGIN * spread) ** 2)
 
 
 def least_squares(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
