@@ -82,7 +82,7 @@ def stability(
     >>> x = np.linspace(-2, 2, 40)
     >>> result = stability({"x": x, "y": 2 * x - x**2 / 2}, "y", ["1", "x", "x**2", "x**3"])
     >>> result.frequency
-    {'1': 0.0, 'x': 1.0, 'x**2': 1.0, 'x**3': 0.0}
+    {1: 0.0, x: 1.0, x**2: 1.0, x**3: 0.0}
     """
     if isinstance(resamples, bool) or not (
         isinstance(resamples, Integral) and 1 <= resamples <= MOST_RESAMPLES
@@ -117,7 +117,7 @@ def stability(
             [response.unit / unit for unit in bound.term_units],
             tuple(bound.terms[term] for term in np.flatnonzero(chosen[:, index])),
             drawn.description,
-            (*notes, *_tie_notes(whole, response.name)),
+            (*procedure.notes, *notes, *_tie_notes(whole, response.name)),
         )
         for index, response in enumerate(procedure.design.responses)
     }

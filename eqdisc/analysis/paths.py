@@ -144,7 +144,7 @@ def lasso_path(
     notes = excluded_notes({bound.name(term): why for term, why in sorted(excluded.items())})
     if not points.converged:
         notes.append("The path did not finish: below its last knot it is not exact.")
-    return LassoPath(points, procedure, found, source, scale, tuple(notes))
+    return LassoPath(points, procedure, found, source, scale, (*procedure.notes, *notes))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -97,6 +97,7 @@ def validate(
         folds = _by_fold(comparison, winners, response)
         whole = reduce(add, folds)
         notes = [
+            *comparison.procedures[best].notes,
             *dropped_notes(_missing(comparison, table), len(comparison.folds.data)),
             *_choice_notes(comparison, best, winners),
             *_outlier_notes(whole),

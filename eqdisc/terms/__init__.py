@@ -12,7 +12,7 @@ from eqdisc.terms.classical import (
     written_out,
 )
 from eqdisc.terms.conditions import Box, Condition, conditions_of
-from eqdisc.terms.dimensions import Localiser, infer_units, rescaled
+from eqdisc.terms.dimensions import Localiser, infer_units, rebuilt, rescaled
 from eqdisc.terms.evaluation import Program, compiled, evaluate
 from eqdisc.terms.functions import BY_HEAD, BY_NAME, arguments_of
 from eqdisc.terms.library import Library, LibraryLike, LibraryRecipe, as_library, check_size
@@ -62,6 +62,7 @@ __all__ = [
     "names_in",
     "parse",
     "polynomial",
+    "rebuilt",
     "require",
     "rescaled",
     "substitute",

@@ -57,3 +57,9 @@ def test_a_saved_row_index_is_a_label():
     assert eq.Dataset(frame).numeric_names == ("x", "y")
     assert eq.read(io.StringIO(frame.to_csv())).numeric_names == ("x", "y")
     assert eq.Dataset({"Unnamed: 0": [0.5, 1.5]}).numeric_names == ("Unnamed: 0",)
+
+
+@pytest.mark.parametrize("analyse", [eq.validate, eq.stability, eq.lasso_path])
+def test_analyses_say_what_was_left_out(analyse):
+    notes = analyse({"x": X, "F": 2 * X + ERRORS, "dF": ERRORS}, "F").notes
+    assert any(note.startswith("dF was left out") for note in notes)

@@ -31,11 +31,11 @@ from eqdisc.terms import (
     arguments_of,
     infer_units,
     names_in,
+    rebuilt,
     rescaled,
     symbol,
     working_value,
 )
-from eqdisc.terms.dimensions import rebuilt
 from eqdisc.units import ONE, Unit, parse_quantity, parse_unit
 
 Result = TypeVar("Result", Equation, System)
