@@ -93,9 +93,12 @@ def _monomial(term: Term) -> Product:
 
 def additions(site: Site) -> Iterator[Proposal]:
     """Add a block times a term of the sum, times part of such a term, or alone."""
-    bases = {(): None} | {term.factors: None for term in site.terms}
+    bases: dict[Product, None] = {(): None} | {term.factors: None for term in site.terms}
     for term in site.terms:
         bases[_monomial(term)] = None
+        # A function that appears once is likely to appear again.
+        for factor in (term.factors[position] for position, inner in calls(term) if inner.function):
+            bases[factor,] = bases[*term.factors, factor] = None
     for base in bases:
         yield from _added(site, base, site.vocabulary.addends)
         if not site.path:

@@ -28,7 +28,7 @@ def is_conclusive(candidate: Candidate, sample: Sample) -> bool:
 
 class Exploration:
     def __init__(self, vocabulary: Vocabulary, budget: Budget) -> None:
-        self._vocabulary = vocabulary
+        self._vocabulary, self._budget = vocabulary, budget
         self.pool = Pool(vocabulary.space, vocabulary.sample, budget)
 
     def _exact(self) -> list[Candidate]:
@@ -47,6 +47,7 @@ class Exploration:
         return list({c.shape: c.model for ranked in lists for c in ranked[:count]}.values())
 
     def seed(self, guide: Floats) -> None:
+        self._budget.spend(self._vocabulary.size * (2 + 0.7 * len(self._vocabulary.variables)))
         for source in (seeds.products, seeds.sums, seeds.curves, seeds.single_factors):
             for proposals, counts in source(self._vocabulary, guide):
                 self.pool.try_each_size(proposals, counts)
@@ -59,24 +60,31 @@ class Exploration:
         Without the limits on size the search would keep correcting its first approximation.
         """
         space, variables = self._vocabulary.space, self._vocabulary.variables
-        plainest = 3.0 + space.variable_cost * len(variables)
+        smallest = min((candidate.size for candidate in self._within(math.inf, 5.0)), default=0.0)
+        plainest = max(3.0 + space.variable_cost * len(variables), smallest - 10)
         for candidate in [] if self._exact() else self._within(plainest + 25, 5.0)[:8]:
             if fit := refine(candidate.model, self.pool.sample, steps=0):
                 self.pool.consider(edits.relaxed_model(fit, space, range(len(space.dimensions))))
-        for allowance in allowances:
+        # The last turns admit no candidate but an exact one.
+        for allowance in (*allowances, -math.inf, -math.inf):
             choices = self._exact() or self._within(plainest + allowance, 12.0)
             if parent := next((c for c in choices if c.shape not in edited), None):
                 edited.add(parent.shape)
                 self._edit(parent)
 
     def _within(self, size: float, evidence: float) -> list[Candidate]:
-        return [candidate for candidate in self.pool.ranked(evidence) if candidate.size <= size]
+        """The candidates up to a size that explain at least half of what the closest does."""
+        ranked, sample = self.pool.ranked(evidence), self.pool.sample
+        closest = min((candidate.squares for candidate in ranked), default=0.0)
+        worst = (closest + sample.variation - sample.unexplained) / 2
+        return [c for c in ranked if c.size <= size and c.squares <= worst]
 
     def _edit(self, parent: Candidate) -> None:
         pool, space = self.pool, self._vocabulary.space
         if (fit := refine(parent.model, pool.sample)) is None:
             return
         sites = edits.sites(fit, self._vocabulary)
+        self._budget.spend(0.3 * self._vocabulary.size * len(sites))
         for model in itertools.chain(*map(edits.removals, sites)):
             pool.consider(model)
         for variables in (range(0), range(len(space.dimensions))):

@@ -144,9 +144,9 @@ class Pool:
         if not record.deserves_another(promised):
             return None
         record.attempts += 1
-        self._budget.spend(
-            1 + sum(1 + len(term.factors) / 4 for _, inner in walk(model) for term in inner.terms)
-        )
+        parts = sum(1 + len(term.factors) / 4 for _, inner in walk(model) for term in inner.terms)
+        # Longer models also take more steps to converge.
+        self._budget.spend(1 + parts * (0.7 + parts / 25))
         fit = refine(model, self.sample, tolerance=self._tolerance) if model else None
         if fit:
             record.squares = min(record.squares, fit.squares)

@@ -25,8 +25,8 @@ from .vocabulary import Vocabulary, groups_of
 
 _ROWS = 256
 _MOST_ROUNDS = 6
-_WORK = 36_000
-"""In terms fitted, which is about six seconds."""
+_WORK = 46_000
+"""In units of fitting one term; about seven seconds."""
 _MOST_LEARNED = 16
 _SHORT_LAW = 22.0
 

@@ -78,7 +78,7 @@ def products(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
 def single_factors(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     """A power law times one factor of each motif, or times the exponential of one."""
     factoring, blocks = _factoring(vocabulary, guide, vocabulary.variables), vocabulary.factors
-    yield _multiples(factoring, blocks, factoring.best_of_each(blocks)), (8,)
+    yield _multiples(factoring, blocks, factoring.best_of_each(blocks)), (14,)
     yield _exponentials(factoring, vocabulary.addends), (2,)
 
 

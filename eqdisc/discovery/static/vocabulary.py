@@ -21,7 +21,6 @@ from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
 
 _UNBALANCED_COST = 2.25
 _MOST_PAIRS = 45
-_MOST_ARGUMENTS = 16
 
 
 @dataclass(frozen=True)
@@ -93,14 +92,15 @@ class Vocabulary:
 
     def _functions(self, plain: Lister) -> Iterator[Ornament]:
         pure = np.zeros_like(self.space.target_dimension)
-        groups = plain.nearest(pure, 4 * _MOST_ARGUMENTS).take(slice(1, None))
+        count = 10 + self.size // 15
+        groups = plain.nearest(pure, 4 * count).take(slice(1, None))
         # An angle is rarely a reciprocal or a root, and log(1/x) would repeat log(x).
         powers = groups.exponents
         rarity = 1.0 * (powers.sum(axis=1) < 0) + ((powers != 0) & (np.abs(powers) != 1)).any(
             axis=1
         )
         values = groups.values(self.sample.columns)
-        for rank, index in enumerate(np.argsort(groups.costs + 2 * rarity)[:_MOST_ARGUMENTS]):
+        for rank, index in enumerate(np.argsort(groups.costs + 2 * rarity)[:count]):
             argument = Term(1.0, groups.factors(index))
             cost = 3.0 + 1.3 * math.log1p(rank)
             if 0.1 < np.abs(values[index]).max() < 200:
