@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy import special
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.base import Solution
@@ -13,14 +12,23 @@ from eqdisc.solvers.linear import basic_fit, rounding_level
 from eqdisc.solvers.part import Part, split
 from eqdisc.solvers.problem import Problem
 from eqdisc.solvers.subsets.contest import Design, Support
-from eqdisc.solvers.subsets.criterion import contradicts_variance
+from eqdisc.solvers.subsets.contradiction import Unconstrained
+from eqdisc.solvers.subsets.criterion import (
+    Criterion,
+    by_evidence,
+    contradicts_variance,
+    rejection_quantile,
+    term_chances,
+)
 from eqdisc.solvers.subsets.local import lowest
 from eqdisc.solvers.subsets.moves import Additions, Neighbours
-from eqdisc.solvers.subsets.plain import declared_variance
-from eqdisc.solvers.subsets.proof import rank_columns
+from eqdisc.solvers.subsets.plain import choose_subset, declared_variance
+from eqdisc.solvers.subsets.proof import dispensable
 from eqdisc.solvers.support import try_support
 
-REJECTION_LEVEL = 0.01
+# A further term lost narrowly if its chance is within these multiples of the one it was allowed.
+# One far below that was left out by a given size or penalty, and not for lack of evidence.
+NARROW_LOSS = (0.1, 3.0)
 # What a further term gains by chance, in noise variances, as in Akaike's criterion.
 TERM_PRICE = 2.0
 MOST_PAIRED = 300
@@ -45,7 +53,8 @@ def rivals(problem: Problem, solution: Solution, limit: int = 3) -> list[list[Ri
     """For each target, the best few supports that an F test at 1 % does not reject.
 
     A rival lacks one chosen term and has none, one or two others in its place, with none to
-    spare. It meets the constraints, with the supports of the other targets unchanged.
+    spare; or it has one more term, which narrowly failed to pay its price. It meets the
+    constraints, with the supports of the other targets unchanged.
     """
     found: list[list[Rival]] = [[] for _ in range(problem.summary.n_targets)]
     for part in split(problem, lambda part: 1 / solution.target_weights[part.target_indices]):
@@ -64,21 +73,22 @@ def _rivals_of(part: Part, chosen: Floats, position: int, limit: int) -> list[Ri
     members, spare = members[used], rows - len(used)
     if spare <= 0 or not design.targets.any():
         return []
-    variance, quantile = fit.rss / spare, special.fdtri(1, spare, 1 - REJECTION_LEVEL)
-    if part.problem.known_noise:
-        declared = declared_variance(part)
-        if not contradicts_variance(fit.rss, spare, declared):
-            variance, quantile = declared, special.chdtri(1, REJECTION_LEVEL)
-    variance += rounding_level(fit.coefficients, design.targets)
-    allowance = float(quantile * variance)
-    # No subset without a column does better than all the other columns together.
-    order, bounds = rank_columns(np.hstack([design.columns, design.targets]), len(candidates))
-    replaceable = np.zeros(len(candidates), dtype=bool)
-    replaceable[order] = bounds[:-1] <= fit.rss + allowance
-    replaceable &= ~alone.kept[candidates, 0]
-    if not replaceable[members].any() or (own := try_support(part, chosen != 0)) is None:
-        return []
+    declared = declared_variance(part) if part.problem.known_noise else None
+    if declared is not None and contradicts_variance(fit.rss, spare, declared):
+        declared = None
+    rounding = rounding_level(fit.coefficients, design.targets)
+    variance = (declared or fit.rss / spare) + rounding
+    allowance = variance * rejection_quantile(None if declared else spare)
+    if len(part.constraint_rows) and (noise := _noise_beneath_misfit(alone, chosen[:, [position]])):
+        variance, allowance = noise, noise * rejection_quantile(None)
+    criterion = by_evidence(rows, len(candidates), variance=declared)
+    larger = _near_misses(design, members, criterion, alone.complexity[candidates], rounding)
     ceiling = fit.rss + allowance
+    replaceable = dispensable(design, ceiling) & ~alone.kept[candidates, 0]
+    if not (larger or replaceable[members].any()):
+        return []
+    if (own := try_support(part, chosen != 0)) is None:
+        return []
     proposals = [
         (rss + TERM_PRICE * variance * len(support), support)
         for member in members[replaceable[members]].tolist()
@@ -86,6 +96,7 @@ def _rivals_of(part: Part, chosen: Floats, position: int, limit: int) -> list[Ri
             design, members, member, ceiling, TERM_PRICE * variance, limit
         )
     ]
+    proposals += [(rss + TERM_PRICE * variance * len(support), support) for rss, support in larger]
     found: list[Rival] = []
     for _, support in sorted(proposals)[: 4 * limit]:
         flags = chosen != 0
@@ -100,6 +111,30 @@ def _rivals_of(part: Part, chosen: Floats, position: int, limit: int) -> list[Ri
         if len(found) == limit:
             break
     return found
+
+
+def _noise_beneath_misfit(alone: Part, chosen: Floats) -> float | None:
+    """The unconstrained variance, if a constrained fit's residual holds more than noise."""
+    reference = Unconstrained(alone, choose_subset(alone, None, effort=0.0).coefficients)
+    scaled = chosen * alone.norms[:, None] / alone.target_scales
+    return float(reference.variances[0]) if reference.contradicts(scaled) else None
+
+
+def _near_misses(
+    design: Design, members: Indices, criterion: Criterion, complexity: Floats, rounding: float
+) -> list[tuple[float, Support]]:
+    """The simplest support with one more term that nearly paid its price, with its RSS."""
+    support, size = tuple(members.tolist()), len(members) + 1
+    if size > criterion.largest:
+        return []
+    neighbours, unused = Neighbours(design, support), np.delete(np.arange(len(complexity)), members)
+    lowered = neighbours.additions()[unused].clip(max=neighbours.rss)
+    gains = criterion.gain(neighbours.rss, lowered, rounding)
+    chances = term_chances(criterion.observations, complexity[unused])
+    most, least = (criterion.price_at(factor * chances, size) for factor in NARROW_LOSS)
+    near = np.flatnonzero((least < gains) & (gains < most))
+    near = near[np.lexsort((lowered[near], complexity[unused[near]]))]
+    return [(lowered[each], (*support, int(unused[each]))) for each in near[:1]]
 
 
 def _replacements(

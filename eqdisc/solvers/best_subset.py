@@ -16,9 +16,10 @@ class BestSubset(Solver):
     """Minimise ‖y − Dθ‖² with at most ``size`` terms for each target.
 
     If the size is omitted, each term must gain more than the luckiest of the candidates would by
-    chance. A fast search is followed by branch and bound, whose length ``effort`` multiplies; it
-    counts arithmetic, not seconds, so the answer is the same on a slow machine. The result says
-    whether the optimum was proved.
+    chance, and simple terms are preferred among subsets that the data cannot separate. A fast
+    search is followed by branch and bound, whose length ``effort`` multiplies; it counts
+    arithmetic, not seconds, so the answer is the same on a slow machine. The result says whether
+    the optimum was proved.
 
     >>> import eqdisc as eq
     >>> data = {"A": [1, 0, 0], "B": [0, 1, 0], "C": [1, 1, 0.1], "y": [1, 1, 0]}

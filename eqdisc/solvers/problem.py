@@ -21,7 +21,8 @@ class Problem:
         kept: Flags[p, q], the coefficients that selection may not remove.
         shared_support: whether a column is chosen for all targets or for none.
         constraints: hold during selection and in the result.
-        complexity: Floats[p]; of equally good columns the least complex, then the first, wins.
+        complexity: Floats[p], 1 for a plain variable; of equally good columns the least complex,
+            then the first, wins. A search for the size also favours simple columns.
         known_noise: whether the rows were divided by a declared standard deviation.
         folds: gives (training, held-out) summaries; called at most once, to choose a setting.
     """

@@ -10,9 +10,11 @@ from math import inf
 import numpy as np
 from scipy.linalg import block_diag
 
+from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.linear import basic_fit
 from eqdisc.solvers.part import Part
 from eqdisc.solvers.subsets.contest import Contest, Design, Support
+from eqdisc.solvers.subsets.contradiction import Unconstrained
 from eqdisc.solvers.subsets.criterion import (
     Criterion,
     by_evidence,
@@ -31,6 +33,7 @@ from eqdisc.solvers.subsets.plain import (
     declared_variance,
 )
 from eqdisc.solvers.subsets.proof import Node, explore, gap, root
+from eqdisc.solvers.subsets.simplest import Runoff
 from eqdisc.solvers.support import clean_fit
 
 STEPS_CONSTRAINED = 4_800
@@ -42,20 +45,41 @@ MOST_STACKED = 600
 
 def choose_constrained(part: Part, size: int | None, effort: float) -> Choice:
     """The best subset of a part's coefficients, with at most ``size`` for each target."""
-    count, rows = len(part.target_indices), part.summary.rows
+    count = len(part.target_indices)
     alone = [choose_subset(part.alone(position), size, effort) for position in range(count)]
     unconstrained = np.hstack([choice.coefficients for choice in alone])
-    if not part.is_shared and not part.violates(unconstrained):
+    is_violated = part.violates(unconstrained)
+    if not part.is_shared and not is_violated:
         return Choice(unconstrained, max(choice.gap for choice in alone))
     items = Items(part, size)
     start = items.of(unconstrained != 0)
-    # A shared column has a coefficient in every target; otherwise the targets are laid end to end.
-    rows, targets = (rows, count) if part.is_shared else (rows * count, 1)
     if size is not None:
+        rows, _, _, targets = _shape(items)
         check_size(size, int(part.kept.sum(axis=0).max()))
         criterion = within_size(min(size * count // targets, items.count), rows)
         return _Search(items, criterion, effort * STEPS_GIVEN_SIZE).run(start)
-    shape, steps = (rows, items.count, len(items.kept), targets), effort * STEPS_CONSTRAINED
+    steps, reference = effort * STEPS_CONSTRAINED, Unconstrained(part, unconstrained)
+    choice = _choose_by_evidence(items, start, steps)
+    if not is_violated or not reference.contradicts(choice.coefficients):
+        return choice
+    items = reference.items()
+    criterion = reference.against_patches(items, by_evidence(*_shape(items)))
+    choice = _Search(items, criterion, steps).run(items.kept)
+    return Choice(reference.pruned(choice.coefficients), choice.gap)
+
+
+def _shape(items: Items) -> tuple[int, int, int, int]:
+    """The rows, candidates, kept terms and targets that a criterion is made for."""
+    count, rows = len(items.part.target_indices), items.part.summary.rows
+    # A shared column has a coefficient in every target; otherwise the targets are laid end to end.
+    rows, targets = (rows, count) if items.part.is_shared else (rows * count, 1)
+    return rows, items.count, len(items.kept), targets
+
+
+def _choose_by_evidence(items: Items, start: Support, steps: float) -> Choice:
+    """Search with the declared noise unless the residuals are too large for it."""
+    part, shape = items.part, _shape(items)
+    rows, _, _, targets = shape
     if part.problem.known_noise:
         variance = declared_variance(part)
         search = _Search(items, by_evidence(*shape, variance), steps)
@@ -84,7 +108,14 @@ class _Search:
             for support in self._moves(improved.support):
                 self._descend(support, below=1)
         contest.steps_left = self.steps
-        remaining = gap(self._prove(), contest)
+        remaining = gap(self._prove(contest), contest)
+        if contest.best.rss < inf and items.size is None:
+            runoff = Runoff(contest, items.part.complexity[items.columns])
+            if runoff.is_open:
+                self.contest = contest = runoff
+                runoff.follow(self._swap_bounds)
+                runoff.steps_left = 0.0 if remaining else self.steps
+                remaining = runoff.gap(remaining, not self._prove(runoff))
         support = contest.best.support
         if contest.best.rss == inf:
             if items.size is not None:
@@ -146,10 +177,7 @@ class _Search:
         pulls = items.totals((items.part.columns.T @ residuals) ** 2)
         gains, relaxed_rss = np.zeros(items.count), 0.0
         swaps: list[tuple[float, int, int]] = []
-        for owned, design in items.relaxed:
-            members = np.isin(owned, support).nonzero()[0]
-            members = members[basic_fit(design.columns[:, members], design.targets)[0]]
-            neighbours = Neighbours(design, tuple(members.tolist()))
+        for owned, members, neighbours in self._relaxed_fits(support):
             relaxed_rss += neighbours.rss
             gains[owned] = (neighbours.rss - neighbours.additions()).clip(0)
             changes = neighbours.swaps() - neighbours.rss
@@ -168,7 +196,23 @@ class _Search:
                 rest = tuple(item for item in support if item != leaving)
                 yield items.with_relatives(rest, [int(entering)])
 
-    def _prove(self) -> list[Node]:
+    def _relaxed_fits(self, support: Support) -> Iterator[tuple[Indices, Indices, Neighbours]]:
+        """For each design, its items, the independent members among them, and their fit."""
+        for owned, design in self.items.relaxed:
+            members = np.isin(owned, support).nonzero()[0]
+            members = members[basic_fit(design.columns[:, members], design.targets)[0]]
+            yield owned, members, Neighbours(design, tuple(members.tolist()))
+
+    def _swap_bounds(self, support: Support) -> Floats:
+        """The unconstrained RSS[member, item] of each swap within a target."""
+        changes, rss = np.full((len(support), self.items.count), inf), 0.0
+        for owned, members, neighbours in self._relaxed_fits(support):
+            positions = np.searchsorted(support, owned[members])
+            changes[np.ix_(positions, owned)] = neighbours.swaps() - neighbours.rss
+            rss += neighbours.rss
+        return np.asarray(changes + rss)
+
+    def _prove(self, contest: Contest) -> list[Node]:
         """The nodes that branch and bound leaves open."""
         items, designs = self.items, [design for _, design in self.items.relaxed]
         if items.count > MOST_STACKED:
@@ -176,4 +220,4 @@ class _Search:
             return [Node(items.kept, np.arange(0), np.zeros((0, 0)), np.array([rss]))]
         columns = block_diag(*(design.columns for design in designs))
         stacked = Design(columns, np.vstack([design.targets for design in designs]))
-        return explore([root(stacked, items.kept)], self.contest, items.least_rss)
+        return explore([root(stacked, items.kept)], contest, items.least_rss)

@@ -12,15 +12,18 @@ from eqdisc.solvers.part import Part
 from eqdisc.solvers.subsets.contest import OPERATIONS_PER_STEP, Contest, Design, Support
 from eqdisc.solvers.subsets.criterion import (
     RESOLUTION,
+    SMALL_TABLE,
     Criterion,
     by_evidence,
     by_joint_evidence,
     contradicts_variance,
+    term_chances,
     within_size,
 )
 from eqdisc.solvers.subsets.local import Beam
 from eqdisc.solvers.subsets.moves import Neighbours
-from eqdisc.solvers.subsets.proof import branch, explore, gap, root
+from eqdisc.solvers.subsets.proof import branch, dispensable, explore, gap, root
+from eqdisc.solvers.subsets.simplest import Runoff, break_ties
 
 # Steps at an effort of 1. A size that the user chose is a request for the optimum, so it gets
 # the most; where every term is beyond doubt and only chance additions are open, the least.
@@ -50,15 +53,20 @@ class Choice:
 def choose_subset(part: Part, size: int | None, effort: float) -> Choice:
     """The best subset for one target, or for several that share it and allow the same columns."""
     candidates, design, kept = candidates_of(part)
+    complexity = part.complexity[candidates]
     if size is None:
-        result = _search_by_evidence(part, design, kept, effort * STEPS_IN_DOUBT)
+        steps = effort * STEPS_IN_DOUBT
+        result = _search_by_evidence(part, design, kept, steps)
+        while criterion := _discounted(design, result.contest, complexity, part.summary.rows):
+            result = _search(design, criterion, kept, steps)
+        result = _simplest(design, result, complexity, steps)
     else:
         check_size(size, len(kept))
         criterion = within_size(min(size, len(candidates)), part.summary.rows)
         result = _search(design, criterion, kept, effort * STEPS_GIVEN_SIZE)
     may_tie = not design.is_independent
     if may_tie or size is not None:
-        _prefer_simple(design, result.contest, part.complexity[candidates])
+        break_ties(design, result.contest, complexity)
     best, coefficients = result.contest.best, np.zeros(part.allowed.shape)
     coefficients[candidates[list(best.support)]] = best.coefficients
     return Choice(coefficients, result.gap, may_tie)
@@ -113,6 +121,36 @@ def _search_by_evidence(part: Part, design: Design, kept: Support, steps: float)
     return result
 
 
+def _discounted(
+    design: Design, contest: Contest, complexity: Floats, rows: int
+) -> Criterion | None:
+    """The criterion with one more term made cheaper, if a simple term earns its larger share."""
+    best, criterion, size = contest.best, contest.criterion, len(contest.best.support) + 1
+    if rows > SMALL_TABLE or size > criterion.largest or not best.rss:
+        return None
+    unused = np.delete(np.arange(len(complexity)), best.support)
+    prices = criterion.price_at(term_chances(rows, complexity[unused]), size)
+    lowered = Neighbours(design, best.support).additions()[unused].clip(max=best.rss)
+    earned = prices[criterion.gain(best.rss, lowered, best.rounding) > prices]
+    discount = criterion.prices[size] - criterion.prices[size - 1] - earned.min(initial=np.inf)
+    if discount <= RESOLUTION:
+        return None
+    is_larger = np.arange(len(criterion.prices)) >= size
+    return criterion.with_prices(criterion.prices - discount * is_larger)
+
+
+def _simplest(design: Design, first: _Result, complexity: Floats, steps: float) -> _Result:
+    """Let simpler subsets that the data cannot tell from the winner of a search compete with it."""
+    runoff = Runoff(first.contest, complexity)
+    if not runoff.is_open or not dispensable(design, runoff.limit)[list(runoff.best.support)].any():
+        return first
+    runoff.follow(lambda support: Neighbours(design, support).swaps())
+    # Without a row to spare, bounds are too weak to find what the swaps did not.
+    runoff.steps_left = steps if design.is_tall or not first.gap else 0.0
+    is_settled = not explore([root(design, runoff.kept)], runoff)
+    return _Result(runoff, runoff.gap(first.gap, is_settled))
+
+
 def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -> _Result:
     """Try to settle the root; failing that search locally, then branch and bound."""
     contest, nodes = Contest(design.fit, criterion, kept), [root(design, kept)]
@@ -135,22 +173,3 @@ def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -
     if nodes and contest.best is not leader:
         beam.improve(BEAM_WIDTH)
     return _Result(contest, gap(nodes, contest))
-
-
-def _prefer_simple(design: Design, contest: Contest, complexity: Floats) -> None:
-    """Swap in simpler, then earlier, columns for as long as the fit stays the same."""
-    rank = np.argsort(np.argsort(complexity, kind="stable"))
-    while support := contest.best.support:
-        best, neighbours = contest.best, Neighbours(design, support)
-        same = best.rss * (1 + RESOLUTION) + 2 * np.sqrt(best.rss * best.rounding) + best.rounding
-        savings = rank[list(support), None] - rank
-        savings[[column in contest.kept for column in support]] = 0
-        might_tie = neighbours.swaps() <= same + RESOLUTION * neighbours.drops()[:, None]
-        moves = np.argwhere(might_tie & (savings > 0))
-        for member, column in sorted(moves.tolist(), key=lambda move: -savings[*move]):
-            entry = contest.entry((*support[:member], column, *support[member + 1 :]))
-            if entry.rss <= same:
-                contest.lead(entry)
-                break
-        else:
-            return

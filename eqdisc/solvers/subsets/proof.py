@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eqdisc.arrays import Floats, Indices
+from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.solvers.linear import drop_losses, invert_upper, nonzero_or_one, squares, triangular
 from eqdisc.solvers.subsets.contest import Contest, Design, Support
 from eqdisc.solvers.subsets.moves import Additions
@@ -128,6 +128,16 @@ def rank_columns(block: Floats, count: int) -> tuple[Indices, Floats]:
     order = np.argsort(-losses, kind="stable")
     rest = factor[count:, count:]
     return order, np.vdot(rest, rest) + np.concatenate([losses[order], [0.0]])
+
+
+def dispensable(design: Design, ceiling: float) -> Flags:
+    """The columns that a subset might lack and still have an RSS below the ceiling."""
+    width = design.columns.shape[1]
+    # No subset without a column does better than all the other columns together.
+    order, bounds = rank_columns(np.concatenate([design.columns, design.targets], axis=1), width)
+    flags = np.zeros(width, dtype=bool)
+    flags[order] = bounds[:-1] <= ceiling
+    return flags
 
 
 def reordered(block: Floats, order: Indices, count: int) -> tuple[Floats, Floats]:
