@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from eqdisc.arrays import Floats
 from eqdisc.equations import Equation, Review
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import fit_formula, listed
@@ -14,13 +17,15 @@ from eqdisc.terms import text_of
 
 from .ranking import Law, beats_chance, front, independent_rows
 from .recognition import recognise
-from .scatter import ADDITIVE, scatter_weights
+from .scatter import ADDITIVE, pattern_of, scatter_weights
 from .search import Outcome
 from .table import Table, standardised
 from .tree import evaluate, is_rational, variables_of
 from .writing import formula_of
 
 _ENTANGLED = 3e-3
+"""The share of its spread within which a column counts as determined by others."""
+_NOTABLE_SHARE = 0.05
 _MOST_ALTERNATIVES = 6
 _SKEPTICAL_EVIDENCE = 6.0
 _RIVAL_MARGIN = 3.0
@@ -39,7 +44,7 @@ class Answer:
         laws = sorted(ranking.laws, key=lambda law: round(law.length(evidence), 6))
         if lawless := not beats_chance(laws[0]):
             laws.sort(key=lambda law: bool(variables_of(law.fit.model)))
-        best, equation = next(self._fitted(laws))
+        best, equation = next(self._fitted(laws, weighted=not lawless))
         with np.errstate(all="ignore"):
             recognised, recognised_notes = (None, []) if lawless else recognise(equation)
 
@@ -48,39 +53,46 @@ class Answer:
             notes = [*self._verdict(best, lawless, evidence), *self.table.notes, *recognised_notes]
             if not lawless:
                 notes += _rival_notes(best, others, evidence)
-                notes += [*self._entanglement_notes(best), *self._scatter_notes(best)]
+                notes += [*self._entanglement_notes(best), *self._scatter_notes()]
             alternatives = tuple(other for _, other in others)
             return Review((*notes, *equation.notes), alternatives, equation.missing_term)
 
         details = equation.details and replace(equation.details, solver="discover")
         return equation.replace(review=review, recognised=recognised, details=details)
 
-    def _fitted(self, laws: Sequence[Law]) -> Iterator[tuple[Law, Equation]]:
+    def _fitted(self, laws: Sequence[Law], weighted: bool = True) -> Iterator[tuple[Law, Equation]]:
         """The laws that are defined on every row, including rows that the search did not see."""
-        table, floor = self.table, self.outcome.ranking.floor
-        guide = self.outcome.ranking.laws[0]
-        weights = None
-        with np.errstate(all="ignore"):
-            if floor != ADDITIVE and not guide.is_exact:
-                prediction = evaluate(guide.fit.model, table.inputs_of_every_row())
-                known = np.isfinite(prediction)
-                prediction[~known] = np.median(prediction[known])
-                weights = scatter_weights(prediction, floor) ** 2
-        target = table.response.left.expr or table.response.name
+        data, response = self.table.data, self.table.response
+        options = {"sigma": self.sigma, "weights": self._weights if weighted else None}
         for law in laws:
             try:
-                with np.errstate(all="ignore"):
-                    formula = formula_of(law.fit, table)
-                options = {"sigma": self.sigma, "weights": weights, "constants": formula.references}
-                yield (
-                    law,
-                    fit_formula(
-                        table.data, target, formula.form, formula.starts, search=False, **options
-                    ),
+                form, starts, references = formula_of(law.fit, self.table)
+                target = response.left.expr or response.name
+                equation = fit_formula(
+                    data, target, form, starts, constants=references, search=False, **options
                 )
             except (EqdiscError, ArithmeticError):
                 if not variables_of(law.fit.model):
                     raise
+            else:
+                yield law, equation
+
+    @cached_property
+    def _weights(self) -> Floats | None:
+        """For every row of the table, if the scatter grows with the target."""
+        ranking = self.outcome.ranking
+        if ranking.floor == ADDITIVE or ranking.laws[0].is_exact:
+            return None
+        with np.errstate(all="ignore"):
+            prediction = evaluate(ranking.laws[0].fit.model, self.table.inputs_of_every_row())
+            known = np.isfinite(prediction) & (np.hypot(prediction, ranking.floor) > 0)
+            prediction[~known] = np.median(prediction[known])
+            return scatter_weights(prediction, ranking.floor) ** 2
+
+    def _leaves_pattern(self, law: Law) -> bool:
+        with np.errstate(all="ignore"):
+            pattern = pattern_of([law.fit], self.table.space, sorted(variables_of(law.fit.model)))
+        return not law.is_exact and pattern.is_real and pattern.share > _NOTABLE_SHARE
 
     def _verdict(self, best: Law, lawless: bool, evidence: float) -> Iterator[str]:
         name = self.table.response.name
@@ -91,7 +103,7 @@ class Answer:
                 f"No law was found: nothing that was tried explains {name} better than chance "
                 "would. The equation is only its mean."
             )
-        elif evidence < math.inf:
+        elif evidence < math.inf or self._leaves_pattern(best):
             yield (
                 "This is only an approximation, or the errors drift: the residuals leave a "
                 "pattern. Longer and closer fits, if any, are among the alternatives."
@@ -99,18 +111,14 @@ class Answer:
         if self.outcome.stopped_by:
             cause = "its time limit" if self.outcome.stopped_by == "time" else "an interrupt"
             yield f"The search was cut short by {cause}; this is the best law found until then."
-        singular = self.outcome.ranking.singular
-        if (
-            singular
-            and singular.length() < best.length() - _RIVAL_MARGIN
-            and beats_chance(singular)
-        ):
-            with np.errstate(all="ignore"):
-                form = text_of(formula_of(singular.fit, self.table).form)
-            yield (
-                f"{name} = {form} fits better, but was rejected: it has a pole or is undefined "
-                "between the rows. If that is real, fit it with fit_formula."
-            )
+        singular, limit = self.outcome.ranking.singular, best.length() - _RIVAL_MARGIN
+        if singular and singular.length() < limit and beats_chance(singular):
+            with suppress(ArithmeticError):
+                yield (
+                    f"{name} = {text_of(formula_of(singular.fit, self.table).form)} fits better, "
+                    "but was rejected: it has a pole or is undefined between the rows. If that is "
+                    "real, fit it with fit_formula."
+                )
 
     def _entanglement_notes(self, best: Law) -> Iterator[str]:
         """Name the first variable of the law that other columns determine."""
@@ -124,8 +132,8 @@ class Answer:
                 )
                 return
 
-    def _scatter_notes(self, best: Law) -> Iterator[str]:
-        if self.outcome.ranking.floor != ADDITIVE and not best.is_exact:
+    def _scatter_notes(self) -> Iterator[str]:
+        if self._weights is not None:
             name = self.table.response.name
             yield f"The scatter grows with the size of {name}, and the rows were weighted for that."
 
@@ -168,12 +176,11 @@ def _alternatives(best: Law, laws: Sequence[Law], evidence: float) -> list[Law]:
 def _plainest(best: Law, others: Sequence[Law]) -> list[Law]:
     """The best law with each smaller number of constants and the best rational one, best first."""
     kinds: dict[int | str, Law] = {}
+    wants_rational = not is_rational(best.fit.model)
     for law in sorted(others, key=lambda law: law.tempered_length(_SKEPTICAL_EVIDENCE)):
         if law.constants < best.constants:
             kinds.setdefault(law.constants, law)
-        if law.constants <= best.constants and is_rational(law.fit.model) > is_rational(
-            best.fit.model
-        ):
+        if wants_rational and law.constants <= best.constants and is_rational(law.fit.model):
             kinds.setdefault("rational", law)
     return list({id(law): law for law in kinds.values()}.values())
 
@@ -183,15 +190,13 @@ def _fit_alike(first: Law, second: Law) -> bool:
     if variables_of(first.fit.model) != variables_of(second.fit.model):
         return False
     difference = first.fit.residual - second.fit.residual
-    share = 0.01 / len(difference)
-    return (
-        float(difference @ difference) <= share * first.fit.squares + 4 * first.fit.sample.rounding
-    )
+    allowed = 0.01 * first.fit.squares / len(difference) + 4 * first.fit.sample.rounding
+    return float(difference @ difference) <= allowed
 
 
-def _rival_notes(best: Law, others: Sequence[tuple[Law, Equation]], evidence: float) -> list[str]:
+def _rival_notes(
+    best: Law, others: Sequence[tuple[Law, Equation]], evidence: float
+) -> Iterator[str]:
     limit = best.length(evidence) + _RIVAL_MARGIN
-    rivals = [str(equation) for law, equation in others if law.length(evidence) < limit]
-    return (
-        [f"These data cannot tell this law from {' or from '.join(rivals[:2])}."] if rivals else []
-    )
+    if rivals := [str(equation) for law, equation in others if law.length(evidence) < limit]:
+        yield f"These data cannot tell this law from {' or from '.join(rivals[:2])}."

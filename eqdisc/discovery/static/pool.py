@@ -20,7 +20,9 @@ from .tree import Sum, factors_of, shape, spliced, walk, with_sum
 MOST_CONSTANTS = 14
 _FREE_ATTEMPTS = 3
 _SIGNIFICANT = 3.0
+"""Standard errors from zero, within which a term is also tried left out."""
 _NEGLIGIBLE = 0.03
+"""The share of its sum below which a term with a fixed coefficient is."""
 _LARGEST_SIZE = 85.0
 
 
@@ -46,14 +48,14 @@ class _Record:
 
     def deserves_another(self, promised: float) -> bool:
         """A shape gets another start only if that promises a better minimum than the one found."""
-        needed = (
-            0.7 if self.attempts < _FREE_ATTEMPTS else 0.01 ** (self.attempts - _FREE_ATTEMPTS + 1)
-        )
+        excess = self.attempts - _FREE_ATTEMPTS
+        needed = 0.7 if excess < 0 else 0.01 ** (excess + 1)
         return not self.attempts or promised < needed * self.squares
 
 
 class Pool:
     def __init__(self, space: Space, sample: Sample, budget: Budget, final: bool = False) -> None:
+        """A `final` pool holds all the rows, so it fits more closely and trusts its errors."""
         self.space, self.sample = space, sample
         self.candidates: dict[str, Candidate] = {}
         self._budget, self._final = budget, final
@@ -101,9 +103,8 @@ class Pool:
 
     def try_best(self, proposals: Iterable[Proposal], count: int) -> None:
         """Fit the `count` most promising proposals that are new."""
-        for proposal in sorted(proposals, key=lambda proposal: round(proposal.score, 6))[
-            : 4 * count
-        ]:
+        ordered = sorted(proposals, key=lambda proposal: round(proposal.score, 6))
+        for proposal in ordered[: 4 * count]:
             count -= self.consider(proposal.build(), proposal.squares)
             if not count:
                 return
@@ -159,11 +160,8 @@ class Pool:
         candidate = Candidate(fit.model, shape(fit.model), fit.squares, complexity)
         known = self.candidates.get(candidate.shape)
         affordable = complexity.constants <= min(MOST_CONSTANTS, max(self.sample.rows // 2, 1))
-        if (
-            affordable
-            and candidate.size < _LARGEST_SIZE
-            and (known is None or candidate.squares < known.squares)
-        ):
+        is_better = known is None or candidate.squares < known.squares
+        if affordable and is_better and candidate.size < _LARGEST_SIZE:
             self.candidates[candidate.shape] = candidate
         for repaired, promised in _repairs(fit):
             self._keep(self._fit(repaired, promised))

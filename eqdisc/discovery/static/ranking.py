@@ -130,12 +130,13 @@ def _outlier_saving(fit: Fit) -> float:
 
 
 def _worth_keeping(ranked: Sequence[Candidate], count: int) -> list[Candidate]:
-    """The first few, the front, and the front of the rational candidates."""
+    """The first few, the constant, the front, and the front of the rational candidates."""
     rational = [candidate for candidate in ranked if is_rational(candidate.model)]
     return [
         candidate
         for place, candidate in enumerate(ranked)
         if place < count
+        or not variables_of(candidate.model)
         or _is_on_front(candidate, rational if is_rational(candidate.model) else ranked)
     ]
 

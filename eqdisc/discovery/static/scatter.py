@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,8 +41,23 @@ def scatter_floor(target: Floats, prediction: Floats) -> float:
     return min(costs, key=length)
 
 
-def smooth_span(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> Floats:
-    """An orthonormal basis for the ways in which the truth may differ from the first of `fits`."""
+class Pattern(NamedTuple):
+    """The smooth part of the residual of a fit."""
+
+    span: Floats
+    """An orthonormal basis for the ways in which the truth may differ from the fit."""
+    share: float
+    """Of the residual's sum of squares that lies in the span."""
+
+    @property
+    def is_real(self) -> bool:
+        """Whether that is clearly more than noise would put there."""
+        size, rows = self.span.shape
+        return self.share * rows > min(2 * size + 20, (size + 2 * rows) / 3 + 2)
+
+
+def pattern_of(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> Pattern:
+    """For the first of `fits`, along low-order trends and the slopes of all the fits."""
     best = fits[0]
     sample = best.sample
     axes = np.where(space.positive[:, None], sample.columns.logs, sample.inputs)
@@ -52,15 +68,12 @@ def smooth_span(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> 
         for combination in itertools.combinations_with_replacement(variables, degree)
     )
     level = sample.weights * best.prediction
-    trends = [level * axes[list(p)].prod(axis=0) for p in itertools.islice(products, _MOST_TRENDS)]
-    rows = [
-        sample.weights,
-        sample.weights * axes,
-        level * axes,
-        *trends,
-        *(fit.jacobian for fit in fits),
-    ]
-    return orthonormal_rows(finite(np.vstack(rows)))
+    count = min(_MOST_TRENDS, len(sample) // 5)
+    trends = [level * axes[list(p)].prod(axis=0) for p in itertools.islice(products, count)]
+    slopes = (fit.jacobian for fit in fits)
+    rows = np.vstack([sample.weights, sample.weights * axes, level * axes, *trends, *slopes])
+    span = orthonormal_rows(finite(rows))
+    return Pattern(span, float(np.sum((span @ best.residual) ** 2)) / (best.squares or 1.0))
 
 
 def condensed(best: Fit, span: Floats, rows: int, generator: np.random.Generator) -> Sample:

@@ -1,7 +1,7 @@
 """The search for a law, on arrays: rounds of seeding, editing and confirming.
 
 Each round works on a few hundred rows and ends by fitting its best candidates to all of them. The
-effort is counted in rounds and edits, so the same data always give the same answer.
+effort is counted in work and not in seconds, so the same data always give the same answer.
 """
 
 import itertools
@@ -15,10 +15,10 @@ import numpy as np
 from . import edits, seeds
 from .budget import Budget, OutOfTime, OutOfWork
 from .exploration import Exploration, is_conclusive
-from .ranking import Law, Ranking
+from .ranking import Law, Ranking, independent_rows
 from .refine import Fit, refine
 from .sample import Sample
-from .scatter import condensed, smooth_span
+from .scatter import condensed, pattern_of
 from .space import Space
 from .tree import evaluate, variables_of
 from .vocabulary import Vocabulary, groups_of
@@ -26,7 +26,7 @@ from .vocabulary import Vocabulary, groups_of
 _ROWS = 256
 _MOST_ROUNDS = 6
 _WORK = 46_000
-"""In units of fitting one term; about seven seconds."""
+"""In units of about what it takes to fit one term."""
 _MOST_LEARNED = 16
 _SHORT_LAW = 22.0
 
@@ -92,10 +92,8 @@ class _Search:
     def run(self) -> None:
         self.confirm(4)
         plans = itertools.chain(_SCHEDULE, itertools.cycle(_SCHEDULE[-2:]))
-        unchanged = 0
-        for number, plan in enumerate(
-            itertools.islice(plans, math.ceil(self._settings.effort * _MOST_ROUNDS))
-        ):
+        rounds, unchanged = math.ceil(self._settings.effort * _MOST_ROUNDS), 0
+        for number, plan in enumerate(itertools.islice(plans, rounds)):
             before = self._best.candidate
             if self._best.is_exact and (unchanged or is_conclusive(before, self.ranking.sample)):
                 return
@@ -119,32 +117,28 @@ class _Search:
         law = seeds.power_law(Vocabulary(self._space, sample, self._everything, 0), sample.target)
         if relative and (fit := refine(law, sample, steps=0)):
             self.ranking.weigh(evaluate(fit.model, self.ranking.sample.inputs))
-        exploration = Exploration(
-            Vocabulary(self._space, self._draw(), self._everything, 0), Budget()
-        )
+        vocabulary = Vocabulary(self._space, self._draw(), self._everything, 0)
+        exploration = Exploration(vocabulary, Budget())
         exploration.pool.consider(law)
         return exploration
 
     def _draw(self) -> Sample:
         whole = self.ranking.sample
-        return (
-            whole.take(self._generator.permutation(len(whole))[:_ROWS])
-            if len(whole) > _ROWS
-            else whole
-        )
+        if len(whole) <= _ROWS:
+            return whole
+        return whole.take(self._generator.permutation(len(whole))[:_ROWS])
 
     def _round(self, plan: Round) -> bool:
         """One round. True if the best law before it left a pattern, or explained little."""
         laws, best = self.ranking.laws[:6], self._best.fit
         variables = self._everything if plan.afresh else self._relevant(laws[:2])
-        sample, patterned = self._draw(), False
+        pattern = pattern_of([law.fit for law in laws], self._space, variables)
+        patterned = pattern.is_real or independent_rows(self._best) < math.inf
+        sample = self._draw()
         if len(best.sample) > 2 * _ROWS:
-            span = smooth_span([law.fit for law in laws], self._space, variables)
-            explained = float(np.sum((span @ best.residual) ** 2)) / best.squares
-            vague = best.squares > 0.5 * best.sample.variation
-            patterned = vague or explained * len(best.sample) > 2 * len(span) + 20
-            if explained < 0.25 and not plan.afresh:
-                sample = condensed(best, span, int(1.5 * _ROWS), self._generator)
+            patterned |= best.squares > 0.5 * best.sample.variation
+            if pattern.share < 0.25 and not plan.afresh:
+                sample = condensed(best, pattern.span, int(1.5 * _ROWS), self._generator)
         carried = [law.fit.model for law in laws] + self._exploration.leaders(5)
         learned = {group: None for model in carried for group in groups_of(model, self._space)}
         vocabulary = Vocabulary(

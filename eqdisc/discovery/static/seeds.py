@@ -147,7 +147,7 @@ def _candidates(vocabulary: Vocabulary, power: float, exponents: Floats) -> Prod
     """Products near 1 and near the power law, with the right unit and without regard to it."""
     lister, size = vocabulary.lister, vocabulary.size
     dimension = power * vocabulary.space.target_dimension
-    centre: Floats = np.round(np.clip(power * exponents, -8, 8))
+    centre = np.clip(power * exponents, -8, 8).round()
     # A variable that multiplies the whole sum has a whole exponent in the power law too.
     common = np.where(np.abs(power * exponents - centre) < 0.06, centre, 0.0)
     return merged(

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import sympy as sp
 
 from eqdisc.equations import constant_names
@@ -23,8 +23,7 @@ _FAR_FROM_ONE = 10.0
 """The logarithm of a coefficient beyond which it is better written as a shift."""
 
 
-@dataclass(frozen=True)
-class Formula:
+class Formula(NamedTuple):
     """What `fit_formula` takes."""
 
     form: sp.Expr
@@ -34,7 +33,8 @@ class Formula:
 
 def formula_of(fit: Fit, table: Table) -> Formula:
     writer = _Writer(table)
-    form = writer.root(arranged(fit, table.space))
+    with np.errstate(all="ignore"):
+        form = writer.root(arranged(fit, table.space))
     return Formula(form, writer.starts, writer.references)
 
 
