@@ -18,6 +18,11 @@ def velocity_name(position: str) -> str:
     return f"{position}_dot"
 
 
+def is_held(values: Floats) -> bool:
+    """Whether an input keeps each value until the next sample, as a switch or a set point does."""
+    return bool(np.mean(values[1:] == values[:-1]) >= 0.5)
+
+
 def require_increasing(time: Floats, run: Dataset, label: str) -> None:
     """Raise an error that names the first row whose time is not after the one before."""
     for index in np.flatnonzero(np.diff(time) <= 0)[:1]:
@@ -80,9 +85,12 @@ def signal(given: Any, times: Floats | None, unit: Unit, name: str) -> Signal:
             f"Cannot use {what}: give a function of time, a constant, or in a simulation one "
             "value for each time."
         )
+    order = np.argsort(times)
+    times, values = times[order], values[order]
+    if is_held(values):
+        return lambda time: float(values[max(times.searchsorted(time, "right") - 1, 0)])
     from scipy.interpolate import Akima1DInterpolator
 
-    # Akima's curve is accurate on smooth inputs and does not ring around steps.
-    order = np.argsort(times)
-    curve = Akima1DInterpolator(times[order], values[order], method="makima", extrapolate=True)
+    # Akima's curve is accurate on smooth inputs and does not ring around sharp changes.
+    curve = Akima1DInterpolator(times, values, method="makima", extrapolate=True)
     return lambda time: float(curve(time))

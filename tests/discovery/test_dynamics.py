@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-import sympy as sp
 from scipy.integrate import solve_ivp
 
 import eqdisc as eq
@@ -188,8 +187,8 @@ def test_conserved_total_is_reported_and_the_sparsest_form_returned():
 def test_constraints_hold_with_any_solver(solver):
     library = ["S", "I", "S*I", "I**2"]
     system = eq.discover_dynamics(epidemic(), "t", library, solver, constraints=["S + I + R = 0"])
-    total = sp.Poly(sum(law.expr for law in system.values()) + sp.Symbol("R"))
-    assert sorted(map(abs, total.coeffs()))[-2:-1] <= [1e-12]
+    for term in ["S", "I", "I*S", "I**2"]:
+        assert abs(sum(weights(law).get(term, 0) for law in system.values())) < 1e-12
     assert weights(system["S"])["I*S"] == pytest.approx(-0.3, rel=0.05)
     assert system.constraints[0].residual < 1e-12
 
@@ -252,6 +251,44 @@ def test_a_long_recording_is_fitted_on_every_row():
     assert law.coefficients["x"].error < 2e-4
 
 
+def predation(t, s):
+    return [1.1 * s[0] - 0.4 * s[0] * s[1], 0.1 * s[0] * s[1] - 0.4 * s[1]]
+
+
+def test_spikes_are_left_out_and_named():
+    run = simulated(predation, [10.0, 5.0], np.linspace(0, 30, 300), "xy", noise=0.01)
+    run["x"][[40, 200]] += 8
+    system = eq.discover_dynamics(run)
+    assert weights(system["x"]) == pytest.approx({"x": 1.1, "x*y": -0.4}, rel=0.01)
+    assert any("rows 41 and 201" in note for note in system.notes)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6])
+def test_an_integrators_errors_do_not_become_terms(rtol):
+    t = np.linspace(0, 30, 300)
+    x, y = solve_ivp(predation, (0, 30), [10, 5], t_eval=t, rtol=rtol).y
+    system = eq.discover_dynamics({"t": t, "y": y, "x": x})
+    assert [set(weights(system[name])) for name in "xy"] == [{"x", "x*y"}, {"y", "x*y"}]
+
+
+def test_noise_in_proportion_to_a_state_that_spans_six_decades():
+    t = np.linspace(0, 20, 200)
+    x = 1e8 / (1 + 1e6 * np.exp(-t)) * np.random.default_rng(0).normal(1, 0.03, 200)
+    law = eq.discover_dynamics({"t": t, "x": x})["x"]
+    assert weights(law) == pytest.approx({"x": 1, "x**2": -1e-8}, rel=0.01, abs=0)
+
+
+def test_an_input_that_is_held_between_steps():
+    random = np.random.default_rng(0)
+    u, x, decay = np.repeat(random.uniform(-1, 1, 15), 20), [0.0], np.exp(-0.7 * 0.05)
+    for level in u[:-1]:
+        x.append(x[-1] * decay + 2 * level * (1 - decay) / 0.7)
+    exact = {"t": 0.05 * np.arange(300), "x": x, "u": u}
+    system = eq.discover_dynamics(exact | {"x": random.normal(x, 0.02)}, inputs="u")
+    assert weights(system["x"]) == pytest.approx({"x": -0.7, "u": 2}, rel=0.015)
+    assert system.score(exact)["x"].r2 > 0.9999
+
+
 def test_a_constant_state_has_a_zero_rate():
     t = np.linspace(0, 4, 50)
     system = eq.discover_dynamics({"t": t, "x": np.exp(-t), "m": np.full(50, 3.0), "z": 0 * t})
@@ -279,6 +316,7 @@ def test_real_pendulum(shared_data, states):
     signal = weights(law)["sin(theta)"] * np.sin(data.values("theta"))
     rest = law.predict(columns).m - signal
     assert np.linalg.norm(rest) < 0.01 * np.linalg.norm(signal)
+    assert len(law.terms) == 2 < len(law.alternatives[-1].terms)
     if "omega" in states:
         assert weights(system["theta"]) == pytest.approx({"omega": 1}, rel=0.01)
 

@@ -80,9 +80,10 @@ def _relatives(multipliers: Sequence[Term], factor: Factor) -> list[Term]:
 
 
 def _is_resolved(record: Record, variable: int) -> bool:
-    """Whether the variable moves slowly enough for its sine to be more than noise."""
-    steps = np.abs(np.diff(record.smoothed[variable]))[record.linked]
-    return not record.roles.is_flow or bool(np.quantile(steps, 0.9) < 1.5)
+    """Whether a pure number's sine is neither the number itself nor, between samples, noise."""
+    values = record.smoothed[variable]
+    is_slow = np.quantile(np.abs(np.diff(values))[record.linked], 0.9) < 1.5
+    return bool(np.abs(values).max() > 1e-3 and (is_slow or not record.roles.is_flow))
 
 
 def _cancels(term: Term) -> bool:

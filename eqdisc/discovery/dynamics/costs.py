@@ -6,8 +6,10 @@ from functools import cache
 from math import comb, log
 from typing import TypeAlias
 
+import numpy as np
+
 from eqdisc.discovery.dynamics.model import Factor, Term, adjustable
-from eqdisc.discovery.dynamics.record import Roles
+from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.shapes import VARIABLE, Shape
 
 Form: TypeAlias = tuple[tuple[Shape, tuple[int, ...]], ...]
@@ -21,14 +23,18 @@ _REUSE = 1.2
 _OWN_SHARE = 0.4
 # Most laws do not depend on the time.
 _CLOCK = 2.0
+# Far from its zero, as a temperature in kelvin is, any function of a variable mimics a straight line.
+_REMOTE = 2.0
 
 
 class Costs:
     """Each number costs half the log of the sample size, and each term its rarity as well."""
 
-    def __init__(self, roles: Roles, samples: float) -> None:
-        self.number = max(log(samples) / 2, 2.0)
-        self._roles = roles
+    def __init__(self, record: Record) -> None:
+        self._rows = record.fine.rows
+        self.number = max(log(self._rows) / 2, 2.0)
+        self._roles = roles = record.roles
+        self._is_remote = np.ptp(record.smoothed, axis=1) < np.abs(record.smoothed).min(axis=1)
         self._variables = len(roles.arguments)
         self._form: Callable[[int, Form], float] = cache(self._form_cost)
 
@@ -42,10 +48,13 @@ class Costs:
     def model(self, sides: Iterable[tuple[int, Sequence[Term]]]) -> float:
         """The cost of several equations. What is shared, as fluxes are, is paid for once."""
         prices: dict[Term, list[float]] = {}
+        total = 0.0
         for equation, terms in sides:
+            # Hurvich and Tsai's correction: few rows are fitted too well by many numbers.
+            numbers = len(terms) + sum(len(factor.constants) for factor in adjustable(terms))
+            total += 2 * numbers * (numbers + 1) / max(self._rows - numbers - 2, 0.1)
             for term in terms:
                 prices.setdefault(term, []).append(self.term(equation, term))
-        total = 0.0
         for first, *others in map(sorted, prices.values()):
             total += first + sum(min(price, self.number + _REUSE) for price in others)
         uses = Counter(factor.tie for term in prices for factor in term if factor.constants)
@@ -77,4 +86,7 @@ class Costs:
             if self._roles.states[equation] in monomial:
                 chance += _OWN_SHARE / comb(self._variables + degree - 2, degree - 1)
             cost -= log(chance)
-        return cost + _CLOCK * any(self._roles.clock in variables for _, variables in form)
+        used = [variable for _, variables in form for variable in variables]
+        if (degree > 1 or functions) and self._is_remote[used].any():
+            cost += _REMOTE
+        return cost + _CLOCK * (self._roles.clock in used)

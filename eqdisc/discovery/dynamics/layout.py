@@ -11,7 +11,7 @@ from eqdisc.discovery.dynamics import smoothing, weak
 from eqdisc.discovery.dynamics.model import Sum, variable_term
 from eqdisc.discovery.dynamics.reading import Piece, Runs
 from eqdisc.discovery.dynamics.record import Record, Roles, Stretch
-from eqdisc.equations import LeftSide, velocity_name
+from eqdisc.equations import LeftSide, is_held, velocity_name
 from eqdisc.errors import EqdiscError
 from eqdisc.units import Unit
 
@@ -94,7 +94,10 @@ class Layout:
         smoothed, window = measured, np.ones_like(time)
         if not self.runs.discrete:
             smoothed, window = smoothing.smooth(time, measured, variance)
-        inputs = piece.values[len(variance) :]
+        inputs = piece.values[len(variance) :].copy()
+        for series in filter(is_held, inputs) if self.roles.is_flow else ():
+            # Quadrature puts a step midway between two samples; this moves it onto the later one.
+            series[1:] = (series[1:] + series[:-1]) / 2
         derived, variances = [inputs], [variance, np.zeros_like(inputs)]
         if self.velocities:
             derived.append(smoothing.smooth(time, measured, variance, derivative=1).values)

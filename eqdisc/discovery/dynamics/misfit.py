@@ -61,6 +61,9 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
     plain = {e: least_squares(own[:, :-1], own[:, -1])[1] for e, own in own_rows.items()}
     levels = {equation: _drift_levels(linear, equation, plain[equation]) for equation in unknown}
     drift = linear.estimate.slack.drift.copy()
+    drift[unknown] = np.minimum(
+        drift[unknown], [candidates.max() for candidates in levels.values()]
+    )
     best, residual = surprise(drift)
     for equation, candidates in levels.items():
         for level in candidates:
@@ -83,14 +86,21 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
     return Misfit(drift, independent, evidence, scatter)
 
 
-def unexplained_shares(record: Record, estimate: Estimate) -> Floats:
-    """For each equation, the size of its drift relative to that of its left side."""
-    form = record.coarse
-    changes = form.left @ estimate.states[list(record.roles.targets)].T
-    if not record.roles.is_flow:
-        changes = changes - changes.mean(axis=0)
-    drift = estimate.slack.drift * form.duration.sum()
-    return np.asarray(np.nan_to_num(np.sqrt(drift / np.sum(changes**2, axis=0))))
+def unexplained_shares(record: Record, estimate: Estimate) -> dict[int, float]:
+    """For each unknown equation, the share of its signal that is neither model nor noise.
+
+    That is its drift against its left side, or else how far its trajectory misses its state.
+    """
+    form, roles, shares = record.coarse, record.roles, {}
+    for equation, state in zip(roles.unknown, roles.states, strict=False):
+        changes = form.left @ estimate.states[roles.targets[equation]]
+        signal = changes @ changes if roles.is_flow else changes.var() * len(changes)
+        drift = estimate.slack.drift[equation] * form.duration.sum() / (signal or np.inf)
+        observed = record.observed[state]
+        miss = np.mean((observed - estimate.states[state]) ** 2 - 3 * record.variance[state])
+        excess = miss / (observed.var() or np.inf) if roles.is_flow else 0.0
+        shares[equation] = float(np.sqrt(max(drift, excess)))
+    return shares
 
 
 def _drift_levels(linear: Linearisation, equation: int, residual: Floats) -> Floats:

@@ -27,6 +27,8 @@ from eqdisc.terms import Library, as_library, names_in
 _NEEDS_VELOCITY, _NEEDS_TIME = 0.1, 0.01
 # Either is adopted only if it divides that share by this much.
 _CLEARLY_BETTER = 3.0
+# With fewer rows the noise level is too uncertain to say that anything is unexplained.
+_FEWEST_TO_WIDEN = 25
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,15 @@ class Procedure:
         """The first kind of equation that explains the runs, or else the one that does best."""
         layouts = self._layouts()
         best = self._search(next(layouts), self._libraries)
-        for layout in layouts:
-            share = _unexplained(best)
-            needed = _NEEDS_VELOCITY if layout.order > best.layout.order else _NEEDS_TIME
-            if share > needed and layout.order >= best.layout.order - (share > _NEEDS_VELOCITY):
+        for layout in layouts if best.details.rows >= _FEWEST_TO_WIDEN else ():
+            shares = _unexplained(best)
+            # A velocity is missing only if no state's rate is explained without one.
+            lacks_velocity = best.layout.order == 1 and min(shares) > _NEEDS_VELOCITY
+            lacks_time = layout.time_dependent and max(shares) > _NEEDS_TIME
+            if lacks_velocity if layout.order > best.layout.order else lacks_time:
                 rival = self._search(layout, self._libraries)
-                best = rival if _CLEARLY_BETTER * _unexplained(rival) < share else best
+                if _CLEARLY_BETTER * max(_unexplained(rival)) < max(shares) and _is_resolved(rival):
+                    best = rival
         return (
             self._shortened(best)
             if self._libraries is None and is_patchwork(best.record, best.choice)
@@ -150,8 +155,20 @@ class Procedure:
         return Outcome(layout, vocabulary, record, choice, details)
 
 
-def _unexplained(outcome: Outcome) -> float:
-    return float(np.max(unexplained_shares(outcome.record, outcome.choice.fit.estimate)))
+def _unexplained(outcome: Outcome) -> list[float]:
+    return list(unexplained_shares(outcome.record, outcome.choice.fit.estimate).values())
+
+
+def _is_resolved(outcome: Outcome) -> bool:
+    """False if hidden velocities settle within one sample, when they could explain anything."""
+    record, estimate = outcome.record, outcome.choice.fit.estimate
+    if not record.roles.given:
+        return True
+    _, jacobian = record.values(estimate.states).slopes(estimate.model, record.size * record.noisy)
+    rates = np.abs(
+        jacobian[:, record.roles.unknown, record.roles.states[len(record.roles.given) :]]
+    )
+    return bool(np.median(rates.max(axis=1)) * np.median(record.fine.duration) < 2)
 
 
 def _library_around(found: Outcome) -> dict[str, Library]:

@@ -1,6 +1,7 @@
 """From users' tables to checked runs of plain numbers in one set of units."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -90,7 +91,8 @@ def read_runs(given: Any, time: str | None, options: DynamicsOptions) -> Runs:
         units[rate] = units[state] / units[clock[0]]
     pieces, notes, dropped = [], list(first.notes), 0
     for run, (label, table) in enumerate(tables.items()):
-        complete = table.complete(names)
+        with _naming(label):
+            complete = table.complete(names)
         dropped += len(table) - len(complete)
         values = np.array([_column(complete, n, units[n], label, first_label) for n in names])
         moments = values[0] if clock else complete.row_numbers.astype(float)
@@ -146,10 +148,8 @@ def labelled_runs(given: Any, run: str | None) -> Iterator[tuple[str, Dataset]]:
             label = f"{label} ({Path(entry).name})"
         elif isinstance(entry, NamedRun):
             label, entry = f"{label} ({entry.name})", entry.table
-        try:
+        with _naming(label):
             table = as_dataset(entry)
-        except EqdiscError as error:
-            raise EqdiscError(f"Cannot use {label}. {error}") from None
         if run is None:
             yield label, table
             continue
@@ -157,6 +157,14 @@ def labelled_runs(given: Any, run: str | None) -> Iterator[tuple[str, Dataset]]:
         for mark in dict.fromkeys(marks.tolist()):
             own = f"the run with {run} = {mark.removesuffix('.0')}"
             yield f"{own} in {label}" if several else own, table.take(np.flatnonzero(marks == mark))
+
+
+@contextmanager
+def _naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except EqdiscError as error:
+        raise EqdiscError(f"Cannot use {label}. {error}") from None
 
 
 def _check_roles(states: Sequence[str], others: Sequence[Any], measured: Mapping[str, str]) -> None:

@@ -137,7 +137,7 @@ def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
     if share > _WORTH_A_NOTE:
         percent = float(f"{100 * min(share, 1):.2g}")
         notes.append(
-            f"Measurement noise does not explain a misfit of about {percent:g}% in the right side. "
+            f"Measurement noise does not explain a misfit of about {percent:g}% of the signal. "
             "A term, a state or an input may be missing, or the system is randomly disturbed; "
             "simulations will drift away from the runs."
         )

@@ -35,8 +35,11 @@ class Selection:
     """
 
     def __init__(self, record: Record, candidates: Mapping[int, Candidates]) -> None:
-        self._record, self._candidates = record, candidates
-        self._costs = Costs(record.roles, record.fine.rows)
+        # The clearest equation goes first, so that the order of the columns does not matter.
+        clarity = record.smoothed.var(axis=1) / record.variance.mean(axis=1)
+        order = sorted(candidates, key=lambda equation: -clarity[record.roles.targets[equation]])
+        self._record, self._candidates = record, {e: candidates[e] for e in order}
+        self._costs = Costs(record)
         self._pools: dict[int, list[Proposal]] = {}
 
     def run(self, start: Estimate | None = None) -> Choice:

@@ -105,7 +105,7 @@ def spikes(time: Floats, values: Floats) -> Flags:
         height = by_sample(weights * differences[:, None]) / reach
         removed = height**2 * reach
         noise = np.sqrt(even + growing * (series - height) ** 2)
-        stands_out = (removed > (_SPIKE * noise) ** 2) & (np.abs(height) > 0.01 * series.std())
+        stands_out = (removed > (_SPIKE * noise) ** 2) & (np.abs(height) > 0.03 * series.std())
         remaining = by_sample(differences[:, None] ** 2) - removed
         is_alone = remaining < (_SPIKE * noise) ** 2 + 1e-4 * removed
         is_peak = (removed >= np.roll(removed, 1)) & (removed >= np.roll(removed, -1))
