@@ -5,7 +5,18 @@ import math
 from .constants import plain_coefficients
 from .refine import Fit
 from .space import Space
-from .tree import BRACKET, Call, Factor, Sum, Term, spliced, variables_of, walk, with_sum
+from .tree import (
+    BRACKET,
+    Call,
+    Factor,
+    Sum,
+    Term,
+    lone_variable,
+    spliced,
+    variables_of,
+    walk,
+    with_sum,
+)
 
 
 def arranged(fit: Fit, space: Space) -> Sum:
@@ -67,12 +78,12 @@ def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
     power, scale, outside = term.factors[-1].power, 1.0, []
     has_offset = not all(inner.factors for inner in terms)
     if has_offset and sum(not inner.fitted for inner in terms) == 1:
-        divisors = [_lone_power(inner) for inner in terms if power < 0]
-        for base, exponent, _ in [f for f in divisors if f and f.power < 0][:1]:
-            if isinstance(base, int) and space.never_negative[base]:
-                terms = tuple(_times_power(inner, base, -exponent) for inner in terms)
-                outside = [Factor(base, power * exponent)]
-        lone = [inner for inner in terms if (own := _lone_power(inner)) and own.power > 0]
+        powers = filter(None, map(lone_variable, terms)) if power < 0 else ()
+        for variable, exponent in [pair for pair in powers if pair[1] < 0][:1]:
+            if space.never_negative[variable]:
+                terms = tuple(_times_power(inner, variable, -exponent) for inner in terms)
+                outside = [Factor(variable, power * exponent)]
+        lone = [inner for inner in terms if (own := lone_variable(inner)) and own[1] > 0]
         if len(terms) == 2 and lone:
             size = abs(lone[0].coefficient)
             terms = tuple(Term(t.coefficient / size, t.factors, t is not lone[0]) for t in terms)
@@ -81,12 +92,6 @@ def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
         terms = tuple(inner._replace(coefficient=-inner.coefficient) for inner in terms)
         scale = -scale
     return _with_last(term, BRACKET, terms, scale, *outside)
-
-
-def _lone_power(term: Term) -> Factor | None:
-    """The only factor of a term, if that is a fixed power of a variable."""
-    is_lone = len(term.factors) == 1 and isinstance(term.factors[0].base, int)
-    return term.factors[0] if is_lone and not term.factors[0].fitted else None
 
 
 def _times_power(term: Term, variable: int, power: float) -> Term:

@@ -20,6 +20,7 @@ from .tree import (
     base_values,
     call,
     factor_shape,
+    lone_variable,
     product_shape,
     shape,
     spliced,
@@ -115,15 +116,10 @@ def _tidy_term(term: Term, space: Space) -> Term:
             elif len(terms) == 1 and not base.function and _dissolves(terms[0], factor, space):
                 coefficient *= _real_power(terms[0].coefficient, power)
                 pending += [Factor(b, p * power, f or fitted) for b, p, f in terms[0].factors]
-            elif (
-                base.function == "log"
-                and not (fitted or power % 1)
-                and (inner := _lone_power(terms, space))
-            ):
-                # log(c·xᵖ) is p·log(c′·x).
-                scale = _real_power(abs(terms[0].coefficient), 1 / inner.power)
-                coefficient *= inner.power**power
-                factors.append(call("log", Term(scale, (Factor(inner.base),)), power=power))
+            elif base.function == "log" and not (fitted or power % 1):
+                multiple, argument = _with_power_outside(terms, space)
+                coefficient *= multiple**power
+                factors.append(call("log", *argument, power=power))
             else:
                 factors.append(Factor(Call(base.function, terms), power, fitted))
     if exponent:
@@ -136,12 +132,13 @@ def _tidy_term(term: Term, space: Space) -> Term:
     return _product(coefficient, factors)
 
 
-def _lone_power(terms: Sum, space: Space) -> Factor | None:
-    """The factor, if the sum is a multiple of a power of one positive variable."""
-    if len(terms) > 1 or len(terms[0].factors) > 1:
-        return None
-    (factor,) = terms[0].factors
-    return factor if isinstance(factor.base, int) and space.positive[factor.base] else None
+def _with_power_outside(argument: Sum, space: Space) -> tuple[float, Sum]:
+    """Write log(c·xᵖ) as p·log(c′·x): the multiple, and the new argument."""
+    lone = lone_variable(argument[0]) if len(argument) == 1 else None
+    if lone is None or not space.positive[lone[0]]:
+        return 1.0, argument
+    variable, power = lone
+    return power, (Term(abs(argument[0].coefficient) ** (1 / power), (Factor(variable),)),)
 
 
 def _dissolves(inner: Term, outer: Factor, space: Space) -> bool:

@@ -17,7 +17,20 @@ from .sample import Sample
 from .tree import Sum, is_rational
 from .vocabulary import Vocabulary
 
-Move: TypeAlias = Callable[[edits.Site], Iterable[Proposal]]
+Move: TypeAlias = tuple[Callable[[edits.Site], Iterable[Proposal]], tuple[int, ...]]
+"""A kind of edit, and how many of its proposals to fit with one block, with two, and so on."""
+
+_EXCHANGES: tuple[Move, ...] = (
+    (partial(edits.replacements, loose=True), (3, 1)),
+    (partial(edits.replacements, loose=False), (2, 1)),
+    (edits.new_curves, (3,)),
+    (edits.resolutions, (0, 2, 1, 1, 1)),
+)
+_GROWTHS: tuple[Move, ...] = (
+    (partial(edits.multiplications, loose=False), (3,)),
+    (partial(edits.multiplications, loose=True), (3,)),
+    (edits.additions, (4,)),
+)
 
 
 def is_conclusive(candidate: Candidate, sample: Sample) -> bool:
@@ -40,9 +53,7 @@ class Exploration:
         if self._exact():
             return [candidate.model for candidate in self.pool.exact()[:3]]
         rankings = map(self.pool.ranked, (2.0, 5.0, 15.0, math.inf))
-        rational = [
-            candidate for candidate in self.pool.ranked(5.0) if is_rational(candidate.model)
-        ]
+        rational = [c for c in self.pool.ranked(5.0) if is_rational(c.model)]
         lists = (*rankings, rational)
         return list({c.shape: c.model for ranked in lists for c in ranked[:count]}.values())
 
@@ -89,18 +100,7 @@ class Exploration:
             pool.consider(model)
         for variables in (range(0), range(len(space.dimensions))):
             pool.consider(edits.relaxed_model(fit, space, variables))
-        moves: list[tuple[Move, tuple[int, ...]]] = [
-            (partial(edits.replacements, loose=True), (3, 1)),
-            (partial(edits.replacements, loose=False), (2, 1)),
-            (edits.new_curves, (3,)),
-            (edits.resolutions, (0, 2, 1, 1, 1)),
-        ]
-        if not pool.is_exact(parent):
-            moves += [
-                (partial(edits.multiplications, loose=loose), (3,)) for loose in (False, True)
-            ]
-            moves += [(edits.additions, (4,))]
-        for move, counts in moves:
+        for move, counts in _EXCHANGES if pool.is_exact(parent) else (*_EXCHANGES, *_GROWTHS):
             pool.try_each_size(itertools.chain(*map(move, sites)), counts)
             if self._exact() and not pool.is_exact(parent):
                 return

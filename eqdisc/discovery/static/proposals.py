@@ -103,10 +103,7 @@ class Factoring:
     def exponentiated(self, blocks: Blocks, members: tuple[int, ...]) -> Term:
         """The term times the exponential of the chosen addends."""
         values, forced = coefficients(blocks.dictionary, self.regression, members)
-        addends = (
-            Term(v, (blocks.factor(m),)) for v, m in zip(values.tolist(), members, strict=True)
-        )
-        return self.times(forced, call("exp", *addends))
+        return self.times(forced, call("exp", *blocks.terms(values, members)))
 
     def times(self, forced: Floats, *factors: Factor) -> Term:
         """The term times `factors` and the powers that the coefficients of the forced rows give."""

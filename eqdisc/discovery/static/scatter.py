@@ -52,7 +52,7 @@ class Pattern(NamedTuple):
     @property
     def is_real(self) -> bool:
         """Whether that is clearly more than noise would put there."""
-        size, rows = self.span.shape
+        size, rows = map(int, self.span.shape)
         return self.share * rows > min(2 * size + 20, (size + 2 * rows) / 3 + 2)
 
 

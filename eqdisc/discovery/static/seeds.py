@@ -46,9 +46,8 @@ class Transform(NamedTuple):
 def _factoring(vocabulary: Vocabulary, guide: Floats, loose: tuple[int, ...]) -> Factoring:
     sample = vocabulary.sample
     target = sample.weights * (guide * log_magnitude(guide) + sample.target - guide)
-    return Factoring(
-        vocabulary, Term(), Regression(target, sample.weights * guide, no_rows(guide)), loose
-    )
+    regression = Regression(target, sample.weights * guide, no_rows(guide))
+    return Factoring(vocabulary, Term(), regression, loose)
 
 
 def power_law(vocabulary: Vocabulary, guide: Floats) -> Sum:
@@ -92,16 +91,11 @@ def curves(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     for variable, own in vocabulary.alone.items():
         factoring = _factoring(own, guide, tuple(v for v in vocabulary.variables if v != variable))
         pairs = (s for s in factoring.subsets(own.factors, 2, 40) if len(s.members) == 2)
-        multiples += _multiples(
-            factoring, own.factors, (*factoring.best_of_each(own.factors), *pairs)
-        )
+        subsets = (*factoring.best_of_each(own.factors), *pairs)
+        multiples += _multiples(factoring, own.factors, subsets)
         exponentials += _exponentials(factoring, own.addends)
-        others = (factor for factor in law.factors if factor.base != variable)
-        host = tuple(
-            Factor(base, power)
-            for base, exponent, _ in others
-            if (power := round(2 * exponent) / 2)
-        )
+        halves = {base: round(2 * power) / 2 for base, power, _ in law.factors if base != variable}
+        host = tuple(Factor(base, power) for base, power in halves.items() if power)
         added += [*_added_curves(own, own.addends, host), *_added_curves(own, own.waves, host)]
     yield multiples, (8, 5)
     yield exponentials, (4,)
@@ -116,9 +110,7 @@ def _added_curves(own: Vocabulary, blocks: Blocks, host: Product) -> Iterator[Pr
 
     def build(family: Blocks, members: tuple[int, ...]) -> Sum:
         values, (offset,) = coefficients(family.dictionary, regression, members)
-        terms = (
-            Term(v, (family.factor(m),)) for v, m in zip(values.tolist(), members, strict=True)
-        )
+        terms = family.terms(values, members)
         return (Term(1.0, (*host, call(BRACKET, Term(float(offset)), *terms))),)
 
     for entries in blocks.families if np.isfinite(weights).all() else ():
@@ -165,36 +157,41 @@ def _solved(
 ) -> Iterator[list[Proposal]]:
     """Sums, then ratios. T(y)·(1 + Σ d·group) = Σ c·product is linear in both c and d."""
     count, groups = len(listed), vocabulary.groups.take(slice(vocabulary.size))
-    values = listed.values(vocabulary.sample.columns)
-    explicit = both = Dictionary(values, listed.costs)
 
-    def build(members: tuple[int, ...]) -> Sum:
-        values = zip(members, coefficients(both, regression, members)[0].tolist(), strict=True)
-        above, below = list[Term](), [Term()]
-        for member, value in values:
-            source, side = (listed, above) if member < count else (groups, below)
-            side.append(Term(value, source.factors(member - count * (source is groups))))
-        ratio = call(BRACKET, *above), call(BRACKET, *below, power=-1.0)
+    def build(dictionary: Dictionary, members: tuple[int, ...]) -> Sum:
+        """Members beyond the listed products are groups of the denominator."""
+        values = coefficients(dictionary, regression, members)[0].tolist()
+        pairs = list(zip(values, members, strict=True))
+        above = (Term(value, listed.factors(member)) for value, member in pairs if member < count)
+        below = (
+            Term(value, groups.factors(member - count))
+            for value, member in pairs
+            if member >= count
+        )
+        ratio = call(BRACKET, *above), call(BRACKET, Term(), *below, power=-1.0)
         return transform.inverse((Term(1.0, ratio),))
 
-    yield proposed(sparse_subsets(explicit, regression, beam(vocabulary, _DEPTH, 10)), build)
+    values = listed.values(vocabulary.sample.columns)
+    explicit = Dictionary(values, listed.costs)
+    subsets = sparse_subsets(explicit, regression, beam(vocabulary, _DEPTH, 10))
+    yield proposed(subsets, partial(build, explicit))
     # Powers of one variable are so alike that only a near-exhaustive search tells them apart.
     simplest = Dictionary(values[:_SIMPLEST], listed.costs[:_SIMPLEST])
     levels = pursue(simplest, regression, beam(vocabulary, 5, 100))
-    yield proposed((level[0] for level in levels), build)
+    yield proposed((level[0] for level in levels), partial(build, explicit))
     if not transform.ratios:
         return
     divisors = -transform.value * vocabulary.group_values[: len(groups)]
     both = Dictionary(np.vstack([values, divisors]), np.concatenate([listed.costs, groups.costs]))
     subsets = sparse_subsets(both, regression, beam(vocabulary, _DEPTH - 2, 10))
-    yield proposed((subset for subset in subsets if min(subset.members) < count), build)
+    yield proposed((s for s in subsets if min(s.members) < count), partial(build, both))
     # A free denominator can fit by nearly vanishing. One group at a time cannot.
     singles = []
-    for index in range(min(len(groups), vocabulary.size // 6)):
-        forced = regression._replace(forced=(regression.weights * both.values[count + index])[None])
+    for member in range(count, count + min(len(groups), vocabulary.size // 6)):
+        forced = regression._replace(forced=(regression.weights * both.values[member])[None])
         levels = pursue(explicit, forced, beam(vocabulary, 3, 3))
-        singles += [s._replace(members=(*s.members, count + index)) for s, *_ in levels]
-    yield proposed(singles, build)
+        singles += [best._replace(members=(*best.members, member)) for best, *_ in levels]
+    yield proposed(singles, partial(build, both))
 
 
 def _transforms(guide: Floats, vocabulary: Vocabulary) -> Iterator[Transform]:

@@ -84,6 +84,14 @@ def calls(term: Term) -> Iterator[tuple[int, Call]]:
             yield position, factor.base
 
 
+def lone_variable(term: Term) -> tuple[int, float] | None:
+    """The variable and its power, if the term is a multiple of a fixed power of one variable."""
+    match term.factors:
+        case (Factor(int(variable), power, False),):
+            return variable, power
+    return None
+
+
 def walk(terms: Sum, path: Path = (), function: str = BRACKET) -> Iterator[tuple[Path, Call]]:
     """Every sum of an expression, the root first, each as the call that holds it."""
     yield path, Call(function, terms)

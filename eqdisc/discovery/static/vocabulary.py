@@ -42,6 +42,11 @@ class Blocks:
         motif, group, scale, shift = self.entries[index]
         return motif.of(self.groups.factors(group), scale, shift)
 
+    def terms(self, coefficients: Floats, members: Sequence[int]) -> Sum:
+        return tuple(
+            map(Term, coefficients.tolist(), ((self.factor(member),) for member in members))
+        )
+
 
 @dataclass(frozen=True)
 class Vocabulary:
@@ -96,9 +101,8 @@ class Vocabulary:
         groups = plain.nearest(pure, 4 * count).take(slice(1, None))
         # An angle is rarely a reciprocal or a root, and log(1/x) would repeat log(x).
         powers = groups.exponents
-        rarity = 1.0 * (powers.sum(axis=1) < 0) + ((powers != 0) & (np.abs(powers) != 1)).any(
-            axis=1
-        )
+        uneven = ((powers != 0) & (np.abs(powers) != 1)).any(axis=1)
+        rarity = 1.0 * (powers.sum(axis=1) < 0) + uneven
         values = groups.values(self.sample.columns)
         for rank, index in enumerate(np.argsort(groups.costs + 2 * rarity)[:count]):
             argument = Term(1.0, groups.factors(index))
@@ -111,14 +115,11 @@ class Vocabulary:
             if "log" in self.space.functions and values[index].min() > 0:
                 yield Ornament((call("log", argument),), pure, cost + 1.0, "function")
         for variable in self.variables if "log" in self.space.functions else ():
-            if self.space.never_negative[variable] and not self.space.dimensions[variable].any():
-                yield Ornament(
-                    (call("log", Term(), Term(1.0, (Factor(variable),))),), pure, 6.0, "function"
-                )
-            if self.space.positive[variable] and self.space.dimensions[variable].any():
-                yield Ornament(
-                    (call("log", Term(1.0, (Factor(variable),))),), pure, 6.0, "function"
-                )
+            alone, has_unit = Term(1.0, (Factor(variable),)), self.space.dimensions[variable].any()
+            if self.space.never_negative[variable] and not has_unit:
+                yield Ornament((call("log", Term(), alone),), pure, 6.0, "function")
+            if self.space.positive[variable] and has_unit:
+                yield Ornament((call("log", alone),), pure, 6.0, "function")
 
     @cached_property
     def groups(self) -> Products:
@@ -145,26 +146,28 @@ class Vocabulary:
         small = np.maximum(magnitudes[:, int(0.1 * len(self.sample))], 1e-4 * large)
         own = np.array([ornament.dimension for ornament in self.groups.ornaments])
         dimensions = self.groups.exponents @ self.space.dimensions + own[self.groups.choices]
-        fields = values.min(axis=1), values.max(axis=1), small, large, ~dimensions.any(axis=1)
-        extents = itertools.starmap(
-            Extent, zip(*(np.asarray(field).tolist() for field in fields), strict=True)
+        bounds = np.column_stack([values.min(axis=1), values.max(axis=1), small, large]).tolist()
+        extents = (
+            Extent._make((*row, not own.any())) for row, own in zip(bounds, dimensions, strict=True)
         )
         return [e if 0 < e.width < math.inf and e.small > 0 else None for e in extents]
 
     @cached_property
     def addends(self) -> Blocks:
-        return self._blocks(motifs.ADDENDS, logarithmic=False)
+        return self._blocks(motifs.ADDENDS, self.stretches)
 
     @cached_property
     def waves(self) -> Blocks:
-        return self._blocks(motifs.WAVES, logarithmic=False)
+        return self._blocks(motifs.WAVES, (1.0,))
 
     @cached_property
     def factors(self) -> Blocks:
         """Its columns are the logarithms of the magnitudes."""
-        return self._blocks(motifs.FACTORS, logarithmic=True)
+        return self._blocks(motifs.FACTORS, self.stretches, logarithmic=True)
 
-    def _blocks(self, offered: Sequence[Motif], logarithmic: bool) -> Blocks:
+    def _blocks(
+        self, offered: Sequence[Motif], stretches: Sequence[float], logarithmic: bool = False
+    ) -> Blocks:
         entries: list[tuple[Motif, int, float, float]] = []
         columns, costs = [np.zeros((0, len(self.sample)))], [np.zeros(0)]
         families = []
@@ -178,7 +181,7 @@ class Vocabulary:
                 for group in sorted(reached)
                 if (extent := self._extents[group])
                 for scale, shift in motif.grid(extent)
-                for stretch in (self.stretches if offered is not motifs.WAVES else (1.0,))
+                for stretch in stretches
             ]
             if not grid or not self.space.allows(expression):
                 continue
@@ -189,9 +192,8 @@ class Vocabulary:
             costs.append(motif.cost + self.groups.costs[list(groups)])
             families.append(slice(len(entries), len(entries) + len(grid)))
             entries += grid
-        return Blocks(
-            Dictionary(np.vstack(columns), np.concatenate(costs)), entries, self.groups, families
-        )
+        dictionary = Dictionary(np.vstack(columns), np.concatenate(costs))
+        return Blocks(dictionary, entries, self.groups, families)
 
     @cached_property
     def _without_functions(self) -> list[int]:
@@ -212,9 +214,8 @@ def groups_of(model: Sum, space: Space) -> Iterator[Product]:
         for upper, lower in itertools.permutations([*plain, ()] if function else plain, 2):
             ratio = (*upper, *(Factor(base, -power) for base, power, _ in lower))
             for root in (1.0, 0.5):
-                (group,) = tidy(
-                    (Term(1.0, tuple(Factor(f.base, f.power * root) for f in ratio)),), space
-                )
+                rooted = tuple(Factor(base, power * root) for base, power, _ in ratio)
+                (group,) = tidy((Term(1.0, rooted),), space)
                 powers = [abs(factor.power) for factor in group.factors]
                 simple = all(2 * power % 1 == 0 for power in powers) and max(powers, default=0) >= 1
                 if simple and space.allows((group,)):
