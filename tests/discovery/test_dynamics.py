@@ -316,7 +316,8 @@ def test_real_pendulum(shared_data, states):
     signal = weights(law)["sin(theta)"] * np.sin(data.values("theta"))
     rest = law.predict(columns).m - signal
     assert np.linalg.norm(rest) < 0.01 * np.linalg.norm(signal)
-    assert len(law.terms) == 2 < len(law.alternatives[-1].terms)
+    assert len(law.terms) == 2
+    assert any("last alternative" in note for note in law.notes)
     if "omega" in states:
         assert weights(system["theta"]) == pytest.approx({"omega": 1}, rel=0.01)
 

@@ -23,7 +23,7 @@ _REUSE = 1.2
 _OWN_SHARE = 0.4
 # Most laws do not depend on the time.
 _CLOCK = 2.0
-# Far from its zero, as a temperature in kelvin is, any function of a variable mimics a straight line.
+# Far from its zero, as a temperature in kelvin is, any function of a variable mimics a line.
 _REMOTE = 2.0
 
 

@@ -7,6 +7,7 @@ may be statistically significant, yet nobody would print it.
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.discovery.dynamics.model import adjustable
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.trajectory import Choice
 from eqdisc.discovery.dynamics.whitening import Estimate
@@ -26,10 +27,13 @@ def is_patchwork(record: Record, choice: Choice) -> bool:
     for equation, scatter in misfit.scatter.items():
         shares = _own_shares(record, estimate, equation)
         minor = np.sum(shares < TOLERANCE)
-        faint = np.sum(shares < min(TOLERANCE, _CLEAR * scatter))
-        if minor + faint >= 4 and (is_patterned or estimate.slack.drift.any()):
+        is_faint = shares < min(TOLERANCE, _CLEAR * scatter)
+        is_tuned = np.array([bool(adjustable([term])) for term in estimate.model[equation].terms])
+        # Against a misfit, a faint term counts double, and double again if it has inner constants.
+        patches = minor + is_faint.sum() + 2 * is_faint[np.flatnonzero(is_tuned)].sum()
+        if patches >= 4 and (is_patterned or estimate.slack.drift.any()):
             return True
-        if faint >= 3 and minor < len(shares):
+        if is_faint.sum() >= 3 and minor < len(shares):
             return True
     return False
 
@@ -53,4 +57,4 @@ def _own_shares(record: Record, estimate: Estimate, equation: int) -> Floats:
         np.linalg.norm(linear_part(np.delete(columns, index, axis=1), total)[1])
         for index in range(len(side.terms))
     ]
-    return np.asarray(losses / np.linalg.norm(total))
+    return np.array(losses) / float(np.linalg.norm(total))

@@ -53,7 +53,7 @@ def polynomial_weights(offsets: Floats, functional: Floats) -> Floats:
     basis, triangle = np.linalg.qr(powers.reshape(*distinct.shape, -1))
     wanted = functional / reach ** np.arange(len(functional))
     weights: Floats = (basis @ np.linalg.solve(triangle.mT, wanted[..., None]))[..., 0]
-    return weights[np.cumsum(is_own) * is_own]
+    return np.asarray(weights[np.cumsum(is_own) * is_own])
 
 
 def local_fit(
@@ -95,9 +95,8 @@ def spikes(time: Floats, values: Floats) -> Flags:
     near, weights = _differences(time)
 
     def by_sample(table: Floats) -> Floats:
-        return 1.0 * np.bincount(
-            near.ravel(), np.broadcast_to(table, near.shape).ravel(), len(time)
-        )
+        spread = np.broadcast_to(table, near.shape).ravel()
+        return np.bincount(near.ravel(), spread, len(time)).astype(float)
 
     found, reach = np.zeros(len(time), dtype=bool), by_sample(weights**2)
     for series, differences, squares in zip(values, *roughness(time, values), strict=True):
