@@ -1,7 +1,7 @@
 """Recovery of differential equations, beside PySINDy: ``python -m benchmarks.dynamics``.
 
 Each system gives two runs of 500 samples. eqdisc gets one default call. PySINDy gets its defaults,
-and also a grid of 28 settings of which any may succeed. A system is recovered if every right-hand
+and also a grid of 56 settings of which any may succeed. A system is recovered if every right-hand
 side passes the test in ``benchmarks/recovery.py``. Times are process CPU seconds.
 """
 
@@ -42,17 +42,20 @@ def with_pysindy(
     case: Case,
     runs: Sequence[Floats],
     thresholds: Sequence[float] = (0.1,),
+    degree: int = 3,
     smoothed: bool = True,
     trigonometric: bool = False,
 ) -> Iterator[list[sympy.Expr]]:
     import pysindy
 
-    library = pysindy.PolynomialLibrary(3)
+    library = pysindy.PolynomialLibrary(degree)
     if trigonometric:
         library = library + pysindy.FourierLibrary(1)
     method = pysindy.SmoothedFiniteDifference() if smoothed else pysindy.FiniteDifference(order=4)
+    # Unsmoothed differences suit clean data, on which the default ridge penalty only does harm.
+    ridge = {} if smoothed else {"alpha": 1e-12}
     for threshold in thresholds:
-        model = pysindy.SINDy(pysindy.STLSQ(threshold=threshold), library, method)
+        model = pysindy.SINDy(pysindy.STLSQ(threshold=threshold, **ridge), library, method)
         with warnings.catch_warnings(action="ignore"):
             model.fit([run.T for run in runs], t=[case.times] * len(runs))
         terms = [sympy.sympify(name.replace(" ", "*")) for name in model.get_feature_names()]
@@ -64,8 +67,8 @@ def with_pysindy(
 
 def any_pysindy_setting_recovers(case: Case, runs: Sequence[Floats]) -> bool:
     verdicts: dict[object, bool] = {}
-    for smoothed, trigonometric in itertools.product((True, False), (False, True)):
-        for found in with_pysindy(case, runs, THRESHOLDS, smoothed, trigonometric):
+    for setting in itertools.product((2, 3), (True, False), (False, True)):
+        for found in with_pysindy(case, runs, THRESHOLDS, *setting):
             support = tuple(frozenset(expr.as_coefficients_dict()) for expr in found)
             if support not in verdicts and verdicts.setdefault(support, is_recovered(case, found)):
                 return True
@@ -102,7 +105,7 @@ def main() -> None:
     for name in arguments.sets or ["odebench", "physical"]:
         cases = odebench(arguments.data) if name == "odebench" else PHYSICAL
         print(f"\n{name}, of {len(cases)}\n")
-        print("| Noise | eqdisc | PySINDy | PySINDy, best of 28 | Median time | Longest |")
+        print("| Noise | eqdisc | PySINDy | PySINDy, best of 56 | Median time | Longest |")
         print("|---|---|---|---|---|---|")
         for noise in arguments.noise:
             print(measure(cases, noise, arguments), flush=True)

@@ -242,10 +242,11 @@ def test_small_swings_leave_the_sine_as_a_rival():
     assert {"sin(a)"} in [set(weights(rival)) for rival in law.alternatives]
 
 
-def test_a_long_recording_is_fitted_on_every_row():
+@pytest.mark.parametrize("choices", [(), (["1", "x"], eq.BestSubset())])
+def test_a_long_recording_is_fitted_on_every_row(choices):
     t = np.linspace(0, 10, 20_000)
     x = 2 * np.exp(-0.4 * t) + np.random.default_rng(0).normal(0, 0.02, len(t))
-    law = eq.discover_dynamics({"t": t, "x": x})["x"]
+    law = eq.discover_dynamics({"t": t, "x": x}, "t", *choices)["x"]
     assert weights(law) == pytest.approx({"x": -0.4}, rel=2e-3)
     assert law.details.rows == 20_000
     assert law.coefficients["x"].error < 2e-4

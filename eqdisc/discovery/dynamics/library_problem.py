@@ -109,7 +109,8 @@ class LibraryProblem:
         fit = insist(
             record, replace(start, model=tuple(model)), step if solution.least_squares else no_step
         )
-        return replace(self._choice, fit=fit, rivals={})
+        growth = len(fit.sensitivities) / len(self._choice.fit.sensitivities)
+        return Choice(fit, self._choice.misfit, self._choice.detail * growth)
 
     def held(self, model: Model) -> Floats | None:
         """The constraint rows that bind, over the model's coefficients."""

@@ -15,7 +15,7 @@ from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, Runs, names_of
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.results import Outcome
-from eqdisc.discovery.dynamics.selection import Selection, settle
+from eqdisc.discovery.dynamics.selection import Selection, refitted
 from eqdisc.discovery.dynamics.thinning import thinned
 from eqdisc.discovery.dynamics.vocabulary import BuiltIn, Listed, Vocabulary
 from eqdisc.equations import FitDetails, velocity_name
@@ -50,7 +50,7 @@ class Procedure:
             record = found.layout.record(self.runs.pieces, TOLERANCE if found.detailed else 0.0)
         if self.solver is None and not texts:
             if record is not found.record:
-                choice = replace(settle(record, choice.fit.estimate), rivals={})
+                choice = refitted(record, choice)
             return replace(found, record=record, choice=choice)
 
         listed, problem = self.library_problem()
@@ -89,11 +89,9 @@ class Procedure:
                 rival = self._search(layout, self._libraries)
                 if _CLEARLY_BETTER * max(_unexplained(rival)) < max(shares) and _is_resolved(rival):
                     best = rival
-        return (
-            self._shortened(best)
-            if self._libraries is None and is_patchwork(best.record, best.choice)
-            else best
-        )
+        if self._libraries is None and is_patchwork(best.record, best.choice):
+            return self._shortened(best)
+        return best
 
     def _shortened(self, detailed: Outcome) -> Outcome:
         """The shortest model that follows the runs to within the tolerance."""

@@ -1,31 +1,26 @@
 """Choosing a model: each equation on its own weak form, then all together on their trajectories."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from eqdisc.discovery.dynamics.candidates import Candidates, monomials
+from eqdisc.discovery.dynamics.contest import Contest
 from eqdisc.discovery.dynamics.costs import Costs
 from eqdisc.discovery.dynamics.misfit import assess
-from eqdisc.discovery.dynamics.model import Model, Sum, Term, adjustable, structure
+from eqdisc.discovery.dynamics.model import Sum, Term, structure
 from eqdisc.discovery.dynamics.patchwork import is_patchwork
 from eqdisc.discovery.dynamics.proposals import EquationSearch, Proposal
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.regression import Regression
 from eqdisc.discovery.dynamics.shapes import VARIABLE
 from eqdisc.discovery.dynamics.trajectory import Choice, TrajectoryFit, fit_trajectories, insist
-from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack, least_squares
+from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack
 
 _WEAK_ROUNDS = 3
 _JOINT_ROUNDS = 5
 _SETTLING_ROUNDS = 3
-# The weak form only approximates the trajectory fit, so proposals this many nats behind get one.
-_PROPOSALS_FITTED, _PROPOSAL_MARGIN = 5, 12.0
-# A model this few nats behind the winner is reported as its rival.
-_RIVAL_MARGIN = 3.0
-_LARGEST_RESTART = 21
-_SWAPS = 3
 
 
 class Selection:
@@ -52,15 +47,12 @@ class Selection:
         """Search one equation, whitening anew with each winner until the winner stays."""
         record, equations = self._record, self._record.roles.with_given(equation)
         for _ in range(_WEAK_ROUNDS):
-            misfit = assess(
-                Linearisation(record, record.coarse, estimate, equations), _spare(record)
-            )
-            linear = Linearisation(
-                record, record.coarse, estimate.with_drift(misfit.drift), equations
-            )
-            search = EquationSearch(
-                Regression(linear, equation, misfit.evidence), equation, self._costs
-            )
+            linear = Linearisation(record, record.coarse, estimate, equations)
+            misfit = assess(linear, _spare(record))
+            drifting = estimate.with_drift(misfit.drift)
+            linear = Linearisation(record, record.coarse, drifting, equations)
+            regression = Regression(linear, equation, misfit.evidence)
+            search = EquationSearch(regression, equation, self._costs)
             starts = [proposal.side.terms for proposal in self._pools.get(equation, [])[:6]]
             self._pools[equation] = search.run(self._candidates[equation], starts)
             side, before = self._pools[equation][0].side, estimate.model[equation]
@@ -73,135 +65,39 @@ class Selection:
 
     def _search_jointly(self, choice: Choice) -> Choice:
         """Replace one equation at a time while that shortens the trajectories' description."""
-        model = choice.fit.estimate.model
+        record, model = self._record, choice.fit.estimate.model
         # An approximation should not park its small corrections in position' = velocity.
-        open_ = [e for e in self._candidates if not (self._record.tolerance and _is_copy(model[e]))]
+        contested = [e for e in self._candidates if not (record.tolerance and _is_copy(model[e]))]
         rivals: dict[int, list[TrajectoryFit]] = {}
         widened = set()
-        for turn, equation in enumerate(open_ * _JOINT_ROUNDS):
-            if (
-                turn == len(open_)
-                and not self._record.tolerance
-                and is_patchwork(self._record, choice)
-            ):
+        for turn, equation in enumerate(contested * _JOINT_ROUNDS):
+            if turn == len(contested) and not record.tolerance and is_patchwork(record, choice):
                 break  # Further patches would only take time.
-            fits = self._challengers(choice, equation, choice.fit.estimate)
-            winner = self._winner(choice, fits)
+            contest = Contest(record, self._costs, self._candidates, self._pools, choice)
+            fits = contest.challengers(equation)
+            winner = contest.winner(fits)
             if not winner and equation not in widened:
                 widened.add(equation)
-                winner = self._winner(choice, self._restarted(choice, equation))
-                winner = winner or self._winner(choice, self._swaps(choice, equation))
+                winner = contest.winner(contest.restarts(equation))
+                winner = winner or contest.winner(contest.swaps(equation))
             if winner:
-                choice, rivals = settle(self._record, winner.estimate), {}
+                choice, rivals = settle(record, winner.estimate), {}
                 continue
-            limit = self._length(choice.fit, choice) + _RIVAL_MARGIN
-            # One more small term is never ruled out, so it makes no rival.
-            own = structure(choice.fit.estimate.model[equation].terms)
-            different = [f for f in fits if not own <= structure(f.estimate.model[equation].terms)]
-            rivals[equation] = [fit for fit in different if self._length(fit, choice) < limit]
-            if len(rivals) == len(open_):
+            rivals[equation] = contest.rivals(equation, fits)
+            if len(rivals) == len(contested):
                 break
         return replace(choice, rivals=rivals)
 
-    def _winner(self, choice: Choice, fits: Sequence[TrajectoryFit]) -> TrajectoryFit | None:
-        """The first fit that beats the choice twice, as one that wanders may once by luck."""
-        limit = self._length(choice.fit, choice) - 1e-3
-        for fit in (fit for fit in fits if self._length(fit, choice) < limit):
-            resumed = fit_trajectories(self._record, fit.estimate)
-            if resumed and self._length(resumed, choice) < limit:
-                return resumed
-        return None
 
-    def _restarted(self, choice: Choice, equation: int) -> list[TrajectoryFit]:
-        """Challengers found around a full quadratic, if the equation is long enough to be suspect.
-
-        Noise in the states weakens a fitted Jacobian, and whitening with that Jacobian then hides
-        the true, stiffer equation. A trajectory fit has no such bias.
-        """
-        record, current = self._record, choice.fit.estimate
-        terms = current.model[equation].terms
-        quadratic = monomials(record.roles.arguments, 2)
-        if len(terms) + 2 * len(adjustable(terms)) < 4 or len(quadratic) > _LARGEST_RESTART:
-            return []
-        values = record.values(current.states)
-        weights, _ = least_squares(
-            values.matrix(quadratic).T, values.total(current.model[equation])
-        )
-        fit = fit_trajectories(record, current.with_side(equation, Sum(tuple(quadratic), weights)))
-        if fit is None or fit.squares > 1.1 * choice.fit.squares:
-            return []
-        return self._challengers(choice, equation, fit.estimate)
-
-    def _swaps(self, choice: Choice, equation: int) -> list[TrajectoryFit]:
-        """Fits in which a shared factor gives way to another in all its equations at once.
-
-        One equation alone cannot leave it, because that would forfeit the saving from sharing.
-        """
-        current, candidates = choice.fit.estimate, self._candidates[equation]
-        factors = [adjustable(side.terms) for side in current.model]
-        sharers = [e for e in self._candidates if set(factors[e]) & set(factors[equation])]
-        if len(sharers) < 2:
-            return []
-        regressions = {e: self._regression(choice, e, current) for e in sharers}
-        leads: dict[object, Sum] = {}
-        for _, side in EquationSearch(regressions[equation], equation, self._costs).run(candidates):
-            if new := adjustable(side.terms):
-                leads.setdefault(structure([tuple(new)]), side)
-        own = structure(current.model[equation].terms)
-        trials = []
-        for side in [side for side in leads.values() if structure(side.terms) != own][:_SWAPS]:
-            trial = current.with_side(equation, side)
-            for other in (other for other in sharers if other != equation):
-                search = EquationSearch(
-                    regressions[other], other, self._costs, [(equation, side.terms)]
-                )
-                best = search.run(self._candidates[other]._replace(seeds=()))[0]
-                trial = trial.with_side(other, best.side)
-            trials.append(trial)
-        return self._fitted(choice, trials)
-
-    def _regression(self, choice: Choice, equation: int, around: Estimate) -> Regression:
-        linear = Linearisation(self._record, self._record.coarse, around, range(len(around.model)))
-        return Regression(linear, equation, choice.misfit.evidence)
-
-    def _challengers(self, choice: Choice, equation: int, around: Estimate) -> list[TrajectoryFit]:
-        """Trajectory fits of the most promising other right-hand sides, the shortest first."""
-        record, current = self._record, choice.fit.estimate
-        others = [(e, around.model[e].terms) for e in record.roles.unknown if e != equation]
-        pool = self._pools[equation]
-        starts = [current.model[equation].terms, *(proposal.side.terms for proposal in pool[:4])]
-        search = EquationSearch(
-            self._regression(choice, equation, around), equation, self._costs, others
-        )
-        proposals = search.run(self._candidates[equation], starts)
-
-        trials: dict[object, Estimate] = {}
-        for side in _leaders(proposals, _PROPOSALS_FITTED) + _leaders(pool, 3):
-            trial = around.with_side(equation, side)
-            trials.setdefault(self._identity(trial.model, equation), trial)
-        trials.pop(self._identity(current.model, equation), None)
-        return self._fitted(choice, list(trials.values()))
-
-    def _fitted(self, choice: Choice, trials: Sequence[Estimate]) -> list[TrajectoryFit]:
-        """The fits that converge and come near the best so far, the shortest first."""
-        shortest, fits = self._length(choice.fit, choice), []
-        for trial in trials:
-            affordable = shortest + 2 * _RIVAL_MARGIN - self._cost(trial.model)
-            give_up = np.exp(2 * affordable / choice.evidence)
-            if fit := fit_trajectories(self._record, trial, give_up):
-                shortest = min(shortest, self._length(fit, choice))
-                fits.append(fit)
-        return sorted(fits, key=lambda fit: self._length(fit, choice))
-
-    def _cost(self, model: Model) -> float:
-        return self._costs.model((e, model[e].terms) for e in self._record.roles.unknown)
-
-    def _identity(self, model: Model, equation: int) -> object:
-        """Tells models apart by their terms and, through the cost, by the constants they share."""
-        return structure(model[equation].terms), round(self._cost(model), 6)
-
-    def _length(self, fit: TrajectoryFit, choice: Choice) -> float:
-        return float(choice.evidence / 2 * np.log(fit.squares) + self._cost(fit.estimate.model))
+def refitted(record: Record, choice: Choice) -> Choice:
+    """A choice made on a thinned record, on the whole one, with the rivals that survive."""
+    whole = settle(record, choice.fit.estimate)
+    contest, rivals = Contest(record, Costs(record), {}, {}, whole), {}
+    for equation, fits in choice.rivals.items():
+        starts = (replace(whole.fit.estimate, model=fit.estimate.model) for fit in fits[:2])
+        again = filter(None, (fit_trajectories(record, start) for start in starts))
+        rivals[equation] = contest.rivals(equation, again)
+    return replace(whole, rivals=rivals)
 
 
 def settle(record: Record, estimate: Estimate) -> Choice:
@@ -223,11 +119,6 @@ def settle(record: Record, estimate: Estimate) -> Choice:
     coarse_squares = np.sum(whitener.whiten(linear.residual) ** 2) + linear.floor(whitener)
     most = record.fine.rows * len(record.roles.unknown) / misfit.independent
     return Choice(fit, misfit, min(max(fit.squares / coarse_squares, 1.0), most))
-
-
-def _leaders(proposals: Sequence[Proposal], count: int) -> list[Sum]:
-    limit = proposals[0].length + _PROPOSAL_MARGIN
-    return [proposal.side for proposal in proposals[:count] if proposal.length < limit]
 
 
 def _is_copy(side: Sum) -> bool:
