@@ -25,7 +25,8 @@ from .analysis.bases import (
 from .analysis.identities import near_identities
 from .analysis.scaling import convert_units, dimensionalize, dimensionless_groups, nondimensionalize
 from .data import Dataset, read
-from .discovery import discover, discover_dynamics, dynamics_stability
+from .discovery import discover
+from .discovery.dynamics import discover_dynamics, dynamics_stability
 from .equations import Constant, DynamicalSystem, Equation, Metrics, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula

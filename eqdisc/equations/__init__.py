@@ -19,7 +19,7 @@ from eqdisc.equations.prediction import deviations, inputs, left_side, per_row, 
 from eqdisc.equations.propagation import derive, reweighted, sensitivities
 from eqdisc.equations.result import Equation, split_formula
 from eqdisc.equations.rounding import is_short
-from eqdisc.equations.runs import require_increasing, velocity_name
+from eqdisc.equations.runs import is_held, require_increasing, velocity_name
 from eqdisc.equations.storage import load, write_atomically
 from eqdisc.equations.summary import constant_rows
 from eqdisc.equations.system import System
@@ -47,6 +47,7 @@ __all__ = [
     "escaped",
     "inputs",
     "is_short",
+    "is_held",
     "left_side",
     "load",
     "name_latex",

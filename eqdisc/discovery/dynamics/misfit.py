@@ -42,7 +42,9 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
     unknown = [e for e in linear.equations if e not in linear.record.roles.given]
     factors = adjustable(term for equation in unknown for term in model[equation].terms)
     parts = [linear.sensitivities(unknown, factors)]
-    for equation in unknown:
+    # A wide system keeps the drifts that its equations had alone.
+    rescanned = [] if linear.record.roles.is_wide and len(unknown) > 1 else unknown
+    for equation in rescanned:
         extra = [term for term in spare if term not in model[equation].terms]
         parts.append(linear.columns(equation, extra[: linear.form.rows // 8]))
     block = np.concatenate([*parts, linear.residual[..., None]], axis=2)
@@ -59,10 +61,10 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
 
     own_rows = {equation: block[:, linear.equations.index(equation)] for equation in unknown}
     plain = {e: least_squares(own[:, :-1], own[:, -1])[1] for e, own in own_rows.items()}
-    levels = {equation: _drift_levels(linear, equation, plain[equation]) for equation in unknown}
+    levels = {equation: _drift_levels(linear, equation, plain[equation]) for equation in rescanned}
     drift = linear.estimate.slack.drift.copy()
-    drift[unknown] = np.minimum(
-        drift[unknown], [candidates.max() for candidates in levels.values()]
+    drift[rescanned] = np.minimum(
+        drift[rescanned], [candidates.max() for candidates in levels.values()]
     )
     best, residual = surprise(drift)
     for equation, candidates in levels.items():

@@ -16,6 +16,7 @@ from eqdisc.discovery.dynamics.model import Sum, Values
 _FEWEST_TESTS, _MOST_TESTS = 150, 400
 _TESTS_PER_WINDOW = 3.0
 _BROAD = 1 / 6
+_MOST_SEARCHED_JOINTLY = 8
 _PRECISION = 1e-9
 """No state is trusted beyond this share of its size: simulated data are rarely better."""
 
@@ -51,6 +52,11 @@ class Roles:
     @property
     def unknown(self) -> list[int]:
         return [equation for equation in range(len(self.targets)) if equation not in self.given]
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether work that grows as the fourth power of the equations' number takes too long."""
+        return len(self.unknown) > _MOST_SEARCHED_JOINTLY
 
     def with_given(self, equation: int) -> list[int]:
         return sorted([*self.given, equation])

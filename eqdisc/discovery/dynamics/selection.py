@@ -41,7 +41,8 @@ class Selection:
         estimate = start or _pilot(self._record)
         for equation in self._candidates:
             estimate = self._search_alone(estimate, equation)
-        return self._search_jointly(settle(self._record, estimate))
+        choice = settle(self._record, estimate)
+        return choice if self._record.roles.is_wide else self._search_jointly(choice)
 
     def _search_alone(self, estimate: Estimate, equation: int) -> Estimate:
         """Search one equation, whitening anew with each winner until the winner stays."""
