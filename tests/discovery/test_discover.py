@@ -23,6 +23,7 @@ LAWS = [
     ("magnitude", "F [N]", "-0.4*v*Abs(v)", "v [m/s] -3 3"),
     ("logarithm", "u [m/s]", "2.44*w*log(z/0.03)", "w [m/s] 0.2 0.8; z [m] 1 50"),
     ("no units", "y", "a*b/(c + 2.5*a)", "a 1 5; b 1 5; c 1 5; d 1 5"),
+    ("pole nearby", "p [bar]", "0.083*T/(V - 0.043) - 3.64/V**2", "T [K] 300 500; V [L] 0.3 2"),
     ("cycles", "f [Hz]", "0.159*w", "w [rad/s] 30 300"),
 ]
 
@@ -107,6 +108,26 @@ def test_a_dose_of_zero_is_within_the_domain_of_a_fitted_power():
     assert len(law.constants) == 3
 
 
+def test_a_line_on_six_rows_keeps_its_offset():
+    x = np.arange(1.0, 7.0)
+    y = (2 + 3 * x) * (1 + 0.02 * np.random.default_rng(1).normal(size=6))
+    law = eq.discover({"x [m]": x, "y [N]": y}, "y", effort=0.3)
+    assert set(law.coefficients) == {sp.S.One, sp.Symbol("x")}
+
+
+def test_a_percentage_is_written_in_percent():
+    x = np.arange(1.0, 9.0)
+    law = eq.discover({"t [s]": x, "y [%]": 93 * np.exp(-0.3 * x)}, "y")
+    assert "93 %" in str(law)
+
+
+def test_the_error_column_of_the_target_is_not_an_input():
+    x = np.arange(1.0, 9.0)
+    law = eq.discover({"x [m]": x, "F [N]": x**2, "dF [N]": 0.05 * x**2}, "F")
+    assert law.variables == ("x",)
+    assert "sigma='dF'" in notes_of(law)
+
+
 def test_no_term_is_added_to_reach_one_outlier():
     x = np.linspace(1, 5, 20)
     y = 3 * x**2 + 0.05 * np.random.default_rng(0).normal(size=20)
@@ -171,13 +192,13 @@ def test_inputs_that_vary_together_are_named():
     assert "cannot tell which of them" in notes_of(law)
 
 
-def test_useless_columns_are_set_aside_and_named():
+def test_useless_columns_are_left_out_and_named():
     x = np.arange(1.0, 9.0)
     gaps = [1.0, 3.0, *[np.nan] * 6]
     table = {"x [m]": x, "copy [mm]": 1e3 * x, "g": np.full(8, 9.8), "gaps": gaps, "y": x**2}
     law = eq.discover(table, "y")
     assert (law.variables, law.details.rows) == (("x",), 8)
-    for words in ("copy was set aside: it duplicates x", "g was set aside", "gaps was set aside"):
+    for words in ("copy was left out: it duplicates x", "g was left out", "gaps was left out"):
         assert words in notes_of(law)
 
 
@@ -229,7 +250,7 @@ def test_progress_goes_to_standard_error(monkeypatch, capsys):
     [
         ({"x": [1, 2, 3], "y": [1, 4, 9]}, {}, "at least 4"),
         ({"y": [1, 4, 9, 16]}, {}, "No column can explain"),
-        ({"x": [2, 2, 2, 2], "y": [1, 4, 9, 16]}, {}, "x was set aside: it is constant"),
+        ({"x": [2, 2, 2, 2], "y": [1, 4, 9, 16]}, {}, "x was left out: it is constant"),
         (None, {"time_limit": 0}, "time_limit must be a positive"),
         (None, {"time_limit": float("nan")}, "time_limit must be a positive"),
         (None, {"effort": "high"}, "effort must be a positive"),

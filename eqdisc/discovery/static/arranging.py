@@ -11,6 +11,8 @@ from .tree import (
     Factor,
     Sum,
     Term,
+    calls,
+    factors_of,
     lone_variable,
     spliced,
     variables_of,
@@ -20,7 +22,25 @@ from .tree import (
 
 
 def arranged(fit: Fit, space: Space) -> Sum:
-    return _sum(_with_ones(fit, space), space)
+    return _multiplied_out(_sum(_with_ones(fit, space), space))
+
+
+def _multiplied_out(model: Sum) -> Sum:
+    """Take a monomial into the bracket beside it, if variables then cancel."""
+    (term, *others), inner = model, [call for _, call in calls(model[0])]
+    if others or len(inner) != 1 or inner[0].function:
+        return model
+    outside = [factor for factor in term.factors if factor != Factor(inner[0])]
+    if (
+        any(f.fitted or f.base == inner[0] for f in outside)
+        or sum(not t.fitted for t in inner[0].terms) > 1
+    ):
+        return model
+    terms = [part.times(scale=term.coefficient) for part in inner[0].terms]
+    for base, power, _ in outside:
+        terms = [_times_power(part, base, power) for part in terms]
+    shorter = len(list(factors_of(tuple(terms)))) < len(list(factors_of(model))) - 1
+    return tuple(terms) if shorter else model
 
 
 def _with_ones(fit: Fit, space: Space) -> Sum:
@@ -52,6 +72,8 @@ def _term(term: Term, space: Space) -> Term:
         if isinstance(base, Call) and term.fitted and not fitted:
             if base.function == "log" and power == 1:
                 result = _upright_logarithm(result, base.terms)
+            elif base.function in ("sin", "cos") and power == 1:
+                result = _forward_wave(result, base)
             elif base.function == BRACKET and len(base.terms) > 1:
                 result = _plain_bracket(result, base.terms, space)
     return result
@@ -73,14 +95,28 @@ def _upright_logarithm(term: Term, argument: Sum) -> Term:
     return _with_last(term, "log", (Term(1 / first.coefficient, inverse, first.fitted),), -1.0)
 
 
+def _forward_wave(term: Term, wave: Call) -> Term:
+    """Give a wave with a phase a positive frequency and amplitude, and a phase within ±π."""
+    offset, *rest = wave.terms
+    if offset.factors or not offset.fitted or len(rest) != 1:
+        return term
+    direction = math.copysign(1.0, rest[0].coefficient)
+    sign = math.copysign(1.0, term.coefficient)
+    flipped = sign * (direction if wave.function == "sin" else 1.0) < 0
+    phase = math.remainder(direction * offset.coefficient + math.pi * flipped, 2 * math.pi)
+    forward = rest[0]._replace(coefficient=abs(rest[0].coefficient))
+    return _with_last(term, wave.function, (Term(phase), forward), sign)
+
+
 def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
     """Prefer x/(K + x) to 1/(1 + K/x), T − b to 1 − c·T, and a − b to −(b − a)."""
     power, scale, outside = term.factors[-1].power, 1.0, []
     has_offset = not all(inner.factors for inner in terms)
     if has_offset and sum(not inner.fitted for inner in terms) == 1:
-        powers = filter(None, map(lone_variable, terms)) if power < 0 else ()
+        powers = filter(None, map(lone_variable, terms))
         for variable, exponent in [pair for pair in powers if pair[1] < 0][:1]:
-            if space.never_negative[variable]:
+            cancels = Factor(variable, -power * exponent) in term.factors
+            if space.never_negative[variable] and (power < 0 or cancels):
                 terms = tuple(_times_power(inner, variable, -exponent) for inner in terms)
                 outside = [Factor(variable, power * exponent)]
         lone = [inner for inner in terms if (own := lone_variable(inner)) and own[1] > 0]
@@ -94,7 +130,7 @@ def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
     return _with_last(term, BRACKET, terms, scale, *outside)
 
 
-def _times_power(term: Term, variable: int, power: float) -> Term:
+def _times_power(term: Term, variable: int | Call, power: float) -> Term:
     own = [f for f in term.factors if f.base == variable and not f.fitted]
     power += sum(factor.power for factor in own)
     others = tuple(factor for factor in term.factors if factor not in own)

@@ -14,6 +14,7 @@ from .pool import Candidate, Pool
 from .proposals import Proposal
 from .refine import refine
 from .sample import Sample
+from .series import resummed
 from .tree import Sum, is_rational
 from .vocabulary import Vocabulary
 
@@ -76,6 +77,9 @@ class Exploration:
         for candidate in [] if self._exact() else self._within(plainest + 25, 5.0)[:8]:
             if fit := refine(candidate.model, self.pool.sample, steps=0):
                 self.pool.consider(edits.relaxed_model(fit, space, range(len(space.dimensions))))
+        for candidate in [] if self._exact() else self.pool.ranked(12.0)[:6]:
+            for model in resummed(candidate.model):
+                self.pool.consider(model, 0.1 * candidate.squares)
         # The last turns admit no candidate but an exact one.
         for allowance in (*allowances, -math.inf, -math.inf):
             choices = self._exact() or self._within(plainest + allowance, 12.0)

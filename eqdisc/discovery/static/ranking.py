@@ -21,6 +21,7 @@ from .tree import Sum, Term, is_rational, variables_of
 
 _KEPT = 10
 _FEW_ROWS = 25
+_OFFSET_ALLOWANCE = 4.0
 _RELEVANCE_COST = 2.0
 """For each column used. A column that hardly varies could otherwise stand in for a constant."""
 _MOST_OUTLIERS = 200
@@ -41,8 +42,11 @@ class Law(NamedTuple):
         nats, constants = self.candidate.complexity
         nats += _RELEVANCE_COST * len(variables_of(self.candidate.model))
         # On few rows a systematic error looks like one more term, so structure counts extra there.
-        caution = 1 + _FEW_ROWS / (_FEW_ROWS + len(self.fit.sample))
-        return caution * nats + self.fit.sample.length(self.fit.squares, constants) - self.saving
+        # An offset is the exception: it is what most instruments add.
+        has_offset = len(self.fit.model) > 1 and not self.fit.model[0].factors
+        caution = _FEW_ROWS / (_FEW_ROWS + len(self.fit.sample))
+        nats += caution * (nats - _OFFSET_ALLOWANCE * has_offset)
+        return nats + self.fit.sample.length(self.fit.squares, constants) - self.saving
 
     def tempered_length(self, evidence: float) -> float:
         return self.candidate.tempered_length(evidence, self.fit.sample.rounding)

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.data import Dataset
+from eqdisc.data import Dataset, without_bookkeeping
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Response, Rows, Weighting, input_columns, listed
 from eqdisc.solvers.beam import orthonormal_rows
@@ -115,14 +115,18 @@ def _offered(
         if shared := [name for name in names if name in response.column_units]:
             raise EqdiscError(f"{shared[0]!r} is the target, so it cannot be among the inputs.")
         return names, []
-    names = input_columns(data, [*response.column_units, *weighting.columns(data)])
+    spoken_for = [*response.column_units, *weighting.columns(data)]
+    names, notes = without_bookkeeping(
+        data, input_columns(data, spoken_for), list(response.column_units)
+    )
     measured = data.complete(list(response.column_units))
     present = {name: ~np.isnan(measured.values(name)) for name in names}
     sparse = []
     while present and np.all(list(present.values()), axis=0).sum() < 0.6 * len(measured):
         sparse.append(min(present, key=lambda name: present[name].sum()))
         del present[sparse[-1]]
-    return list(present), [f"{name} was set aside: it lacks too many values." for name in sparse]
+    gaps = (f"{name} was left out: it lacks too many values." for name in sparse)
+    return list(present), [*notes, *gaps]
 
 
 def _set_aside_useless(
@@ -142,7 +146,7 @@ def _set_aside_useless(
             reasons[name] = f"duplicates the target {response.name}"
         if name in reasons:
             del columns[name]
-    return [f"{name} was set aside: it {reason}." for name, reason in reasons.items()]
+    return [f"{name} was left out: it {reason}." for name, reason in reasons.items()]
 
 
 def _is_copy(values: Floats, original: Floats, scaled: bool) -> bool:
