@@ -68,9 +68,10 @@ class Answer:
             try:
                 form, starts, references = formula_of(law.fit, self.table)
                 target = response.left.expr or response.name
-                equation = fit_formula(
-                    data, target, form, starts, constants=references, search=False, **options
-                )
+                with np.errstate(all="ignore"):
+                    equation = fit_formula(
+                        data, target, form, starts, constants=references, search=False, **options
+                    )
             except (EqdiscError, ArithmeticError):
                 if not variables_of(law.fit.model):
                     raise

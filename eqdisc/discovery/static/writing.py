@@ -136,8 +136,9 @@ class _Writer:
         own = self._unit(term.factors)
         try:
             conversion_factor(own, unit)
-            # A target in percent is written in percent.
-            needed = unit if own == ONE and term.fitted and not unit.is_angle else ONE
+            # A percentage is written in percent, and an offset to an angle in radians.
+            takes_unit = own == ONE and term.fitted and not (unit.is_angle and term.factors)
+            needed = unit if takes_unit else ONE
         except EqdiscError:  # The dimensions differ, or one side counts cycles and one radians.
             needed = unit / own
         is_fitted = term.fitted or needed != ONE or not math.isclose(value, 1.0)
