@@ -194,7 +194,7 @@ class _Reader:
             raise EqdiscError(f"{name!r} is not a variable of the library.{hint}")
         if not names_in(value) <= self._numbers.keys():
             raise EqdiscError(f"The point must give {name} as a number or a quantity.")
-        recorded, working = self._context.recorded[name], self._units[name]
+        recorded, working = self._context.recorded[name], self._bound.units[name]
         if value.is_number:
             return value if recorded == working else exact(convert(float(value), recorded, working))
         return substitute(self._localise.in_unit(value, working), self._numbers)

@@ -12,6 +12,7 @@ from eqdisc.terms import Parser, Token, symbol
 from eqdisc.units import Unit, parse_unit
 
 _RELATIONS = ("=", "<=", ">=", "<", ">")
+_OPENS_A_UNIT = ("[", "%", "°", "℃", "℉", "1")
 _END_OF_UNIT = re.compile(r"\s[-+*/]\s|[=<>≤≥,]")
 
 
@@ -65,7 +66,7 @@ class _ConstraintParser(Parser):
 
     def number(self, token: Token) -> sp.Expr:
         value = super().number(token)
-        if self.next.kind != "name" and self.next.text not in ("[", "%", "°", "℃", "℉"):
+        if self.next.kind != "name" and self.next.text not in _OPENS_A_UNIT:
             return value
         if self.next.text in self.names and self.next.start == token.end:
             self.fail(f"write the product as {token.text}*{self.next.text}.", token)

@@ -57,6 +57,11 @@ def test_a_fixed_coefficient_with_the_rest_refitted(solver, value):
     assert law.coefficients["1"].error == pytest.approx(np.std(y - 28 * X, ddof=1) / 40**0.5)
 
 
+def test_a_rate_may_be_written_as_one_over_a_unit():
+    law = eq.fit({"t [min]": X, "y": X}, "y", ["t"], constraints=["coef(t) <= 0.01 1/s"])
+    assert numbers(law) == pytest.approx({"t": 0.6})
+
+
 def test_an_active_bound_and_a_contradiction():
     a, b = np.array([1, 1, -1, -1.0]), np.array([1, -1, 1, -1.0])
     arguments = ({"a": a, "b": b, "y": 3 * a - 2 * b}, "y", ["a", "b"], eq.LeastSquares())
