@@ -39,7 +39,7 @@ class Figure(NamedTuple):
 
 
 def drawn(caption: str, draw: Callable[..., object]) -> Figure:
-    """Drawn without pyplot and in the default style, so that the user's session plays no part."""
+    """Drawn without pyplot and in the default style, so that the user's settings play no part."""
     import matplotlib.figure
     import matplotlib.style
 
