@@ -1,7 +1,7 @@
 """`DynamicalSystem`: equations for derivatives or next steps, which can be simulated."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -243,10 +243,12 @@ class DynamicalSystem(System):
                 )
             except SimulationError:
                 return np.full(observed[:count].size, np.inf)
-            return ((states[:, : len(self)] - observed[:count]) / spread).ravel()
+            scaled: Floats = (states[:, : len(self)] - observed[:count]) / spread
+            return scaled.ravel()
 
         # A few rows first: over many, a chaotic system gives the fit no slope to follow.
         shift = np.ones(len(start))
         for count in sorted({_FEWEST_START_ROWS, rows}):
-            shift = refine(lambda s, n=count: misses(s, n), shift, steps=8, tolerance=1e-8).values  # type: ignore[misc]
-        return start + (shift - 1) * scales
+            shift = refine(partial(misses, count=count), shift, steps=8, tolerance=1e-8).values
+        fitted: Floats = start + (shift - 1) * scales
+        return fitted

@@ -88,7 +88,7 @@ def signal(given: Any, times: Floats | None, unit: Unit, name: str) -> Signal:
     order = np.argsort(times)
     times, values = times[order], values[order]
     if is_held(values):
-        return lambda time: float(values[max(times.searchsorted(time, "right") - 1, 0)])
+        return lambda time: float(values[max(int(times.searchsorted(time, "right")) - 1, 0)])
     from scipy.interpolate import Akima1DInterpolator
 
     # Akima's curve is accurate on smooth inputs and does not ring around sharp changes.

@@ -6,7 +6,7 @@ single point. These closures work on Python floats, and no source text is ever g
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -75,7 +75,7 @@ def _call(expr: sp.Expr, places: Mapping[str, int]) -> PointFunction:
 def _scalar_version(expr: sp.Expr) -> Callable[..., float]:
     function = BY_HEAD[expr.func]
     builtin = {"abs": abs, "max": max, "min": min, "heaviside": _heaviside}.get(function.name)
-    numeric = builtin or getattr(math, function.ufunc_name, None) or function.ufunc
+    numeric: Any = builtin or getattr(math, function.ufunc_name, None) or function.ufunc
     if function.reciprocal:
         return lambda value: 1 / float(numeric(value))
     return lambda *values: float(numeric(*values))

@@ -171,7 +171,7 @@ def _dominating_rows(
             start = min(max(place - _NEIGHBOURS // 2, 0), max(len(rows) - _NEIGHBOURS, 0))
             nearby = robust_deviation(scores[order[start : start + _NEIGHBOURS]])
             wild[order[place]] = scores[order[place]] > limit * nearby
-    share = residuals[wild] @ residuals[wild] / (residuals @ residuals)
+    share = float(residuals[wild] @ residuals[wild] / (residuals @ residuals))
     if share > 0.3 and wild.sum() <= min(len(rows) / 4, _MOST_EXAMINED):
         return [
             f"{DOMINATED}: {listed_rows(rows.numbers[wild])} of {len(rows):,} "

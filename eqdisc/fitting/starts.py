@@ -40,7 +40,8 @@ def trial_values(
     for wave in (call for expr in expressions for call in expr.atoms(sp.sin, sp.cos)):
         trials.append(_frequencies(name, wave.args[0], columns, values))
     distinct: Floats = np.unique(np.concatenate(trials))
-    return np.flip(distinct[np.isfinite(distinct) & (distinct != 0)])
+    usable: Floats = distinct[np.isfinite(distinct) & (distinct != 0)][::-1]
+    return usable
 
 
 def _neighbours(

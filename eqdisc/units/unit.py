@@ -129,7 +129,7 @@ class Unit:
         cancels = self.dimension.is_dimensionless and math.isclose(self.scale, 1, rel_tol=1e-14)
         if not (self.powers and cancels) or (self.angle and self.counts_cycles):
             return self
-        return named("radian") ** max(self.angle, 0)
+        return named("radian") ** max(self.angle, Fraction(0))
 
     @property
     def counts_cycles(self) -> bool:
