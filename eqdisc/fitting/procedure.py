@@ -27,6 +27,7 @@ from eqdisc.solvers import (
     Solver,
     rivals,
 )
+from eqdisc.solvers.threads import one_thread_pool
 
 Loss: TypeAlias = Literal["squared", "huber", "bisquare"]
 Errors: TypeAlias = Literal["auto", "classical", "robust"]
@@ -95,7 +96,9 @@ class Procedure:
 
     def read(self, source: Source) -> Scan:
         """The one pass over the rows, straight into folds if the solver needs them."""
-        return scan(self.design, source, self.split if self.solver.needs_folds else None, self.seed)
+        split = self.split if self.solver.needs_folds else None
+        with one_thread_pool(len(self.design.bound)):
+            return scan(self.design, source, split, self.seed)
 
     def select(self, source: Source) -> "Selection":
         """Read the rows once and choose the terms, with squared loss and parameters as they are."""
@@ -103,9 +106,10 @@ class Procedure:
 
     def solve(self, found: Scan) -> "Selection":
         """Choose the terms from a scan, which may be of a fold or a resample."""
-        problem, excluded = self.problem(found)
         try:
-            solution = self.solver.solve(problem)
+            with one_thread_pool(len(self.design.bound)):
+                problem, excluded = self.problem(found)
+                solution = self.solver.solve(problem)
         except Infeasible as error:
             raise self.constraints.conflict(error) from None
         return Selection(self, found, problem, solution, excluded)

@@ -28,7 +28,8 @@ def column_norms(matrix: Floats) -> Floats:
     norms = np.sqrt(squares(matrix))
     extreme = (norms < 1e-140) | (norms > 1e140)
     if extreme.any():
-        norms[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
+        with np.errstate(over="ignore"):
+            norms[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
     return norms
 
 

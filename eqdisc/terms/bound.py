@@ -157,7 +157,7 @@ def in_table_units(
     """
     value, unit = measure[0], measure[1] or ONE
     working = unit.working
-    if not unit.dimension.is_dimensionless:
+    if not unit.dimension.is_dimensionless and working not in column_units:
         like = (u for u in column_units if (u.dimension, u.angle) == (unit.dimension, unit.angle))
         other = next(like, working)
         converted = convert(value, unit, other)

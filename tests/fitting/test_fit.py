@@ -3,6 +3,7 @@ import pandas as pd
 import pint
 import pytest
 import sympy as sp
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import eqdisc as eq
 from benchmarks import accuracy
@@ -184,6 +185,17 @@ def test_like_terms_are_printed_as_one():
     law = eq.fit({"x": WIDE, "y": 2 * WIDE}, "y", ["x", "100*x"], eq.Ridge(1e-9))
     assert len(law.coefficients) == 2
     assert law.text(digits=6) == "y = 2.00000*x"
+
+
+def test_a_large_fit_leaves_the_thread_settings_as_they_were():
+    with threadpool_limits(2):
+        before = threadpool_info()
+        eq.fit(
+            dict(zip("abcy", np.random.default_rng(0).random((4, 200)), strict=True)),
+            "y",
+            eq.polynomial(list("abc"), 6),
+        )
+        assert threadpool_info()[: len(before)] == before
 
 
 def test_more_terms_than_rows():
