@@ -3,6 +3,7 @@
 python -m benchmarks.discover feynman --noise 0 0.01 0.1
 python -m benchmarks.discover feynman --no-units
 python -m benchmarks.discover set-aside --noise 0 0.01 0.1
+python -m benchmarks.discover set-aside --noise 0.01 --rows 100 --typos 3
 python -m benchmarks.discover measured
 python -m benchmarks.discover noise
 """
@@ -51,13 +52,17 @@ class Problem:
             name: tuple(self._working(name, np.array(ends))) for name, ends in self.ranges.items()
         }
 
-    def table(self, noise: float, seed: int, rows: int = ROWS) -> eq.Dataset:
+    def table(self, noise: float, seed: int, rows: int = ROWS, typos: int = 0) -> eq.Dataset:
+        """In the first `typos` rows, the target has a slipped decimal point or is -999."""
         generator = np.random.default_rng([seed, zlib.crc32(self.name.encode())])
         columns = {name: generator.uniform(*ends, rows) for name, ends in self.ranges.items()}
         law = sympy.lambdify(sympy.symbols(list(columns)), self.formula, dummify=True)
         exact = law(*(self._working(name, values) for name, values in columns.items()))
         scatter = noise * np.sqrt(np.mean(exact**2)) * generator.standard_normal(rows)
-        return eq.Dataset({**columns, self.target: exact + scatter}, units=self.units)
+        measured = exact + scatter
+        for row in range(typos):
+            measured[row] = generator.choice([10 * measured[row], measured[row] / 10, -999])
+        return eq.Dataset({**columns, self.target: measured}, units=self.units)
 
 
 def _formula(text: str, names: Sequence[str]) -> sympy.Expr:
@@ -85,23 +90,26 @@ def without_units(problem: Problem) -> Problem:
     return replace(problem, units={}, ranges=problem.box)
 
 
-def report_recovery(problems: Sequence[Problem], noise: float, seed: int, limit: float) -> None:
-    times, successes, cut_short = [], 0, 0
+def report_recovery(problems: Sequence[Problem], noise: float, options: argparse.Namespace) -> None:
+    times, successes, cut_short, wronged = [], 0, 0, 0
     for problem in problems:
-        table = problem.table(noise, seed)
+        table = problem.table(noise, options.seed, options.rows, options.typos)
         started = time.process_time()
-        law = eq.discover(table, problem.target, time_limit=limit)
+        law = eq.discover(table, problem.target, time_limit=options.time_limit)
         times.append(time.process_time() - started)
         verdict = recovered(law.expr, problem.formula, problem.box)
         successes += bool(verdict)
         cut_short += any("cut short" in note for note in law.notes)
         outcome = "recovered" if verdict else f"{verdict.reason}: {sympy.N(law.expr, 4)}"
-        print(f"  {problem.name:24} {times[-1]:5.2f} s  {outcome}", flush=True)
+        sound = sum(row >= options.typos for row in law.details.outliers)
+        wronged += sound > 0
+        aside = f"; {sound} sound rows set aside" if sound else ""
+        print(f"  {problem.name:24} {times[-1]:5.2f} s  {outcome}{aside}", flush=True)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
         f"noise {noise:g}: {successes} of {len(problems)} recovered; CPU time median "
         f"{statistics.median(times):.2f} s, longest {max(times):.1f} s; {cut_short} cut short; "
-        f"peak memory {memory:.0f} MB"
+        f"{wronged} with a sound row set aside; peak memory {memory:.0f} MB"
     )
 
 
@@ -142,6 +150,8 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--noise", type=float, nargs="+", default=[0.0])
+    parser.add_argument("--rows", type=int, default=ROWS)
+    parser.add_argument("--typos", type=int, default=0, help="rows with a grossly wrong target")
     parser.add_argument("--no-units", action="store_true")
     parser.add_argument("--only", nargs="+", help="names of the problems to run")
     parser.add_argument("--seed", type=int, default=1)
@@ -158,7 +168,7 @@ def main() -> None:
         if not options.only or problem.name in options.only
     ]
     for noise in options.noise:
-        report_recovery(problems, noise, options.seed, options.time_limit)
+        report_recovery(problems, noise, options)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import eqdisc
-from eqdisc.cli.arguments import given_only, items, option
+from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
 
@@ -26,6 +26,9 @@ class Search:
     sigma: Annotated[
         str | None, option(_PANEL, "The target's error: a column, or such as '0.1 s'.", "SIGMA")
     ] = None
+    keep_outliers: Annotated[
+        bool, switch(_PANEL, "Fit even the rows that are wildly off.", "--keep-outliers")
+    ] = False
     time_limit: Annotated[
         float | None, option(_PANEL, "Return the best so far after this long.", "SECONDS")
     ] = None

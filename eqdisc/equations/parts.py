@@ -98,7 +98,7 @@ class FitDetails:
         proved: Whether no better subset exists; None if no subsets were searched.
         gap: For an unproved search, how much better another subset might still be.
         excluded: Each term that was set aside before the fit, with the reason.
-        outliers: The positions, from 0, of the rows that a robust loss set aside.
+        outliers: The positions, from 0, of the rows that a robust loss or `discover` set aside.
         origins: For each column of timestamps, the instant that its seconds count from.
         constraint_cost: The squared error with the constraints, over that without them.
     """

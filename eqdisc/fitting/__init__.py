@@ -12,6 +12,7 @@ from eqdisc.fitting.notes import (
     dropped_notes,
     excluded_notes,
     listed,
+    outlier_note,
     tie_note,
 )
 from eqdisc.fitting.planning import (
@@ -27,6 +28,7 @@ from eqdisc.fitting.planning import (
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.residuals import residual_review, smooth_pattern
 from eqdisc.fitting.response import Response
+from eqdisc.fitting.robust import robust_deviation
 from eqdisc.fitting.rows import Rows, no_rows_error
 from eqdisc.fitting.scan import Scan
 from eqdisc.fitting.splits import Split
@@ -67,9 +69,11 @@ __all__ = [
     "listed",
     "needs_reselection",
     "no_rows_error",
+    "outlier_note",
     "plan",
     "reselect",
     "residual_review",
+    "robust_deviation",
     "run",
     "selections",
     "smooth_pattern",

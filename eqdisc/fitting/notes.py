@@ -33,6 +33,10 @@ def dropped_notes(dropped: int, used: int) -> list[str]:
     return [f"{dropped:,} {verb} dropped; {used:,} were used."] if dropped else []
 
 
+def outlier_note(positions: Sequence[int]) -> str:
+    return f"Outliers were set aside, and are not in the metrics: {listed_rows(positions)}."
+
+
 def excluded_notes(excluded: Mapping[str, str]) -> list[str]:
     by_reason = defaultdict(list)
     for term, reason in excluded.items():

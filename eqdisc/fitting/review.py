@@ -116,10 +116,7 @@ def _selection_notes(selection: Selection, response: int, law: Equation) -> list
             "squares on these terms, and leave that bias out."
         )
     if details.outliers:
-        notes.append(
-            "Outliers were set aside, and are not in the metrics: "
-            f"{say.listed_rows(details.outliers)}."
-        )
+        notes.append(say.outlier_note(details.outliers))
     if noisy := [name for name in procedure.input_errors if name in law.variables]:
         notes.append(
             f"The coefficients are corrected for the declared error of {say.listed(noisy)}. "

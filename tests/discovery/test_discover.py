@@ -132,7 +132,7 @@ def test_no_term_is_added_to_reach_one_outlier():
     x = np.linspace(1, 5, 20)
     y = 3 * x**2 + 0.05 * np.random.default_rng(0).normal(size=20)
     y[0] += 2
-    law = eq.discover({"x": x, "y": y}, "y", effort=0.3)
+    law = eq.discover({"x": x, "y": y}, "y", effort=0.3, keep_outliers=True)
     assert list(law.coefficients) == [sp.Symbol("x") ** 2]
     assert "dominate" in notes_of(law)
 

@@ -5,22 +5,23 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.equations import Equation, Review
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import fit_formula, listed
+from eqdisc.fitting import fit_formula, listed, outlier_note
 from eqdisc.terms import text_of
 
+from .outliers import outliers_of
 from .ranking import Law, beats_chance, front, independent_rows
 from .recognition import recognise
-from .scatter import ADDITIVE, pattern_of, scatter_weights
+from .scatter import ADDITIVE, pattern_of
 from .search import Outcome
 from .table import Table, standardised
-from .tree import evaluate, is_rational, variables_of
+from .tree import is_rational, variables_of
 from .writing import formula_of
 
 _ENTANGLED = 3e-3
@@ -32,38 +33,59 @@ _RIVAL_MARGIN = 3.0
 """In nats: odds of 20 to 1."""
 
 
+class _RowUse(NamedTuple):
+    weights: Floats | None
+    outliers: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Answer:
     table: Table
     outcome: Outcome
     sigma: Any
+    keep_outliers: bool
 
     def equation(self) -> Equation:
-        ranking = self.outcome.ranking
-        evidence = independent_rows(ranking.laws[0])
-        laws = sorted(ranking.laws, key=lambda law: round(law.length(evidence), 6))
-        if lawless := not beats_chance(laws[0]):
-            laws.sort(key=lambda law: bool(variables_of(law.fit.model)))
-        best, equation = next(self._fitted(laws, weighted=not lawless))
+        laws, evidence, lawless = self._laws, self._evidence, self._is_lawless
+        if lawless:
+            laws = sorted(laws, key=lambda law: bool(variables_of(law.fit.model)))
+        best, equation = next(self._fitted(laws))
+        outliers = self._row_use.outliers
         with np.errstate(all="ignore"):
             recognised, recognised_notes = (None, []) if lawless else recognise(equation)
 
         def review() -> Review:
             others = list(self._fitted(_alternatives(best, laws, evidence)))
-            notes = [*self._verdict(best, lawless, evidence), *self.table.notes, *recognised_notes]
+            notes = [*self._verdict(best), *_outlier_notes(outliers), *self.table.notes]
             if not lawless:
+                notes += recognised_notes
                 notes += _rival_notes(best, others, evidence)
                 notes += [*self._entanglement_notes(best), *self._scatter_notes()]
             alternatives = tuple(other for _, other in others)
             return Review((*notes, *equation.notes), alternatives, equation.missing_term)
 
-        details = equation.details and replace(equation.details, solver="discover")
+        details = equation.details and replace(
+            equation.details, solver="discover", outliers=outliers
+        )
         return equation.replace(review=review, recognised=recognised, details=details)
 
-    def _fitted(self, laws: Sequence[Law], weighted: bool = True) -> Iterator[tuple[Law, Equation]]:
+    @cached_property
+    def _evidence(self) -> float:
+        return independent_rows(self.outcome.ranking.laws[0])
+
+    @cached_property
+    def _laws(self) -> list[Law]:
+        laws = self.outcome.ranking.laws
+        return sorted(laws, key=lambda law: round(law.length(self._evidence), 6))
+
+    @cached_property
+    def _is_lawless(self) -> bool:
+        return not beats_chance(self._laws[0])
+
+    def _fitted(self, laws: Sequence[Law]) -> Iterator[tuple[Law, Equation]]:
         """The laws that are defined on every row, including rows that the search did not see."""
         data, response = self.table.data, self.table.response
-        options = {"sigma": self.sigma, "weights": self._weights if weighted else None}
+        options = {"sigma": self.sigma, "weights": self._row_use.weights}
         for law in laws:
             try:
                 form, starts, references = formula_of(law.fit, self.table)
@@ -79,32 +101,44 @@ class Answer:
                 yield law, equation
 
     @cached_property
-    def _weights(self) -> Floats | None:
-        """For every row of the table, if the scatter grows with the target."""
-        ranking = self.outcome.ranking
-        if ranking.floor == ADDITIVE or ranking.laws[0].is_exact:
-            return None
+    def _row_use(self) -> _RowUse:
+        """Decided on every row of the table, as the search may have seen only some."""
+        ranking, data = self.outcome.ranking, self.table.data
+        model, weights = ranking.laws[0].fit.model, np.ones(len(data))
+        is_complete, sample = self.table.every_row(variables_of(model))
+        is_outlier = np.isin(data.row_numbers, self.table.numbers[self.outcome.outliers])
         with np.errstate(all="ignore"):
-            prediction = evaluate(ranking.laws[0].fit.model, self.table.inputs_of_every_row())
-            known = np.isfinite(prediction) & (np.hypot(prediction, ranking.floor) > 0)
-            prediction[~known] = np.median(prediction[known])
-            return scatter_weights(prediction, ranking.floor) ** 2
+            if self._is_uneven:
+                sample = ranking.weighted(sample, model)
+                weights[is_complete] = sample.weights**2
+            if not self.keep_outliers and len(sample) > len(self.table.sample):
+                is_unseen = ~np.isin(data.row_numbers[is_complete], self.table.numbers)
+                is_outlier[is_complete] |= is_unseen & outliers_of(model, sample)
+        if not (self._is_uneven or is_outlier.any()):
+            return _RowUse(None, ())
+        return _RowUse(weights * ~is_outlier, tuple(data.row_numbers[is_outlier].tolist()))
+
+    @property
+    def _is_uneven(self) -> bool:
+        ranking = self.outcome.ranking
+        return not (ranking.floor == ADDITIVE or ranking.laws[0].is_exact or self._is_lawless)
 
     def _leaves_pattern(self, law: Law) -> bool:
         with np.errstate(all="ignore"):
             pattern = pattern_of([law.fit], self.table.space, sorted(variables_of(law.fit.model)))
         return not law.is_exact and pattern.is_real and pattern.share > _NOTABLE_SHARE
 
-    def _verdict(self, best: Law, lawless: bool, evidence: float) -> Iterator[str]:
+    def _verdict(self, best: Law) -> Iterator[str]:
         name = self.table.response.name
-        if lawless and best.is_exact:
-            yield f"{name} is the same on every row, so there is nothing to explain."
-        elif lawless:
+        if self._is_lawless and best.is_exact:
+            rows = "every row but the outliers" if self._row_use.outliers else "every row"
+            yield f"{name} is the same on {rows}, so there is nothing to explain."
+        elif self._is_lawless:
             yield (
                 f"No law was found: nothing that was tried explains {name} better than chance "
                 "would. The equation is only its mean."
             )
-        elif evidence < math.inf or self._leaves_pattern(best):
+        elif self._evidence < math.inf or self._leaves_pattern(best):
             yield (
                 "This is only an approximation, or the errors drift: the residuals leave a "
                 "pattern. Longer and closer fits, if any, are among the alternatives."
@@ -134,9 +168,14 @@ class Answer:
                 return
 
     def _scatter_notes(self) -> Iterator[str]:
-        if self._weights is not None:
+        if self._is_uneven:
             name = self.table.response.name
             yield f"The scatter grows with the size of {name}, and the rows were weighted for that."
+
+
+def _outlier_notes(outliers: Sequence[int]) -> Iterator[str]:
+    if outliers:
+        yield f"{outlier_note(outliers)} If they are real, search again with keep_outliers=True."
 
 
 def _determining(variable: int, table: Table) -> list[int]:

@@ -24,6 +24,7 @@ def discover(
     inputs: Sequence[str] | None = None,
     functions: Iterable[str] | None = None,
     sigma: Any = None,
+    keep_outliers: bool = False,
     time_limit: float | None = 60.0,
     effort: float = 1.0,
     seed: int = 0,
@@ -40,6 +41,8 @@ def discover(
         functions: The functions that it may use, of exp, log, sin, cos, tanh, cosh, sinh, asin,
             acos, atan and sqrt, which stands for all fractional and fitted powers.
         sigma: The standard deviation of the target: a column's name, one value, or one a row.
+        keep_outliers: Whether to fit every row. By default, lone rows that are so far off as to
+            dominate the error are set aside, and named in the notes.
         time_limit: A cap in seconds on the search, which then returns its best so far and says so.
         effort: How long to go on while no law is exact, as a multiple of the usual few seconds.
         seed: Chooses the rows on which candidates are screened.
@@ -59,9 +62,9 @@ def discover(
     weighting = Weighting.of(dataset, response.recorded, sigma, None)
     table = prepare(dataset, response, inputs, weighting, _allowed(functions))
     with progress_bar(response.name, progress) as report:
-        settings = Settings(limit, effort, seed, sigma is not None, report)
+        settings = Settings(limit, effort, seed, sigma is not None, keep_outliers, report)
         outcome = search(table.space, table.sample, settings)
-    return Answer(table, outcome, sigma).equation()
+    return Answer(table, outcome, sigma, keep_outliers).equation()
 
 
 def _positive(option: str, value: object, example: str) -> float:

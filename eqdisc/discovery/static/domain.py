@@ -11,6 +11,8 @@ _ROWS = 300
 _STEPS = np.linspace(0.0, 1.0, 9)[1:-1]
 _TOWERING = 30.0
 """How many times the largest observed value a prediction between two rows may be."""
+_JUMP = 0.01
+"""The share of a typical value by which a model may change across a zero of a divisor."""
 
 
 class Gaps:
@@ -33,13 +35,13 @@ class Gaps:
         if np.mean(~self._is_tame(model, self._between)) > 0.01 * (len(self._between) > 1):
             return False
         divisors = (f.base for f in factors_of(model) if f.power < 0 and isinstance(f.base, Call))
-        return all(self._is_tame(model, self._near_zeros(divisor)).all() for divisor in divisors)
+        return not any(self._has_pole(model, divisor) for divisor in divisors)
 
     def _is_tame(self, model: Sum, points: Floats) -> Flags:
         return np.abs(evaluate(model, points)) <= self._ceiling
 
-    def _near_zeros(self, divisor: Call) -> Floats:
-        """Points at which a divisor nearly vanishes. A zero of the numerator may yet cancel it."""
+    def _has_pole(self, model: Sum, divisor: Call) -> bool:
+        """Whether the model jumps where a divisor vanishes, as it does unless the zero cancels."""
         inputs = self._sample.inputs
         values = base_values(divisor, inputs)
         order = np.argsort(values)
@@ -51,4 +53,5 @@ class Gaps:
             middle = (below + above) / 2
             negative = base_values(divisor, middle) < 0
             below, above = np.where(negative, middle, below), np.where(negative, above, middle)
-        return below
+        jumps = np.abs(evaluate(model, above) - evaluate(model, below))
+        return not (jumps <= _JUMP * np.median(np.abs(self._sample.target))).all()

@@ -17,7 +17,7 @@ from .refine import Fit, refine
 from .sample import Sample
 from .scatter import ADDITIVE, scatter_floor, scatter_weights
 from .space import Space
-from .tree import Sum, Term, is_rational, variables_of
+from .tree import Sum, Term, evaluate, is_rational, variables_of
 
 _KEPT = 10
 _FEW_ROWS = 25
@@ -25,6 +25,8 @@ _OFFSET_ALLOWANCE = 4.0
 _RELEVANCE_COST = 2.0
 """For each column used. A column that hardly varies could otherwise stand in for a constant."""
 _MOST_OUTLIERS = 200
+_RUNAWAY = 1e150
+"""A constant that has run off so far, as c can in log(c*x), has no variance in float64."""
 _CHANCE_MARGIN = 0.7
 _FEWEST_INDEPENDENT_ROWS = 6.0
 
@@ -83,6 +85,15 @@ class Ranking:
         self.floor, self.sample = floor, replace(self.sample, weights=weights)
         return True
 
+    def weighted(self, sample: Sample, model: Sum) -> Sample:
+        """Other rows, under the scatter that was found for these."""
+        if self.floor == ADDITIVE:
+            return sample
+        prediction = evaluate(model, sample.inputs)
+        known = np.isfinite(prediction) & (np.hypot(prediction, self.floor) > 0)
+        prediction[~known] = np.median(prediction[known])
+        return replace(sample, weights=scatter_weights(prediction, self.floor))
+
     def add(self, models: Iterable[Sum]) -> None:
         self._rank(models)
         if not self.laws[0].is_exact and self.weigh(self.laws[0].fit.prediction):
@@ -110,7 +121,7 @@ class Ranking:
 
     def _law(self, candidate: Candidate) -> Law | None:
         fit = refine(candidate.model, self.sample, steps=0)
-        if fit is None:
+        if fit is None or np.abs(fit.values).max(initial=0.0) > _RUNAWAY:
             return None
         plain = sum(match.saving for match in plain_coefficients(fit, self._space))
         return Law(fit, candidate, plain + _outlier_saving(fit))
@@ -122,15 +133,25 @@ def _outlier_saving(fit: Fit) -> float:
     A term that serves only to reach an outlier costs more than that, and so is not chosen.
     """
     sample, constants = fit.sample, len(fit.values)
-    most = min((len(sample) - constants) // 10, _MOST_OUTLIERS)
-    if not most or fit.squares <= sample.rounding:
+    if fit.squares <= sample.rounding:
         return 0.0
+    most = min((len(sample) - constants) // 10, _MOST_OUTLIERS)
     left = fit.squares - np.cumsum(np.sort(fit.residual**2)[::-1][:most])
+    choices = [*enumerate(left[left > 1e-6 * fit.squares].tolist(), start=1)]
     lengths = [
         sample.length(squares, constants + count) + count * (math.log(len(sample) / count) + 3)
-        for count, squares in enumerate(left[left > 1e-6 * fit.squares].tolist(), start=1)
+        for count, squares in [*choices, (1, _without_worst_row(fit))]
     ]
-    return max(sample.length(fit.squares, constants) - min(lengths, default=math.inf), 0.0)
+    return max(sample.length(fit.squares, constants) - min(lengths), 0.0)
+
+
+def _without_worst_row(fit: Fit) -> float:
+    """The sum of squares once a row that holds most of it no longer drags the constants."""
+    worst = int(np.abs(fit.residual).argmax())
+    if fit.residual[worst] ** 2 < fit.squares / 2 or len(fit.sample) < len(fit.values) + 8:
+        return fit.squares
+    others = refine(fit.model, fit.sample.take(np.arange(len(fit.sample)) != worst))
+    return others.squares if others else fit.squares
 
 
 def _worth_keeping(ranked: Sequence[Candidate], count: int) -> list[Candidate]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eqdisc.arrays import Floats, Indices
+from eqdisc.arrays import Flags, Floats, Indices
 
 from .program import Columns
 
@@ -26,11 +26,13 @@ class Sample:
     """The number of rows for which these stand, if they summarise more."""
     unexplained: float = 0.0
     """The sum of squares that was smoothed away in summarising."""
+    resolution: float = 0.0
+    """The step of the last digit to which the target was recorded."""
 
     def __len__(self) -> int:
         return len(self.target)
 
-    def take(self, rows: Indices) -> "Sample":
+    def take(self, rows: Indices | Flags) -> "Sample":
         return Sample(self.inputs[:, rows], self.target[rows], self.weights[rows])
 
     @cached_property

@@ -56,20 +56,30 @@ class Pattern(NamedTuple):
         return self.share * rows > min(2 * size + 20, (size + 2 * rows) / 3 + 2)
 
 
-def pattern_of(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> Pattern:
-    """For the first of `fits`, along low-order trends and the slopes of all the fits."""
-    best = fits[0]
-    sample = best.sample
+def axes_of(sample: Sample, space: Space) -> Floats:
+    """The inputs, or the logarithms of the positive ones, standardised."""
     axes = np.where(space.positive[:, None], sample.columns.logs, sample.inputs)
-    axes = (axes - axes.mean(axis=1, keepdims=True)) / axes.std(axis=1, keepdims=True)
+    spreads = axes.std(axis=1, keepdims=True)
+    return np.asarray((axes - axes.mean(axis=1, keepdims=True)) / np.where(spreads, spreads, 1.0))
+
+
+def monomials(axes: Floats, variables: Sequence[int], count: int) -> list[Floats]:
+    """The first few products of some axes, by degree."""
     products = (
         combination
         for degree in range(7)
         for combination in itertools.combinations_with_replacement(variables, degree)
     )
-    level = sample.weights * best.prediction
+    return [axes[list(product)].prod(axis=0) for product in itertools.islice(products, count)]
+
+
+def pattern_of(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> Pattern:
+    """For the first of `fits`, along low-order trends and the slopes of all the fits."""
+    best = fits[0]
+    sample = best.sample
+    axes, level = axes_of(sample, space), sample.weights * best.prediction
     count = min(_MOST_TRENDS, len(sample) // 5)
-    trends = [level * axes[list(p)].prod(axis=0) for p in itertools.islice(products, count)]
+    trends = [level * monomial for monomial in monomials(axes, variables, count)]
     slopes = (fit.jacobian for fit in fits)
     rows = np.vstack([sample.weights, sample.weights * axes, level * axes, *trends, *slopes])
     span = orthonormal_rows(finite(rows))

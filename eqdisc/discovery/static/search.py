@@ -8,19 +8,22 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
+
+from eqdisc.arrays import Flags
 
 from . import edits, seeds
 from .budget import Budget, OutOfTime, OutOfWork
 from .exploration import Exploration, is_conclusive
-from .ranking import Law, Ranking, independent_rows
+from .outliers import explained_by, outliers_of, suspects
+from .ranking import Law, Ranking, front, independent_rows
 from .refine import Fit, refine
 from .sample import Sample
 from .scatter import condensed, pattern_of
 from .space import Space
-from .tree import evaluate, variables_of
+from .tree import Sum, evaluate, variables_of
 from .vocabulary import Vocabulary, groups_of
 
 _ROWS = 256
@@ -28,7 +31,11 @@ _MOST_ROUNDS = 6
 _WORK = 46_000
 """In units of about what it takes to fit one term."""
 _MOST_LEARNED = 16
+_MOST_ASKED = 4
 _SHORT_LAW = 22.0
+
+
+Stop: TypeAlias = Literal["time", "interrupt"]
 
 
 class Round(NamedTuple):
@@ -56,12 +63,15 @@ class Settings:
     seed: int = 0
     known_weights: bool = False
     """Keep the sample's weights, in place of estimating how the scatter varies."""
+    keep_outliers: bool = False
     on_progress: Callable[[float], None] = lambda share: None
 
 
 class Outcome(NamedTuple):
     ranking: Ranking
-    stopped_by: Literal["time", "interrupt"] | None
+    outliers: Flags
+    """The rows of the sample that the ranking leaves out."""
+    stopped_by: Stop | None
 
 
 def search(space: Space, sample: Sample, settings: Settings) -> Outcome:
@@ -74,8 +84,8 @@ def search(space: Space, sample: Sample, settings: Settings) -> Outcome:
             state.confirm(8)
         except (OutOfTime, KeyboardInterrupt) as reason:
             state.confirm(2)
-            return Outcome(state.ranking, "time" if isinstance(reason, OutOfTime) else "interrupt")
-        return Outcome(state.ranking, None)
+            return state.outcome("time" if isinstance(reason, OutOfTime) else "interrupt")
+        return state.outcome(None)
 
 
 class _Search:
@@ -86,7 +96,10 @@ class _Search:
         self._everything = tuple(range(len(sample.inputs)))
         self._edited: dict[bool, set[str]] = {False: set(), True: set()}
         """The shapes already edited, on raw and on condensed samples."""
-        self.ranking = Ranking(space, sample, settings.known_weights)
+        self._whole, self._aside = sample, np.zeros(len(sample), dtype=bool)
+        if not settings.keep_outliers:
+            self._aside = suspects(space, sample)
+        self.ranking = Ranking(space, sample.take(~self._aside), settings.known_weights)
         self._exploration = self._power_law()
 
     def run(self) -> None:
@@ -98,11 +111,41 @@ class _Search:
             if self._best.is_exact and (unchanged or is_conclusive(before, self.ranking.sample)):
                 return
             patterned = self._round(plan)
+            patterned |= self._set_aside(self._suspects())
             self._settings.on_progress(self._budget.share_spent)
             unchanged = unchanged + 1 if self._best.candidate.shape == before.shape else 0
             patience = self._settings.effort * (1 if before.size < _SHORT_LAW else 2)
             if number and not patterned and unchanged >= patience:
                 return
+
+    def outcome(self, stopped_by: Stop | None) -> Outcome:
+        """The ranking, after taking back the suspects that the best law explains."""
+        if self._aside.any():
+            model = self._best.fit.model
+            self._set_aside(self._aside & ~explained_by(model, self._all_rows_for(model)))
+        return Outcome(self.ranking, self._aside, stopped_by)
+
+    def _suspects(self) -> Flags:
+        """Simpler laws are asked too, as the best may have grown a term to reach an outlier."""
+        if self._settings.keep_outliers or self._best.is_exact:
+            return self._aside
+        simpler = [law for law in front(self.ranking.laws) if law.constants < self._best.constants]
+        models = (law.fit.model for law in (self._best, *simpler[:_MOST_ASKED]))
+        found = (outliers_of(model, self._all_rows_for(model)) for model in models)
+        return np.asarray(np.any([self._aside, *found], axis=0))
+
+    def _all_rows_for(self, model: Sum) -> Sample:
+        return self.ranking.weighted(self._whole, model)
+
+    def _set_aside(self, rows: Flags) -> bool:
+        """Rank the laws again without these rows. False if they are the same as before."""
+        if np.array_equal(rows, self._aside):
+            return False
+        models = [law.fit.model for law in self.ranking.laws]
+        ranking = Ranking(self._space, self._whole.take(~rows), self._settings.known_weights)
+        ranking.add([*models, *self._exploration.leaders(8)])
+        self.ranking, self._aside = ranking, rows
+        return True
 
     @property
     def _best(self) -> Law:

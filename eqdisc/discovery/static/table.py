@@ -6,13 +6,13 @@ So units, the order of rows and the names of columns cannot change the answer.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from eqdisc.arrays import Floats, Indices
+from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.data import Dataset, without_bookkeeping
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Response, Rows, Weighting, input_columns, listed
@@ -31,12 +31,15 @@ MOST_INPUTS = 12
 class Table:
     data: Dataset
     response: Response
+    weighting: Weighting
     names: tuple[str, ...]
     """The inputs, in the order of the rows of the sample."""
     base_logs: Mapping[str, float]
     """The logarithm of the size, in SI, of each base unit in which the sample is given."""
     space: Space
     sample: Sample
+    numbers: Indices
+    """The position in the original table of each row of the sample."""
     notes: tuple[str, ...]
 
     @cached_property
@@ -48,11 +51,15 @@ class Table:
         powers = unit.dimension.exponents
         return unit.scale * math.exp(-sum(self.base_logs[base] * power for base, power in powers))
 
-    def inputs_of_every_row(self) -> Floats:
-        values = self.data.working(self.names)
-        return np.array(
-            [values[n] * self.scale(u) for n, u in zip(self.names, self.units, strict=True)]
-        )
+    def every_row(self, variables: Iterable[int]) -> tuple[Flags, Sample]:
+        """Which rows of the data are complete in some inputs, and all those rows as a sample."""
+        needed = [self.names[variable] for variable in variables]
+        rows, used = Rows.of(self.data, needed, [self.response], [self.weighting])
+        values = used.working(self.names)
+        inputs = [values[n] * self.scale(u) for n, u in zip(self.names, self.units, strict=True)]
+        target = rows.observed[0] * self.scale(self.response.unit)
+        sample = Sample(np.array(inputs), target, _weights(rows), resolution=self.sample.resolution)
+        return np.isin(self.data.row_numbers, rows.numbers), sample
 
 
 def prepare(
@@ -63,7 +70,7 @@ def prepare(
     functions: frozenset[str],
 ) -> Table:
     names, notes = _offered(data, response, inputs, weighting)
-    rows, _ = Rows.of(data, names, [response], [weighting])
+    rows, used = Rows.of(data, names, [response], [weighting])
     if len(rows) < FEWEST_ROWS:
         raise EqdiscError(
             f"Finding a law takes at least {FEWEST_ROWS} complete rows, but there are "
@@ -95,15 +102,46 @@ def prepare(
         np.log(np.median(np.abs(q[q != 0]))) if q.any() else 0.0 for q in quantities[:, chosen]
     ]
     base_logs = np.linalg.lstsq(dimensions, typical)[0]
-    quantities = quantities[:, chosen] * np.exp(-dimensions @ base_logs)[:, None]
+    scales = np.exp(-dimensions @ base_logs)
+    quantities = quantities[:, chosen] * scales[:, None]
     low, high = values.min(axis=1), values.max(axis=1)
     one_sign = (low > 0) | (high < 0)
     space = Space(dimensions[:-1], dimensions[-1], low > 0, low >= 0, one_sign, functions)
-    roots = rows.roots[0]
-    weights = np.ones(len(chosen)) if roots is None else roots[chosen] / np.median(roots)
-    sample = Sample(np.ascontiguousarray(quantities[:-1]), quantities[-1].copy(), weights)
+    sample = Sample(
+        np.ascontiguousarray(quantities[:-1]),
+        quantities[-1].copy(),
+        _weights(rows)[chosen],
+        resolution=_last_digit(used.take(chosen), response) * scales[-1],
+    )
     sizes = dict(zip(bases, base_logs.tolist(), strict=True))
-    return Table(data, response, tuple(names), sizes, space, sample, tuple(notes))
+    return Table(
+        data,
+        response,
+        weighting,
+        tuple(names),
+        sizes,
+        space,
+        sample,
+        rows.numbers[chosen],
+        tuple(notes),
+    )
+
+
+def _weights(rows: Rows) -> Floats:
+    roots = rows.roots[0]
+    return np.ones(len(rows)) if roots is None else roots / np.median(roots)
+
+
+def _last_digit(data: Dataset, response: Response) -> float:
+    """The step, in SI, of the last decimal digit that the target was recorded to; else zero."""
+    if response.left.expr is not None:
+        return 0.0
+    values = data.values(response.name)
+    first = math.floor(math.log10(np.median(np.abs(values)) or 1.0))
+    for step in 10.0 ** np.arange(first, first - 9, -1):
+        if np.allclose(values / step, np.round(values / step), rtol=0.0, atol=1e-4):
+            return float(step * response.recorded.scale)
+    return 0.0
 
 
 def _offered(
