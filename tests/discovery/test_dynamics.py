@@ -229,6 +229,38 @@ def test_standard_errors_match_the_scatter_between_experiments():
     assert 0.7 < np.std(scores) < 1.3
 
 
+@pytest.mark.parametrize("states", [["x", "v"], ["x"]])
+@pytest.mark.parametrize(("stiffness", "damping", "frequency"), [(9.0, 0.4, 2.1), (18.7, 0.2, 2.5)])
+def test_a_drive_that_the_state_itself_follows(states, stiffness, damping, frequency):
+    def field(t, s):
+        return [s[1], -stiffness * s[0] - damping * s[1] + 3 * np.sin(frequency * t + 0.8)]
+
+    run = simulated(field, [0.1, 0.0], np.linspace(0, 25, 500), "xv", noise=0.01)
+    law = eq.discover_dynamics(run, states=states)[states[-1]]
+    found = sorted(abs(constant.magnitude) for constant in law.coefficients.values())
+    assert found == pytest.approx([damping, 3, stiffness], rel=0.02)
+
+
+def test_a_drive_that_scales_a_term():
+    def field(t, s):
+        return [s[1], -2 * s[0] - 0.1 * s[1] + 0.7 * s[0] * np.cos(1.9 * t)]
+
+    run = simulated(field, [1.0, 0.0], np.linspace(0, 30, 600), "xv", noise=0.002)
+    law = eq.discover_dynamics(run)["v"]
+    assert len(law.coefficients) == 3
+    assert law.predict({"t": 5, "x": 0.5, "v": 0.2}).m == pytest.approx(
+        field(5, [0.5, 0.2])[1], rel=0.005
+    )
+
+
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_a_random_walk_has_no_law(seed):
+    walk = np.random.default_rng(seed).normal(size=200).cumsum()
+    law = eq.discover_dynamics({"t": np.linspace(0, 10, 200), "x": walk})["x"]
+    assert law.expr == 0
+    assert "No term explains the changes in x" in law.notes[0]
+
+
 def test_a_missing_term_is_admitted():
     run = simulated(pendulum, [3.0, 0.0], np.linspace(0, 10, 200), "aw")
     notes = eq.discover_dynamics(run, "t", ["a", "w"])["w"].notes

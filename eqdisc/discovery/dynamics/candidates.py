@@ -10,14 +10,14 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics import shapes
+from eqdisc.discovery.dynamics.forcing import Forcing
 from eqdisc.discovery.dynamics.model import Factor, Term, variable_term
 from eqdisc.discovery.dynamics.record import Record
-from eqdisc.solvers.nonlinear import linear_part
 
 _MOST_MONOMIALS = 300
 _MOST_PRODUCTS = 200
 _MOST_MULTIPLIERS = 15
-_PEAKS = 4
+_MOST_IN_BASE = 20
 _WAVES = (shapes.SCALED_SINE, shapes.SCALED_COSINE)
 
 
@@ -26,11 +26,13 @@ class Candidates(NamedTuple):
 
     `tiers` are nested lists of terms without inner constants. `seeds` end in a factor whose
     constants are starting values. Once a factor has proved useful, its `relatives` are tried too.
+    `guesses` are whole right-hand sides, to be fitted and trimmed before the search.
     """
 
     tiers: Sequence[Sequence[Term]]
     seeds: Sequence[Term]
     relatives: Callable[[Factor], Sequence[Term]]
+    guesses: Sequence[Sequence[Term]] = ()
 
 
 def monomials(variables: Sequence[int], degree: int, most: int = _MOST_MONOMIALS) -> list[Term]:
@@ -41,7 +43,7 @@ def monomials(variables: Sequence[int], degree: int, most: int = _MOST_MONOMIALS
     return [variable_term(*chosen) for of_degree in powers for chosen in of_degree]
 
 
-def default_candidates(record: Record) -> Candidates:
+def default_candidates(record: Record, equation: int) -> Candidates:
     """Polynomials, then sines and other plain functions, then those with inner constants."""
     roles, states = record.roles, record.smoothed
     variables = [v for v in roles.arguments if np.ptp(states[v]) > record.precision[v]]
@@ -62,14 +64,21 @@ def default_candidates(record: Record) -> Candidates:
     ]
     seeds = [term for v in ordinary for term in _seeds(record, v, linear, multipliers)]
     seeds += _joint_logistics(states, ordinary)
+    guesses: list[list[Term]] = []
     if roles.clock is not None:
         clock = Factor(shapes.VARIABLE, (roles.clock,))
         widest += [(*term, clock) for term in linear] + [(clock, clock)]
-        seeds += _time_seeds(record, roles.clock, linear)
+        forcing = Forcing(record, equation, roles.clock)
+        drives = list(forcing.terms(linear, linear[1:_MOST_MULTIPLIERS]))
+        further = forcing.terms(cubic[:_MOST_IN_BASE])
+        seeds += _time_seeds(record, roles.clock, [*drives, *further], linear)
+        # A drive often pays for itself only along with all the linear terms, or with another drive.
+        guesses = [[*linear, drive] for drive in drives]
+        guesses += [[*linear, *pair] for pair in combinations(drives[:3], 2)]
     widest = [term for term in dict.fromkeys(widest) if not _cancels(term)]
     tiers = [linear, monomials(ordinary, 2), cubic, trigonometric, widest]
     distinct = list({len(tier): tier for tier in tiers}.values())
-    return Candidates(distinct, seeds, partial(_relatives, multipliers))
+    return Candidates(distinct, seeds, partial(_relatives, multipliers), guesses)
 
 
 def _relatives(multipliers: Sequence[Term], factor: Factor) -> list[Term]:
@@ -139,25 +148,14 @@ def _radial_terms(record: Record, variables: Sequence[int]) -> list[Term]:
     ]
 
 
-def _time_seeds(record: Record, clock: int, linear: Sequence[Term]) -> list[Term]:
-    """Decays, and waves at the frequencies that stand out in what low monomials leave."""
-    form, time = record.coarse, record.smoothed[clock]
+def _time_seeds(
+    record: Record, clock: int, drives: Sequence[Term], linear: Sequence[Term]
+) -> list[Term]:
+    """Decays, and waves at the frequencies that the system may be driven at."""
     span = max(np.ptp(stretch.time) for stretch in record.stretches)
     factors = [Factor(shapes.EXPONENTIAL, (clock,), (-rate / span,)) for rate in (1.0, 4.0, 16.0)]
-    ordinary = [variable for variable in record.roles.arguments if variable != clock]
-    columns = form.integral @ record.values(record.smoothed).matrix(monomials(ordinary, 3, 20)).T
-    moments = form.integral @ time / form.duration
-    frequencies = np.arange(1, form.rows * 2) / span
-    for target in record.roles.targets:
-        _, left = linear_part(columns, form.left @ record.smoothed[target])
-        power = np.abs(np.exp(1j * np.outer(frequencies, moments)) @ left)
-        peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])) + 1
-        for peak in peaks[np.argsort(-power[peaks])[:_PEAKS]]:
-            for frequency in frequencies[peak - 1 : peak + 2].tolist():
-                factors += [Factor(shape, (clock,), (frequency,)) for shape in _WAVES]
-                factors += [
-                    Factor(shapes.WAVE, (clock,), (frequency, phase)) for phase in (0.8, 2.4)
-                ]
+    for *_, wave in drives:
+        factors += [wave, *(Factor(shape, (clock,), wave.constants[:1]) for shape in _WAVES)]
     return [
         (*term, factor) for factor in dict.fromkeys(factors) for term in linear[:_MOST_MULTIPLIERS]
     ]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.discovery.dynamics.costs import Costs
 from eqdisc.discovery.dynamics.model import Term, adjustable
 from eqdisc.discovery.dynamics.record import Record
 from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, least_squares
@@ -103,6 +104,25 @@ def unexplained_shares(record: Record, estimate: Estimate) -> dict[int, float]:
         excess = miss / (observed.var() or np.inf) if roles.is_flow else 0.0
         shares[equation] = float(np.sqrt(max(drift, excess)))
     return shares
+
+
+def like_random_walks(record: Record, estimate: Estimate) -> list[int]:
+    """The equations whose trajectories describe their state no better than a random walk does.
+
+    A walk looks smooth enough for some short equation to follow it roughly. But the steps of a walk
+    are smaller than such a miss, while the steps of a true trajectory hold its noise twice.
+    """
+    roles, rows, found = record.roles, int(record.linked.sum()), []
+    if not roles.is_flow or record.tolerance:
+        return []
+    for equation, state in zip(roles.unknown, roles.states, strict=False):
+        observed, terms = record.observed[state], estimate.model[equation].terms
+        nats = Costs(record).model([(equation, terms)])
+        miss = np.mean((observed - estimate.states[state]) ** 2)
+        steps = np.mean(np.diff(observed)[record.linked] ** 2)
+        if terms and miss * np.exp(2 * nats / rows) > steps:
+            found.append(equation)
+    return found
 
 
 def _drift_levels(linear: Linearisation, equation: int, residual: Floats) -> Floats:

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from eqdisc.discovery.dynamics.candidates import monomials
+from eqdisc.discovery.dynamics.costs import Costs
 from eqdisc.discovery.dynamics.layout import Layout
 from eqdisc.discovery.dynamics.library_problem import LibraryProblem
-from eqdisc.discovery.dynamics.misfit import unexplained_shares
+from eqdisc.discovery.dynamics.misfit import like_random_walks, unexplained_shares
+from eqdisc.discovery.dynamics.model import adjustable
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched_equations
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, Runs, names_of
 from eqdisc.discovery.dynamics.record import Record
@@ -29,6 +31,7 @@ _NEEDS_VELOCITY, _NEEDS_TIME = 0.1, 0.01
 _CLEARLY_BETTER = 3.0
 # With fewer rows the noise level is too uncertain to say that anything is unexplained.
 _FEWEST_TO_WIDEN = 25
+_MOST_DRIVES = 2
 
 
 @dataclass(frozen=True)
@@ -79,15 +82,19 @@ class Procedure:
     def searched(self) -> Outcome:
         """The first kind of equation that explains the runs, or else the one that does best."""
         layouts = self._layouts()
-        best = self._search(next(layouts), self._libraries)
+        best = plain = self._search(next(layouts), self._libraries)
         for layout in layouts if best.details.rows >= _FEWEST_TO_WIDEN else ():
-            shares = _unexplained(best)
+            is_curve_fit = layout.order > best.layout.order and _is_curve_fit(best)
+            shares = _unexplained(plain if is_curve_fit else best)
             # A velocity is missing only if no state's rate is explained without one.
             lacks_velocity = best.layout.order == 1 and min(shares) > _NEEDS_VELOCITY
             lacks_time = layout.time_dependent and max(shares) > _NEEDS_TIME
             if lacks_velocity if layout.order > best.layout.order else lacks_time:
                 rival = self._search(layout, self._libraries)
-                if _CLEARLY_BETTER * max(_unexplained(rival)) < max(shares) and _is_resolved(rival):
+                is_better = _explains(rival, shares)
+                if is_better and is_curve_fit:
+                    is_better = _explains(rival, _unexplained(best)) or _cost(rival) < _cost(best)
+                if is_better:
                     best = rival
         if self._libraries is None and is_patchwork(best.record, best.choice):
             return self._shortened(best)
@@ -157,6 +164,27 @@ def _unexplained(outcome: Outcome) -> list[float]:
     return list(unexplained_shares(outcome.record, outcome.choice.fit.estimate).values())
 
 
+def _explains(outcome: Outcome, shares: list[float]) -> bool:
+    """Whether a wider kind of equation removes most of a misfit, and not merely by its freedom."""
+    return (
+        _CLEARLY_BETTER * max(_unexplained(outcome)) < max(shares)
+        and _is_resolved(outcome)
+        and not like_random_walks(outcome.record, outcome.choice.fit.estimate)
+    )
+
+
+def _is_curve_fit(outcome: Outcome) -> bool:
+    """Enough waves in time follow any oscillation, and would hide that a velocity is missing."""
+    clock, model = outcome.record.roles.clock, outcome.choice.fit.estimate.model
+    waves = [[f for f in adjustable(side.terms) if clock in f.variables] for side in model]
+    return max(map(len, waves)) > _MOST_DRIVES
+
+
+def _cost(outcome: Outcome) -> float:
+    model = outcome.choice.fit.estimate.model
+    return Costs(outcome.record).model((e, model[e].terms) for e in outcome.layout.lefts)
+
+
 def _is_resolved(outcome: Outcome) -> bool:
     """False if hidden velocities settle within one sample, when they could explain anything."""
     record, estimate = outcome.record, outcome.choice.fit.estimate
@@ -166,7 +194,9 @@ def _is_resolved(outcome: Outcome) -> bool:
     rates = np.abs(
         jacobian[:, record.roles.unknown, record.roles.states[len(record.roles.given) :]]
     )
-    return bool(np.median(rates.max(axis=1)) * np.median(record.fine.duration) < 2)
+    # Damping that changes sign in time can magnify noise into any shape, so it must be slower yet.
+    fastest = 0.7 if outcome.layout.time_dependent else 2.0
+    return bool(np.median(rates.max(axis=1)) * np.median(record.fine.duration) < fastest)
 
 
 def _library_around(found: Outcome) -> dict[str, Library]:

@@ -56,6 +56,8 @@ class EquationSearch:
         """Rival right-hand sides, the shortest description first."""
         for terms in [(), *starts]:
             self._consider(terms)
+        for proposal in filter(None, map(self._consider, candidates.guesses)):
+            self._trim(proposal)
         bases = self._choose_terms(candidates, candidates.tiers)
         seeds = Seeds(self._regression, candidates.seeds)
         if seeds.terms:

@@ -6,7 +6,7 @@ import numpy as np
 
 from eqdisc.analysis import ByTarget, Stability
 from eqdisc.discovery.dynamics.invariants import invariant_notes
-from eqdisc.discovery.dynamics.misfit import unexplained_shares
+from eqdisc.discovery.dynamics.misfit import like_random_walks, unexplained_shares
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE
 from eqdisc.discovery.dynamics.procedure import Procedure
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, read_runs
@@ -133,7 +133,14 @@ def _shared_notes(outcome: Outcome, options: DynamicsOptions) -> list[str]:
 
 def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
     notes, rivals = list(shared), outcome.rivals(equation)
-    share = unexplained_shares(outcome.record, outcome.choice.fit.estimate)[equation]
+    record, estimate = outcome.record, outcome.choice.fit.estimate
+    share = unexplained_shares(record, estimate)[equation]
+    target = outcome.layout.lefts[equation].target
+    varies = np.ptp(record.observed[outcome.layout.names.index(target)]) > 0
+    if varies and not estimate.model[equation].terms:
+        notes.append(f"No term explains the changes in {target} better than chance would.")
+    if equation in like_random_walks(record, estimate):
+        notes.append(f"A random walk describes {target} as well, so its equation may be chance.")
     if share > _WORTH_A_NOTE:
         percent = float(f"{100 * min(share, 1):.2g}")
         notes.append(

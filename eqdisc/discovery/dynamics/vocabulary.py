@@ -43,7 +43,7 @@ class BuiltIn:
     layout: Layout
 
     def candidates(self, record: Record, equation: int) -> Candidates:
-        return default_candidates(record)
+        return default_candidates(record, equation)
 
     def spell(self, terms: Sequence[Term]) -> Spelling:
         columns, units = self.layout.names, self.layout.units
