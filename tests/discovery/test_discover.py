@@ -137,6 +137,44 @@ def test_no_term_is_added_to_reach_one_outlier():
     assert "dominate" in notes_of(law)
 
 
+@pytest.mark.parametrize("rate", [0.1, 0.35, -0.5])
+def test_growth_by_calendar_year_is_counted_from_the_first(rate):
+    year = np.arange(1970, 2020, 2.0)
+    scatter = np.exp(np.random.default_rng(0).normal(0, 0.02, 25))
+    law = eq.discover({"year": year, "N": 350 * np.exp(rate * (year - 1970)) * scatter}, "N")
+    slope, intercept = np.polyfit(year - 1970, rate * (year - 1970) + np.log(350 * scatter), 1)
+    assert "exp(" in str(law) and "(year - 1970)" in str(law)
+    assert law.predict({"year": 2018}).m == pytest.approx(np.exp(intercept + 48 * slope), rel=0.02)
+
+
+def test_cooling_against_unix_time():
+    t = np.linspace(0, 600, 61)
+    law = eq.discover({"t [s]": t + 1.7e9, "T [degC]": 20 + 60 * np.exp(-t / 200)}, "T")
+    assert str(law) == "T = 293.15 K + (60 K)*exp(-(0.005 s⁻¹)*(t - 1.7e9 s))"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_trend_is_not_an_aliased_wave(seed):
+    u = np.arange(0, 50, 2.0)
+    level = 320 + 0.8 * u + 0.015 * u**2 + np.random.default_rng(seed).normal(0, 0.2, 25)
+    law = eq.discover({"year": 1970 + u, "level": level}, "level", effort=0.5)
+    between = np.polyval(np.polyfit(u, level, 2), u[:-1] + 1)
+    assert law.predict({"year": 1971 + u[:-1]}).m == pytest.approx(between, abs=0.1)
+
+
+def test_no_term_follows_the_rounding():
+    fahrenheit = np.arange(30, 100, 7.0)
+    law = eq.discover({"F": fahrenheit, "C": np.round((fahrenheit - 32) / 1.8, 1)}, "C")
+    assert len(law.constants) <= 2
+    assert law.predict({"F": 50}).m == pytest.approx(10, abs=0.05)
+
+
+def test_a_table_of_whole_numbers_is_not_taken_as_rounded():
+    x = np.arange(1, 9)
+    law = eq.discover({"x": x, "y": x**2 + 2 * x + 3}, "y")
+    assert law.metrics.rmse < 1e-9
+
+
 def test_declared_sigma_weights_the_rows():
     generator = np.random.default_rng(0)
     x, sigma = generator.uniform(1, 5, 30), generator.uniform(0.05, 1, 30)

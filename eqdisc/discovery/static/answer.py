@@ -160,10 +160,10 @@ class Answer:
         table = self.table
         for variable in sorted(variables_of(best.fit.model)):
             if others := _determining(variable, table):
+                names = list(dict.fromkeys(table.names[other] for other in others))
                 yield (
-                    f"On these rows {table.names[variable]} follows from "
-                    f"{listed([table.names[other] for other in others])}, so the data cannot tell "
-                    "which of them the law depends on. Vary them independently."
+                    f"On these rows {table.names[variable]} follows from {listed(names)}, so the "
+                    "data cannot tell which of them the law depends on. Vary them independently."
                 )
                 return
 
@@ -181,7 +181,7 @@ def _outlier_notes(outliers: Sequence[int]) -> Iterator[str]:
 def _determining(variable: int, table: Table) -> list[int]:
     """The other inputs of which one is a linear function or a power law, if it is either."""
     inputs = table.sample.inputs
-    others = [other for other in range(len(inputs)) if other != variable]
+    others = [other for other in range(len(inputs)) if table.names[other] != table.names[variable]]
     logs = np.log(inputs, out=inputs.copy(), where=table.space.positive[:, None])
     for values in (inputs, logs) if others and len(table.sample) > len(inputs) + 2 else ():
         scaled = np.array([standardised(row) for row in values])

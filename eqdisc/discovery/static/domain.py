@@ -1,11 +1,11 @@
-"""Finds poles and gaps that lie between the rows, where no residual shows them."""
+"""Finds poles, gaps and swings that lie between the rows, where no residual shows them."""
 
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 
 from .sample import Sample
-from .tree import Call, Sum, base_values, evaluate, factors_of
+from .tree import Call, Sum, base_values, evaluate, factors_of, walk
 
 _ROWS = 300
 _STEPS = np.linspace(0.0, 1.0, 9)[1:-1]
@@ -55,3 +55,10 @@ class Gaps:
             below, above = np.where(negative, middle, below), np.where(negative, above, middle)
         jumps = np.abs(evaluate(model, above) - evaluate(model, below))
         return not (jumps <= _JUMP * np.median(np.abs(self._sample.target))).all()
+
+
+def is_aliased(model: Sum, sample: Sample) -> bool:
+    """Whether a wave in the model turns by over half a cycle from every row to the next."""
+    waves = (call for _, call in walk(model) if call.function in ("sin", "cos"))
+    angles = (np.unique(evaluate(wave.terms, sample.inputs)) for wave in waves)
+    return any(np.diff(own).min(initial=np.inf) > np.pi for own in angles)

@@ -51,7 +51,8 @@ class Exploration:
 
     def leaders(self, count: int) -> list[Sum]:
         """The best few at each rate of exchange between size and accuracy."""
-        if self._exact():
+        # In rounded data an exact fit may be a fit to the rounding, so its rivals are needed too.
+        if self._exact() and not self.pool.sample.resolution:
             return [candidate.model for candidate in self.pool.exact()[:3]]
         rankings = map(self.pool.ranked, (2.0, 5.0, 15.0, math.inf))
         rational = [c for c in self.pool.ranked(5.0) if is_rational(c.model)]

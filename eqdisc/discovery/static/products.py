@@ -10,7 +10,7 @@ import numpy as np
 from eqdisc.arrays import Floats, Indices
 
 from .program import Columns
-from .space import IMPLIED_SHARE, ROOTS, Space, power_cost
+from .space import IMPLIED_SHARE, REMOTE_COST, ROOTS, Space, power_cost
 from .tree import Factor, Product, Term, evaluate
 
 _LATTICE_SIZE = 4000
@@ -147,6 +147,7 @@ class Lister:
             space.dimensions.any(axis=1) & (dimension is not None), IMPLIED_SHARE**2, 1
         )
         costs = _HALF_COSTS[(2 * (steps[~undefined] + _LARGEST_POWER)).astype(int)] @ shares
+        costs += REMOTE_COST * (exponents[~undefined][:, sorted(space.remote)] != 0).sum(axis=1)
         order = np.argsort(costs.round(9), kind="stable")
         return exponents[~undefined][order], costs[order]
 

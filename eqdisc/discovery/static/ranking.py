@@ -11,7 +11,7 @@ from eqdisc.arrays import Floats
 
 from .budget import Budget
 from .constants import plain_coefficients
-from .domain import Gaps
+from .domain import Gaps, is_aliased
 from .pool import Candidate, Pool
 from .refine import Fit, refine
 from .sample import Sample
@@ -25,6 +25,8 @@ _OFFSET_ALLOWANCE = 4.0
 _RELEVANCE_COST = 2.0
 """For each column used. A column that hardly varies could otherwise stand in for a constant."""
 _MOST_OUTLIERS = 200
+_LAST_DIGIT, _FEWEST_STEPS = 0.75, 20
+"""Rounding errs by up to half a step, and a fit to rounded values by a little more."""
 _RUNAWAY = 1e150
 """A constant that has run off so far, as c can in log(c*x), has no variance in float64."""
 _CHANCE_MARGIN = 0.7
@@ -115,13 +117,15 @@ class Ranking:
                 sound.append(law)
             elif law and not (self.singular and self.singular.length() < law.length()):
                 self.singular = law
-        sound.sort(key=lambda law: round(law.length(), 6))
+        sound = sorted(_without_fits_to_rounding(sound), key=lambda law: round(law.length(), 6))
         kept = set(map(id, _worth_keeping([law.candidate for law in sound], _KEPT)))
         self.laws = [law for law in sound if id(law.candidate) in kept]
 
     def _law(self, candidate: Candidate) -> Law | None:
         fit = refine(candidate.model, self.sample, steps=0)
         if fit is None or np.abs(fit.values).max(initial=0.0) > _RUNAWAY:
+            return None
+        if is_aliased(fit.model, self.sample):
             return None
         plain = sum(match.saving for match in plain_coefficients(fit, self._space))
         return Law(fit, candidate, plain + _outlier_saving(fit))
@@ -152,6 +156,24 @@ def _without_worst_row(fit: Fit) -> float:
         return fit.squares
     others = refine(fit.model, fit.sample.take(np.arange(len(fit.sample)) != worst))
     return others.squares if others else fit.squares
+
+
+def _without_fits_to_rounding(laws: Sequence[Law]) -> list[Law]:
+    """Once a law gives every recorded digit, further constants could only follow the rounding.
+
+    An exact ratio of polynomials is spared, as its table holds whole numbers and not rounded ones.
+    """
+    sample = laws[0].fit.sample
+    if np.ptp(sample.target) < _FEWEST_STEPS * sample.resolution:
+        return list(laws)
+    within = _LAST_DIGIT * sample.resolution * sample.weights
+    enough = [law.constants for law in laws if (np.abs(law.fit.residual) < within).all()]
+    return [
+        law
+        for law in laws
+        if law.constants <= min(enough, default=math.inf)
+        or (law.is_exact and is_rational(law.fit.model))
+    ]
 
 
 def _worth_keeping(ranked: Sequence[Candidate], count: int) -> list[Candidate]:

@@ -33,7 +33,8 @@ class Sample:
         return len(self.target)
 
     def take(self, rows: Indices | Flags) -> "Sample":
-        return Sample(self.inputs[:, rows], self.target[rows], self.weights[rows])
+        columns = self.inputs[:, rows], self.target[rows], self.weights[rows]
+        return Sample(*columns, resolution=self.resolution)
 
     @cached_property
     def columns(self) -> Columns:

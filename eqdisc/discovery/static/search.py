@@ -199,6 +199,7 @@ class _Search:
     def _relevant(self, laws: Sequence[Law]) -> tuple[int, ...]:
         """The variables of the best laws, unless the residual shows that others matter."""
         used = set().union(*(variables_of(law.fit.model) for law in laws))
+        used.update(*(pair for pair in self._space.remote.items() if used.intersection(pair)))
         unused = (variable for variable in self._everything if variable not in used)
         if not used or any(_follows(laws[0].fit, variable) for variable in unused):
             return self._everything

@@ -1,7 +1,8 @@
 """What is known of the variables before any fit, and what each expression costs to write down."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import NamedTuple
@@ -25,6 +26,8 @@ NESTING_COST = 2.0
 FITTED_POWER_COST = 3.0
 IMPLIED_SHARE = 0.6
 """Where units balance, they tell much about which variables appear, and to what power."""
+REMOTE_COST = 1.5
+"""Far from its zero, any function of a column mimics a constant or a line."""
 HIDDEN_CONSTANT_COST = 1.5
 """A constant with a unit stands for a quantity that the table lacks. The first costs twice."""
 
@@ -75,6 +78,8 @@ class Space:
     never_zero: Flags
     """Of one sign on every row, so that dividing by the variable makes no pole."""
     functions: frozenset[str] = ALL_FUNCTIONS
+    remote: Mapping[int, int] = field(default_factory=dict)
+    """For each variable that is far from zero, its twin that counts from its lowest value."""
 
     @cached_property
     def variable_cost(self) -> float:
@@ -138,7 +143,8 @@ class Space:
         nats = FITTED_POWER_COST if fitted else power_cost(power)
         if isinstance(base, int):
             share = IMPLIED_SHARE if pure and self._signatures[base] else 1.0
-            return Complexity(share * (self.variable_cost + nats), int(fitted))
+            remote = REMOTE_COST * (base in self.remote)
+            return Complexity(share * (self.variable_cost + nats) + remote, int(fitted))
         if base.function:
             nats += FUNCTIONS[base.function].cost + NESTING_COST * bool(within)
         else:

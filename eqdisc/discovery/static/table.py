@@ -17,7 +17,7 @@ from eqdisc.data import Dataset, without_bookkeeping
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Response, Rows, Weighting, input_columns, listed
 from eqdisc.solvers.beam import orthonormal_rows
-from eqdisc.units import Unit
+from eqdisc.units import Unit, parse_unit
 
 from .sample import Sample
 from .space import Space
@@ -25,6 +25,7 @@ from .space import Space
 FEWEST_ROWS = 4
 MOST_ROWS = 20_000
 MOST_INPUTS = 12
+_REMOTE = 10.0
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Table:
     response: Response
     weighting: Weighting
     names: tuple[str, ...]
-    """The inputs, in the order of the rows of the sample."""
+    """The inputs, in the order of the rows of the sample. One may recur, with an origin."""
+    origins: tuple[float, ...]
+    """What each input is counted from, in its working unit."""
     base_logs: Mapping[str, float]
     """The logarithm of the size, in SI, of each base unit in which the sample is given."""
     space: Space
@@ -56,7 +59,8 @@ class Table:
         needed = [self.names[variable] for variable in variables]
         rows, used = Rows.of(self.data, needed, [self.response], [self.weighting])
         values = used.working(self.names)
-        inputs = [values[n] * self.scale(u) for n, u in zip(self.names, self.units, strict=True)]
+        described = zip(self.names, self.origins, self.units, strict=True)
+        inputs = [(values[name] - origin) * self.scale(unit) for name, origin, unit in described]
         target = rows.observed[0] * self.scale(self.response.unit)
         sample = Sample(np.array(inputs), target, _weights(rows), resolution=self.sample.resolution)
         return np.isin(self.data.row_numbers, rows.numbers), sample
@@ -95,6 +99,14 @@ def prepare(
             f"not {left_out}. Choose others with inputs=[...]."
         )
         names, values = [names[index] for index in kept], values[kept]
+    origins = [0.0] * len(names)
+    twins = {}
+    for name in [name for name in names if _is_remote(rows.values[name], data.unit(name))][:2]:
+        twins[names.index(name)] = len(names)
+        names.append(name)
+        origins.append(float(rows.values[name].min()))
+        counted = (rows.values[name] - origins[-1]) * data.unit(name).working.scale
+        values = np.vstack([values, counted])
     units = [*(data.unit(name).working for name in names), response.unit]
     bases, dimensions = _dimensions(units)
     quantities = np.vstack([values, target])
@@ -106,7 +118,15 @@ def prepare(
     quantities = quantities[:, chosen] * scales[:, None]
     low, high = values.min(axis=1), values.max(axis=1)
     one_sign = (low > 0) | (high < 0)
-    space = Space(dimensions[:-1], dimensions[-1], low > 0, low >= 0, one_sign, functions)
+    space = Space(
+        dimensions[:-1],
+        dimensions[-1],
+        low > 0,
+        low >= 0,
+        one_sign,
+        functions,
+        twins,
+    )
     sample = Sample(
         np.ascontiguousarray(quantities[:-1]),
         quantities[-1].copy(),
@@ -119,12 +139,19 @@ def prepare(
         response,
         weighting,
         tuple(names),
+        tuple(origins),
         sizes,
         space,
         sample,
         rows.numbers[chosen],
         tuple(notes),
     )
+
+
+def _is_remote(values: Floats, unit: Unit) -> bool:
+    """Whether a column's zero is so far off that it may be a convention, as a calendar's is."""
+    is_temperature = unit.dimension == parse_unit("K").dimension
+    return bool(np.abs(values).min() > _REMOTE * np.ptp(values)) and not is_temperature
 
 
 def _weights(rows: Rows) -> Floats:

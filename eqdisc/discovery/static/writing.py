@@ -17,7 +17,7 @@ from .arranging import arranged
 from .pool import MOST_CONSTANTS
 from .refine import Fit
 from .table import Table
-from .tree import BRACKET, Call, Factor, Sum, Term, call, calls, spliced
+from .tree import BRACKET, Call, Factor, Sum, Term, call, calls, lone_variable, spliced
 
 _FAR_FROM_ONE = 10.0
 """The logarithm of a coefficient beyond which it is better written as a shift."""
@@ -103,12 +103,22 @@ class _Writer:
         return ONE if unit.dimension.is_dimensionless else unit
 
     def _inner_terms(self, terms: Sum, unit: Unit) -> list[sp.Expr]:
-        pure = unit.dimension.is_dimensionless
+        terms, pure = self._without_origin(terms), unit.dimension.is_dimensionless
         shorter = (self._absorbed(term) if pure and term.fitted else None for term in terms)
         return [
             self._term(term, unit) if short is None else _signed(term, short)
             for term, short in zip(terms, shorter, strict=True)
         ]
+
+    def _without_origin(self, terms: Sum) -> Sum:
+        """(x − x₀) + c as x + c′, since a fitted offset needs no origin beside it."""
+        table = self._table
+        match sorted(terms, key=lambda term: term.fitted):
+            case [Term(sign, (Factor(int(variable), 1.0, False),), False), Term(offset, (), True)]:
+                origin = table.origins[variable] * table.scale(table.units[variable])
+                column = Factor(table.names.index(table.names[variable]))
+                return Term(sign, (column,), False), Term(offset - sign * origin)
+        return terms
 
     def _absorbed(self, term: Term) -> sp.Expr | None:
         """c·xⁿ as (x/K)ⁿ, and c·exp(k·x) as exp(k·(x − x₀)) if c is extreme."""
@@ -123,7 +133,11 @@ class _Writer:
             ratio, exponent = self._base(base) / scale, self._constant(abs(power), ONE)
             return ratio ** (exponent if power > 0 else -exponent)
         rate = _lone_call(term, "exp")
-        if rate and abs(math.log(size)) > _FAR_FROM_ONE and not any(f.fitted for f in rate.factors):
+        if rate and not any(f.fitted for f in rate.factors):
+            lone = lone_variable(rate)
+            has_origin = lone and lone[1] == 1 and self._table.origins[lone[0]]
+            if not has_origin and abs(math.log(size)) <= _FAR_FROM_ONE:
+                return None
             shift = Term(math.log(size) / rate.coefficient)
             shifted = call(BRACKET, Term(1.0, rate.factors, fitted=False), shift)
             return sp.exp(self._term(Term(rate.coefficient, (shifted,)), ONE))
@@ -165,14 +179,13 @@ class _Writer:
 
     def _may_be_infinite(self, part: sp.Expr) -> bool:
         base, exponent = part.as_base_exp()
-        names = zip(self._table.names, self._table.space.never_zero, strict=True)
-        vanishing = {symbol(name) for name, never_zero in names if not never_zero}
+        vanishing = set(map(self._variable, np.flatnonzero(~self._table.space.never_zero).tolist()))
         is_power = part.is_Pow and exponent.could_extract_minus_sign()
         return bool(is_power and vanishing.intersection(sp.Mul.make_args(base)))
 
     def _base(self, base: int | Call) -> sp.Expr:
         if isinstance(base, int):
-            return symbol(self._table.names[base])
+            return self._variable(base)
         function, terms = base
         if function == "log" and len(terms) == 1 and not terms[0].fitted:
             return sp.log(self._over_reference(Call(BRACKET, terms)))
@@ -182,6 +195,16 @@ class _Writer:
                 return sp.Add(*self._inner_terms(inner.terms, ONE)) ** self._term(exponent, ONE)
         argument = sp.Add(*self._inner_terms(terms, self._base_unit(base)))
         return getattr(sp, function)(argument) if function else argument
+
+    def _variable(self, variable: int) -> sp.Expr:
+        name, origin = self._table.names[variable], self._table.origins[variable]
+        if not origin:
+            return symbol(name)
+        start = f"{name}_0"
+        while start in self._taken:
+            start += "_"
+        self.references[start] = quantity(origin, self._table.units[variable])
+        return symbol(name) - symbol(start)
 
     def _over_reference(self, base: int | Call) -> sp.Expr:
         """A base as a pure number, divided if need be by one of its own unit."""
