@@ -12,7 +12,7 @@ from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Constant, Equation, FitDetails, Metrics, Review, split_formula
 from eqdisc.errors import EqdiscError, mapping_of, suggestion
 from eqdisc.fitting.formula_search import best_constants
-from eqdisc.fitting.notes import dropped_notes, error_notes, pole_notes
+from eqdisc.fitting.notes import dropped_notes, error_notes, pole_notes, remote_notes
 from eqdisc.fitting.planning import Target, check_options
 from eqdisc.fitting.procedure import Errors
 from eqdisc.fitting.residuals import residual_review
@@ -105,6 +105,7 @@ def fit_formula(
     def review() -> Review:
         pattern = residual_review(law, rows, dataset, weighting.columns(dataset))
         notes = [*dataset.notes, *dropped_notes(rows.dropped, len(rows)), *pole_notes(law)]
+        notes += remote_notes(law) if undetermined or not converged else []
         notes += error_notes(law, float(own.residuals @ own.residuals), undetermined)
         return Review((*notes, *pattern.notes), (), pattern.missing_term)
 

@@ -9,6 +9,7 @@ from eqdisc.arrays import Floats
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting.rows import Rows
+from eqdisc.fitting.signs import conventional
 from eqdisc.fitting.starts import trial_values
 from eqdisc.solvers.nonlinear import (
     Optimum,
@@ -46,8 +47,11 @@ class _Model:
         values = self._fixed | dict(zip(names, point, strict=True))
         return self._rows.weighted(0, compiled(*exprs).columns(values, len(self._rows)))
 
+    def curve(self, point: Floats) -> Floats:
+        return self._columns(self._value, self.names, point)[:, 0]
+
     def residuals(self, point: Floats) -> Floats:
-        return self._columns(self._value, self.names, point)[:, 0] - self.target
+        return self.curve(point) - self.target
 
     def jacobian(self, point: Floats) -> Floats:
         return self._columns(self._slopes, self.names, point)
@@ -104,4 +108,6 @@ def best_constants(
         best = _Model(law, rows, model.names).refined(best.values)
         if best.cost == np.inf:
             raise EqdiscError("The formula is undefined on some rows; give starts that avoid that.")
-    return dict(zip(model.names, best.values.tolist(), strict=True)), best.converged
+    unstarted = [index for index, name in enumerate(model.names) if starts[name] is None]
+    values = conventional(model.curve, best.values, unstarted)
+    return dict(zip(model.names, values.tolist(), strict=True)), best.converged

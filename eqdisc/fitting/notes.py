@@ -60,6 +60,17 @@ def pole_notes(law: Equation) -> list[str]:
     ]
 
 
+def remote_notes(law: Equation) -> list[str]:
+    """Why a formula may have failed: against Unix time, A in A*exp(-t/tau) is beyond float64."""
+    return [
+        f"{name} varies by only {(high - low) / abs(high):.0e} of its size, which can put the "
+        f"constants out of reach. Count it from its start: write ({name} - start), with constants="
+        f"{{'start': '{f'{low:.12g} {law.symbol_units[name]}'.strip()}'}}."
+        for name, (low, high) in law.ranges.items()
+        if 0 < high - low < 1e-2 * abs(high)
+    ]
+
+
 def error_notes(law: Equation, weighted_error: float, undetermined: int) -> list[str]:
     """What the standard errors rest on, and whether the fit converged."""
     known, details, notes = law.uncertainty, law.details, []

@@ -52,21 +52,25 @@ def residual_review(law: Equation, rows: Rows, source: Source, reserved: Collect
     widened = replace(sample, values={**inputs, **values})
     is_uneven = law.uncertainty is not None and law.uncertainty.basis == "uneven scatter"
     found = _missing_term(widened, {**law.symbol_units, **units}, basis, residuals, is_uneven)
+    term = None
     if found is not None:
-        term, share = found
+        term, remainder = found
+        share = 1 - float(remainder @ remainder) / float(residuals @ residuals)
+        residuals = remainder
         notes.append(
             f"The residuals have a pattern that the term {text_of(term)} would explain: it "
             f"accounts for {_percent(share)} of their sum of squares. This is a hypothesis to test "
             "on new data."
         )
-        return Review(tuple(notes), missing_term=term)
+        if share > 0.5:
+            return Review(tuple(notes), missing_term=term)
     if (along := smooth_pattern(residuals, inputs)) is not None:
         notes.append(
             f"The residuals have a pattern along {along}: neighbouring rows err alike. The "
             "equation is an approximation, or the errors are correlated; either way the standard "
-            "errors are too small."
+            "errors are too small, and small terms may be spurious."
         )
-    return Review(tuple(notes))
+    return Review(tuple(notes), missing_term=term)
 
 
 def smooth_pattern(residuals: Floats, variables: Mapping[str, Floats]) -> str | None:
@@ -88,8 +92,8 @@ def smooth_pattern(residuals: Floats, variables: Mapping[str, Floats]) -> str | 
 
 def _missing_term(
     rows: Rows, units: Mapping[str, Unit], basis: Floats, residuals: Floats, is_uneven: bool
-) -> tuple[sp.Expr, float] | None:
-    """The simplest term that explains the residuals about as well as any, and the share it does."""
+) -> tuple[sp.Expr, Floats] | None:
+    """The simplest term that explains the residuals about as well as any, and what it leaves."""
     from scipy.special import stdtr
 
     dof = len(rows) - basis.shape[1] - 1
@@ -116,7 +120,8 @@ def _missing_term(
     allowance = _FALSE_ALARMS * (1 / sizes) / (1 / sizes).sum()
     costs = np.where(chances < allowance, len(rows) * np.log(left) + 2 * sizes, np.inf)
     best = int(np.argmin(costs.round(6)))
-    return (terms[best], float(gains[best] / total)) if costs[best] < np.inf else None
+    remainder = residuals - columns[:, best] * (columns[:, best] @ residuals)
+    return (terms[best], remainder) if costs[best] < np.inf else None
 
 
 def _hypotheses(values: Mapping[str, Floats], units: Mapping[str, Unit]) -> list[sp.Expr]:

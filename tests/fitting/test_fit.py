@@ -337,3 +337,8 @@ def test_nist_linear_sets_match_their_certified_values(shared_data):
     digits = accuracy.nist_digits(shared_data, "linear")
     assert len(digits) == 11
     assert {name: pair for name, pair in digits.items() if pair[0] < 7 or pair[1] < 6} == {}
+
+
+def test_two_readings_give_their_mean():
+    mean = eq.fit({"y [m]": [9.5, 11.5]}, "y", ["1"]).coefficients["1"]
+    assert (mean.magnitude, mean.error) == pytest.approx((10.5, 1.0))

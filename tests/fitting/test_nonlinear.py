@@ -114,3 +114,22 @@ def test_parameters_with_a_constraint():
     law = eq.fit(data, "y", library, constraints=["y(t=0) = 0"])
     reference = eq.fit_formula(data, "y", "a*(1 - exp(-t/tau))")
     assert law.values["tau"] == pytest.approx(reference.values["tau"], rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_signs_that_the_curve_leaves_open_are_the_usual_ones(seed):
+    t = np.linspace(0, 10, 300)
+    x = 3 * np.exp(-((t / 6) ** 2)) * np.sin(9 * t - 2.5) - 0.4
+    law = eq.fit_formula({"t": t, "x": x}, "x", "A*exp(-(t/s)**2)*sin(w*t + phi) + c", seed=seed)
+    assert law.values == pytest.approx({"A": 3, "s": 6, "w": 9, "phi": -2.5, "c": -0.4})
+
+
+def test_a_formula_that_fails_on_unix_time_says_how_to_mend_it():
+    t = np.linspace(0, 600, 61)
+    table = {"t [s]": t + 1.7e9, "U [V]": 6 * np.exp(-t / 100)}
+    failed = eq.fit_formula(table, "U", "U0*exp(-t/tau)")
+    assert "constants={'start': '1700000000 s'}" in " ".join(failed.notes)
+    law = eq.fit_formula(
+        table, "U", "U0*exp(-(t - start)/tau)", constants={"start": "1700000000 s"}
+    )
+    assert law.values["tau"] == pytest.approx(100)

@@ -128,3 +128,10 @@ def test_declared_input_noise_is_corrected_for():
     np.testing.assert_allclose(np.mean(estimates, axis=0), [1, 2, -0.5], atol=0.01)
     assert abs(np.mean(naive, axis=0) - [1, 2, -0.5]).min() > 0.07
     assert 0.92 <= np.mean(hits) <= 0.98
+
+
+def test_filtered_noise_is_called_correlated():
+    t, white = np.linspace(0, 10, 2000), np.random.default_rng(0).normal(size=2049)
+    y = 1 + 2 * t + np.convolve(white, np.ones(50) / 50, "valid")
+    law = eq.fit({"t": t, "y": y}, "y", ["1", "t"])
+    assert "neighbouring rows err alike" in " ".join(law.notes)

@@ -128,6 +128,8 @@ def by_joint_evidence(rows: int, candidates: int, kept: int, targets: int) -> Cr
 
 def false_alarm_rate(rows: int) -> float:
     """The accepted chance of a spurious term. It falls with the rows, as that of the BIC does."""
+    if rows <= 2:  # A strict test on one spare row would call the mean of 9.5 and 11.5 zero.
+        return 0.2
     return float(min(0.02, 0.2 / np.sqrt(rows)))
 
 
