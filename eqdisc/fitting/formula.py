@@ -102,11 +102,15 @@ def fit_formula(
         ),
     )
 
+    weighted_error = float(own.residuals @ own.residuals)
+
     def review() -> Review:
+        # Taken afresh, so that an equation holds no copy of the rows until its notes are read.
+        rows, _ = Rows.of(dataset, law.variables, [response], [weighting])
         pattern = residual_review(law, rows, dataset, weighting.columns(dataset))
         notes = [*dataset.notes, *dropped_notes(rows.dropped, len(rows)), *pole_notes(law)]
         notes += remote_notes(law) if undetermined or not converged else []
-        notes += error_notes(law, float(own.residuals @ own.residuals), undetermined)
+        notes += error_notes(law, weighted_error, undetermined)
         return Review((*notes, *pattern.notes), (), pattern.missing_term)
 
     return law.replace(review=review)

@@ -111,10 +111,12 @@ class _Writer:
         ]
 
     def _without_origin(self, terms: Sum) -> Sum:
-        """(x − x₀) + c as x + c′, since a fitted offset needs no origin beside it."""
+        """(x − x₀) + c as x + c′, since an offset needs no origin beside it."""
         table = self._table
-        match sorted(terms, key=lambda term: term.fitted):
-            case [Term(sign, (Factor(int(variable), 1.0, False),), False), Term(offset, (), True)]:
+        match sorted(terms, key=lambda term: len(term.factors)):
+            case [Term(offset, ()), Term(sign, (Factor(int(variable), 1.0, False),), False)] if (
+                table.origins[variable]
+            ):
                 origin = table.origins[variable] * table.scale(table.units[variable])
                 column = Factor(table.names.index(table.names[variable]))
                 return Term(sign, (column,), False), Term(offset - sign * origin)
