@@ -241,6 +241,14 @@ def test_a_drive_that_the_state_itself_follows(states, stiffness, damping, frequ
     assert found == pytest.approx([damping, 3, stiffness], rel=0.02)
 
 
+def test_one_fall_with_drag_is_of_second_order():
+    t = np.linspace(0, 6, 120)
+    noise = np.random.default_rng(1).normal(0, 0.01, 120)
+    z = 30**2 / 9.81 * np.log(np.cosh(9.81 * t / 30)) + noise
+    law = eq.discover_dynamics({"t [s]": t, "z [m]": z})["z"]
+    assert weights(law) == pytest.approx({"1": 9.81, "z_dot**2": -9.81 / 30**2}, rel=0.01)
+
+
 def test_a_drive_that_scales_a_term():
     def field(t, s):
         return [s[1], -2 * s[0] - 0.1 * s[1] + 0.7 * s[0] * np.cos(1.9 * t)]

@@ -5,14 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from eqdisc.discovery.dynamics.candidates import monomials
-from eqdisc.discovery.dynamics.costs import Costs
 from eqdisc.discovery.dynamics.layout import Layout
 from eqdisc.discovery.dynamics.library_problem import LibraryProblem
-from eqdisc.discovery.dynamics.misfit import like_random_walks, unexplained_shares
-from eqdisc.discovery.dynamics.model import adjustable
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched_equations
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, Runs, names_of
 from eqdisc.discovery.dynamics.record import Record
@@ -20,18 +15,14 @@ from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.selection import Selection, refitted
 from eqdisc.discovery.dynamics.thinning import thinned
 from eqdisc.discovery.dynamics.vocabulary import BuiltIn, Listed, Vocabulary
+from eqdisc.discovery.dynamics.widening import is_better, is_worth_trying
 from eqdisc.equations import FitDetails, velocity_name
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.solvers import BestSubset, Solver
 from eqdisc.terms import Library, as_library, names_in
 
-# The unexplained share of a rate above which a second order, or time, is tried.
-_NEEDS_VELOCITY, _NEEDS_TIME = 0.1, 0.01
-# Either is adopted only if it divides that share by this much.
-_CLEARLY_BETTER = 3.0
 # With fewer rows the noise level is too uncertain to say that anything is unexplained.
 _FEWEST_TO_WIDEN = 25
-_MOST_DRIVES = 2
 
 
 @dataclass(frozen=True)
@@ -82,20 +73,11 @@ class Procedure:
     def searched(self) -> Outcome:
         """The first kind of equation that explains the runs, or else the one that does best."""
         layouts = self._layouts()
-        best = plain = self._search(next(layouts), self._libraries)
+        best = self._search(next(layouts), self._libraries)
         for layout in layouts if best.details.rows >= _FEWEST_TO_WIDEN else ():
-            is_curve_fit = layout.order > best.layout.order and _is_curve_fit(best)
-            shares = _unexplained(plain if is_curve_fit else best)
-            # A velocity is missing only if no state's rate is explained without one.
-            lacks_velocity = best.layout.order == 1 and min(shares) > _NEEDS_VELOCITY
-            lacks_time = layout.time_dependent and max(shares) > _NEEDS_TIME
-            if lacks_velocity if layout.order > best.layout.order else lacks_time:
+            if is_worth_trying(layout, best):
                 rival = self._search(layout, self._libraries)
-                is_better = _explains(rival, shares)
-                if is_better and is_curve_fit:
-                    is_better = _explains(rival, _unexplained(best)) or _cost(rival) < _cost(best)
-                if is_better:
-                    best = rival
+                best = rival if is_better(rival, best) else best
         if self._libraries is None and is_patchwork(best.record, best.choice):
             return self._shortened(best)
         return best
@@ -158,45 +140,6 @@ class Procedure:
             origins=self.runs.origins,
         )
         return Outcome(layout, vocabulary, record, choice, details)
-
-
-def _unexplained(outcome: Outcome) -> list[float]:
-    return list(unexplained_shares(outcome.record, outcome.choice.fit.estimate).values())
-
-
-def _explains(outcome: Outcome, shares: list[float]) -> bool:
-    """Whether a wider kind of equation removes most of a misfit, and not merely by its freedom."""
-    return (
-        _CLEARLY_BETTER * max(_unexplained(outcome)) < max(shares)
-        and _is_resolved(outcome)
-        and not like_random_walks(outcome.record, outcome.choice.fit.estimate)
-    )
-
-
-def _is_curve_fit(outcome: Outcome) -> bool:
-    """Enough waves in time follow any oscillation, and would hide that a velocity is missing."""
-    clock, model = outcome.record.roles.clock, outcome.choice.fit.estimate.model
-    waves = [[f for f in adjustable(side.terms) if clock in f.variables] for side in model]
-    return max(map(len, waves)) > _MOST_DRIVES
-
-
-def _cost(outcome: Outcome) -> float:
-    model = outcome.choice.fit.estimate.model
-    return Costs(outcome.record).model((e, model[e].terms) for e in outcome.layout.lefts)
-
-
-def _is_resolved(outcome: Outcome) -> bool:
-    """False if hidden velocities settle within one sample, when they could explain anything."""
-    record, estimate = outcome.record, outcome.choice.fit.estimate
-    if not record.roles.given:
-        return True
-    _, jacobian = record.values(estimate.states).slopes(estimate.model, record.size * record.noisy)
-    rates = np.abs(
-        jacobian[:, record.roles.unknown, record.roles.states[len(record.roles.given) :]]
-    )
-    # Damping that changes sign in time can magnify noise into any shape, so it must be slower yet.
-    fastest = 0.7 if outcome.layout.time_dependent else 2.0
-    return bool(np.median(rates.max(axis=1)) * np.median(record.fine.duration) < fastest)
 
 
 def _library_around(found: Outcome) -> dict[str, Library]:

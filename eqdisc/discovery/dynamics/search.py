@@ -138,7 +138,8 @@ def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
     target = outcome.layout.lefts[equation].target
     varies = np.ptp(record.observed[outcome.layout.names.index(target)]) > 0
     if varies and not estimate.model[equation].terms:
-        notes.append(f"No term explains the changes in {target} better than chance would.")
+        hint = " If the rows are steps of a map, pass discrete=True." * record.roles.is_flow
+        notes.append(f"No term explains the changes in {target} better than chance would.{hint}")
     if equation in like_random_walks(record, estimate):
         notes.append(f"A random walk describes {target} as well, so its equation may be chance.")
     if share > _WORTH_A_NOTE:
