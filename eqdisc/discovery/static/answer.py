@@ -15,12 +15,13 @@ from eqdisc.errors import EqdiscError
 from eqdisc.fitting import fit_formula, listed, outlier_note
 from eqdisc.terms import text_of
 
+from .inputs import standardised
 from .outliers import outliers_of
 from .ranking import Law, beats_chance, front, independent_rows
 from .recognition import recognise
 from .scatter import ADDITIVE, pattern_of
 from .search import Outcome
-from .table import Table, standardised
+from .table import Table
 from .tree import is_rational, variables_of
 from .writing import formula_of
 

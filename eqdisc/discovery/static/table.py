@@ -13,19 +13,25 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
-from eqdisc.data import Dataset, without_bookkeeping
+from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import Response, Rows, Weighting, input_columns, listed
-from eqdisc.solvers.beam import orthonormal_rows
-from eqdisc.units import Unit, parse_unit
+from eqdisc.fitting import Response, Rows, Weighting, listed
+from eqdisc.units import Unit
 
+from .inputs import (
+    MOST_INPUTS,
+    is_remote,
+    likeness,
+    most_telling,
+    offered,
+    set_aside_useless,
+    standardised,
+)
 from .sample import Sample
 from .space import Space
 
 FEWEST_ROWS = 4
 MOST_ROWS = 20_000
-MOST_INPUTS = 12
-_REMOTE = 10.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ def prepare(
     weighting: Weighting,
     functions: frozenset[str],
 ) -> Table:
-    names, notes = _offered(data, response, inputs, weighting)
+    names, notes = offered(data, response, inputs, weighting)
     rows, used = Rows.of(data, names, [response], [weighting])
     if len(rows) < FEWEST_ROWS:
         raise EqdiscError(
@@ -82,17 +88,17 @@ def prepare(
         )
     target = rows.observed[0] * response.unit.scale
     columns = {name: rows.values[name] * data.unit(name).working.scale for name in names}
-    notes += _set_aside_useless(columns, target, data, response)
+    notes += set_aside_useless(columns, target, data, response)
     if not columns:
         raise EqdiscError(
             f"No column can explain {response.name!r}. {' '.join(notes)} "
             "A law needs at least one other numeric column that varies.".replace("  ", " ")
         )
-    names = sorted(columns, key=lambda name: -round(_likeness(columns[name], target), 9))
+    names = sorted(columns, key=lambda name: -round(likeness(columns[name], target), 9))
     values = np.array([columns[name] for name in names])
     chosen = _canonical_rows(values, target)
     if len(names) > MOST_INPUTS:
-        kept = _most_telling(values[:, chosen], target[chosen])
+        kept = most_telling(values[:, chosen], target[chosen])
         left_out = listed([name for index, name in enumerate(names) if index not in kept])
         notes.append(
             f"Only the {MOST_INPUTS} columns that tell most about {response.name} were searched, "
@@ -101,7 +107,7 @@ def prepare(
         names, values = [names[index] for index in kept], values[kept]
     origins = [0.0] * len(names)
     twins = {}
-    for name in [name for name in names if _is_remote(rows.values[name], data.unit(name))][:2]:
+    for name in [name for name in names if is_remote(rows.values[name], data.unit(name))][:2]:
         twins[names.index(name)] = len(names)
         names.append(name)
         origins.append(float(rows.values[name].min()))
@@ -148,12 +154,6 @@ def prepare(
     )
 
 
-def _is_remote(values: Floats, unit: Unit) -> bool:
-    """Whether a column's zero is so far off that it may be a convention, as a calendar's is."""
-    is_temperature = unit.dimension == parse_unit("K").dimension
-    return bool(np.abs(values).min() > _REMOTE * np.ptp(values)) and not is_temperature
-
-
 def _weights(rows: Rows) -> Floats:
     roots = rows.roots[0]
     return np.ones(len(rows)) if roots is None else roots / np.median(roots)
@@ -169,67 +169,6 @@ def _last_digit(data: Dataset, response: Response) -> float:
         if np.allclose(values / step, np.round(values / step), rtol=0.0, atol=1e-4):
             return float(step * response.recorded.scale)
     return 0.0
-
-
-def _offered(
-    data: Dataset, response: Response, inputs: Sequence[str] | None, weighting: Weighting
-) -> tuple[list[str], list[str]]:
-    """The columns that may be inputs. One with many gaps must not cost the others their rows."""
-    if inputs is not None:
-        names = [inputs] if isinstance(inputs, str) else list(dict.fromkeys(inputs))
-        if shared := [name for name in names if name in response.column_units]:
-            raise EqdiscError(f"{shared[0]!r} is the target, so it cannot be among the inputs.")
-        return names, []
-    spoken_for = [*response.column_units, *weighting.columns(data)]
-    names, notes = without_bookkeeping(
-        data, input_columns(data, spoken_for), list(response.column_units)
-    )
-    measured = data.complete(list(response.column_units))
-    present = {name: ~np.isnan(measured.values(name)) for name in names}
-    sparse = []
-    while present and np.all(list(present.values()), axis=0).sum() < 0.6 * len(measured):
-        sparse.append(min(present, key=lambda name: present[name].sum()))
-        del present[sparse[-1]]
-    gaps = (f"{name} was left out: it lacks too many values." for name in sparse)
-    return list(present), [*notes, *gaps]
-
-
-def _set_aside_useless(
-    columns: dict[str, Floats], target: Floats, data: Dataset, response: Response
-) -> list[str]:
-    """Remove constant columns and copies from `columns`, and say which."""
-    reasons = {}
-    for name, values in list(columns.items()):
-        earlier = list(columns)[: list(columns).index(name)]
-        dimension = data.unit(name).dimension
-        if np.ptp(values) <= 1e-13 * np.abs(values).max():
-            reasons[name] = "is constant, so its effect is part of the fitted constants"
-        for other in earlier if name not in reasons else ():
-            if _is_copy(values, columns[other], data.unit(other).dimension == dimension):
-                reasons[name] = f"duplicates {other}"
-        if name not in reasons and len(columns) > 1 and _is_copy(values, target, scaled=False):
-            reasons[name] = f"duplicates the target {response.name}"
-        if name in reasons:
-            del columns[name]
-    return [f"{name} was left out: it {reason}." for name, reason in reasons.items()]
-
-
-def _is_copy(values: Floats, original: Floats, scaled: bool) -> bool:
-    largest = int(np.argmax(np.abs(values[:100])))
-    ratio = values[largest] / original[largest] if scaled and original[largest] else 1.0
-    return all(
-        np.allclose(values[rows], ratio * original[rows], rtol=1e-12, atol=0.0)
-        for rows in (slice(100), slice(None))
-    )
-
-
-def standardised(values: Floats) -> Floats:
-    scaled = values / (np.abs(values).max() or 1.0)
-    return np.asarray((scaled - scaled.mean()) / (scaled.std() or 1.0))
-
-
-def _likeness(values: Floats, target: Floats) -> float:
-    return abs(float(standardised(values) @ standardised(target))) / len(target)
 
 
 def _canonical_rows(values: Floats, target: Floats) -> Indices:
@@ -250,20 +189,6 @@ def _canonical_rows(values: Floats, target: Floats) -> Indices:
     ordered = values[:, order]
     chosen[ordered.argmin(axis=1)] = chosen[ordered.argmax(axis=1)] = True
     return order[chosen]
-
-
-def _most_telling(values: Floats, target: Floats) -> list[int]:
-    """Forward selection by cubics in the ranks, on the rank of the target and on its square."""
-    ranks = [standardised(row.argsort().argsort().astype(float)) for row in (*values, target)]
-    residuals = np.array([ranks[-1], 0.5 * standardised(ranks[-1] ** 2)])
-    curves = [np.array([standardised(rank**power) for power in (1, 2, 3)]) for rank in ranks[:-1]]
-    bases = dict(enumerate(map(orthonormal_rows, curves)))
-    chosen = []
-    for _ in range(MOST_INPUTS):
-        chosen.append(max(bases, key=lambda i: float(np.sum((bases[i] @ residuals.T) ** 2))))
-        basis = bases.pop(chosen[-1])
-        residuals = residuals - residuals @ basis.T @ basis
-    return sorted(chosen)
 
 
 def _dimensions(units: Sequence[Unit]) -> tuple[list[str], Floats]:
