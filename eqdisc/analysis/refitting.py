@@ -87,7 +87,7 @@ def _on_summaries(
         present, starts = np.unique(drawn.of_row[ordered], return_index=True)
         cells = (rows.take(positions) for positions in np.split(ordered, starts[1:]))
         summaries = [design.summary(cell, dict(whole.scan.excluded)) for cell in cells]
-        prepared.append((present, BlockSummaries(summaries)))
+        prepared.append((present, BlockSummaries(summaries, whole.scan.summary)))
 
     quick = replace(procedure, solver=BestSubset(effort=0))
 

@@ -78,7 +78,8 @@ class BlockSummaries:
     loses no digits.
     """
 
-    def __init__(self, summaries: Sequence[Summary]) -> None:
+    def __init__(self, summaries: Sequence[Summary], whole: Summary) -> None:
+        """``whole`` summarises these blocks, and perhaps others like them."""
         self._first = summaries[0]
         self._heights = [len(summary.factor) for summary in summaries]
         self._stack = np.concatenate([summary.factor for summary in summaries])
@@ -86,7 +87,7 @@ class BlockSummaries:
         self._sums = np.array([[*summary.sums, summary.total_weight] for summary in summaries])
         self._products: Floats | None = None
         if len(self._stack) >= 2 * self._stack.shape[1]:
-            basis, self._triangle = _factorised(self._stack)
+            basis, self._triangle = _factorised(self._stack, triangular(whole.factor))
             pieces = np.split(basis, np.cumsum(self._heights)[:-1])
             self._products = np.array([(piece.T @ piece).ravel() for piece in pieces])
 
@@ -113,9 +114,8 @@ class BlockSummaries:
         return triangular(rows) if len(rows) >= width else rows
 
 
-def _factorised(rows: Floats) -> tuple[Floats, Floats]:
-    """Q and R. Dividing by R is several times faster than forming Q, and orthogonal enough."""
-    triangle = triangular(rows)
+def _factorised(rows: Floats, triangle: Floats) -> tuple[Floats, Floats]:
+    """Q and R. Dividing by a known R is far faster than forming Q, and orthogonal enough."""
     if lapack.dtrcon(triangle / nonzero_or_one(column_norms(triangle)))[0] > _FAR_FROM_SINGULAR:
         return blas.dtrsm(1.0, triangle, rows, side=1), triangle
     basis = orthonormal(rows)

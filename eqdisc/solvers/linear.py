@@ -49,6 +49,13 @@ def triangular(matrix: Floats) -> Floats:
     height = min(matrix.shape)
     if height == 0:
         return np.zeros((0, width))
+    # Searches often pass a factor again. Its first column shows that at next to no cost.
+    if (
+        height == len(matrix) > 1
+        and not matrix[1, 0]
+        and not matrix[_below_diagonal(*matrix.shape)].any()
+    ):
+        return matrix.copy()
     packed = lapack.dgeqrf(matrix)[0] if height < 48 else lapack.dgeqrt(PANEL, matrix)[0]
     if height * width > 10_000:
         return np.asarray(np.triu(packed[:height]))

@@ -188,7 +188,8 @@ def test_summaries_keep_the_digits_of_ill_conditioned_columns():
 def test_weighted_block_summaries_equal_the_weighted_rows(counts):
     rows, sizes = np.random.default_rng(0).normal(size=(42, 5)), [8, 8, 8, 8, 8, 2]
     blocks = np.split(rows, np.cumsum(sizes)[:-1])
-    summaries = BlockSummaries([Summary.of(block[:, :4], block[:, 4]) for block in blocks])
+    parts = [Summary.of(block[:, :4], block[:, 4]) for block in blocks]
+    summaries = BlockSummaries(parts, Summary.of(rows[:, :4], rows[:, 4]))
     found, weights = summaries.weighted(np.array(counts, float)), np.repeat(counts, sizes)
     assert found.factor.T @ found.factor == pytest.approx(rows.T * weights @ rows)
     assert found.sums == pytest.approx(weights @ rows)

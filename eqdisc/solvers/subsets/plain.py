@@ -158,7 +158,9 @@ def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -
     if design.is_tall:
         contest.steps_left = STEPS_AT_ROOT + nodes[0].operations / OPERATIONS_PER_STEP
         nodes = branch(nodes[0], contest)
-        is_clear = all(set(contest.best.support) <= set(node.chosen) for node in nodes)
+        doubts = max((len({*contest.best.support} - {*node.chosen}) for node in nodes), default=0)
+        # With no effort to spend, one doubtful term does not call for a search.
+        is_clear = doubts <= (0 if steps else 1)
     if not nodes:
         return _Result(contest, 0.0)
     beam = Beam(design, contest)
