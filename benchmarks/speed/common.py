@@ -48,7 +48,7 @@ def seconds(*jobs: Callable[[], Any], budget: float = 3.0) -> list[float]:
 
 
 def duration(value: float) -> str:
-    return f"{value:.3g} s" if value >= 1 else f"{value * 1000:.3g} ms"
+    return f"{value:.3g} s" if value >= 0.9995 else f"{value * 1000:.3g} ms"
 
 
 def print_row(cells: Iterable[str]) -> None:

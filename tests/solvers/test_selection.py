@@ -139,8 +139,8 @@ def test_the_share_of_simple_terms_keeps_false_alarms_rare(rows):
 
 
 def test_a_term_that_narrowly_lost_is_an_alternative():
-    # Student's t gives this mean a probability of 0.06 under pure noise.
-    [rival] = eq.fit({"y": [9.5, 11.5]}, "y", ["1"]).alternatives
+    # Student's t gives this mean a probability of 0.07 under pure noise.
+    [rival] = eq.fit({"y": [5.5, 10.5, 15.5]}, "y", ["1"]).alternatives
     assert numbers(rival) == pytest.approx({"1": 10.5})
     law = eq.fit({"m": [1, 2, 3, 5, 8], "y": [200, 160, 150, 135, 125]}, "y", ["1", "m"])
     assert [names(each) for each in (law, *law.alternatives)] == [["1"], ["1", "m"]]
