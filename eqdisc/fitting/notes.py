@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 import sympy as sp
@@ -11,6 +11,7 @@ from eqdisc.arrays import Indices
 from eqdisc.equations import Equation
 from eqdisc.solvers import Dependency
 from eqdisc.terms import Piece, Printer, exact
+from eqdisc.units import Unit
 
 DOMINATED = "A few rows dominate the fit"
 _MOST_LISTED = 8
@@ -60,14 +61,22 @@ def pole_notes(law: Equation) -> list[str]:
     ]
 
 
+def narrow_ranges(
+    ranges: Mapping[str, tuple[float, float]], units: Mapping[str, Unit]
+) -> Iterator[tuple[str, str, str]]:
+    """Each variable that lies far from zero: its name, a clause that says so, and its start."""
+    for name, (low, high) in ranges.items():
+        if 0 < high - low < 1e-2 * abs(high):
+            clause = f"{name} varies by only {(high - low) / abs(high):.0e} of its size"
+            yield name, clause, f"{low:.12g} {units[name]}".strip()
+
+
 def remote_notes(law: Equation) -> list[str]:
     """Why a formula may have failed: against Unix time, A in A*exp(-t/tau) is beyond float64."""
     return [
-        f"{name} varies by only {(high - low) / abs(high):.0e} of its size, which can put the "
-        f"constants out of reach. Count it from its start: write ({name} - start), with constants="
-        f"{{'start': '{f'{low:.12g} {law.symbol_units[name]}'.strip()}'}}."
-        for name, (low, high) in law.ranges.items()
-        if 0 < high - low < 1e-2 * abs(high)
+        f"{clause}, which can put the constants out of reach. Count it from its start: write "
+        f"({name} - start), with constants={{'start': '{start}'}}."
+        for name, clause, start in narrow_ranges(law.ranges, law.symbol_units)
     ]
 
 

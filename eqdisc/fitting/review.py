@@ -148,14 +148,12 @@ def _tie_notes(selection: Selection, response: int) -> list[str]:
             if np.isin(columns[[found.column, *found.others]], used).any()
         ]
     notes = [say.tie_note(relation) for relation in list(dict.fromkeys(relations))[:_MOST_TIES]]
-    for name, (low, high) in selection.scan.ranges.items() if notes else ():
-        if 0 < high - low < 1e-2 * abs(high):
-            notes.append(
-                f"{name} varies by only {(high - low) / abs(high):.0e} of its size, so rounding "
-                f"hides its higher powers. Fit in eqdisc.Shifted({{{name!r}: "
-                f"'{f'{low:.12g} {bound.units[name]}'.strip()}'}}) to see them."
-            )
-    return notes
+    hints = [
+        f"{clause}, so rounding hides its higher powers. Fit in "
+        f"eqdisc.Shifted({{{name!r}: '{start}'}}) to see them."
+        for name, clause, start in say.narrow_ranges(selection.scan.ranges, bound.units)
+    ]
+    return notes + hints if notes else []
 
 
 def _rivals(selection: Selection, source: Source, response: int) -> tuple[Equation, ...]:

@@ -106,23 +106,20 @@ def unexplained_shares(record: Record, estimate: Estimate) -> dict[int, float]:
     return shares
 
 
-def like_random_walks(record: Record, estimate: Estimate) -> list[int]:
-    """The equations whose trajectories describe their state no better than a random walk does.
+def is_like_random_walk(record: Record, estimate: Estimate, equation: int) -> bool:
+    """Whether an equation's trajectory describes its state no better than a random walk does.
 
     A walk looks smooth enough for some short equation to follow it roughly. But the steps of a walk
     are smaller than such a miss, while the steps of a true trajectory hold its noise twice.
     """
-    roles, rows, found = record.roles, int(record.linked.sum()), []
-    if not roles.is_flow or record.tolerance:
-        return []
-    for equation, state in zip(roles.unknown, roles.states, strict=False):
-        observed, terms = record.observed[state], estimate.model[equation].terms
-        nats = Costs(record).model([(equation, terms)])
-        miss = np.mean((observed - estimate.states[state]) ** 2)
-        steps = np.mean(np.diff(observed)[record.linked] ** 2)
-        if terms and miss * np.exp(2 * nats / rows) > steps:
-            found.append(equation)
-    return found
+    roles, terms = record.roles, estimate.model[equation].terms
+    if not (terms and roles.is_flow) or record.tolerance:
+        return False
+    state = roles.states[roles.unknown.index(equation)]
+    observed, nats = record.observed[state], Costs(record).model([(equation, terms)])
+    miss = np.mean((observed - estimate.states[state]) ** 2)
+    steps = np.diff(observed)[record.linked]
+    return bool(miss * np.exp(2 * nats / len(steps)) > np.mean(steps**2))
 
 
 def _drift_levels(linear: Linearisation, equation: int, residual: Floats) -> Floats:

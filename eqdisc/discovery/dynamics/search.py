@@ -6,7 +6,7 @@ import numpy as np
 
 from eqdisc.analysis import ByTarget, Stability
 from eqdisc.discovery.dynamics.invariants import invariant_notes
-from eqdisc.discovery.dynamics.misfit import like_random_walks, unexplained_shares
+from eqdisc.discovery.dynamics.misfit import is_like_random_walk, unexplained_shares
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE
 from eqdisc.discovery.dynamics.procedure import Procedure
 from eqdisc.discovery.dynamics.reading import DynamicsOptions, read_runs
@@ -140,7 +140,7 @@ def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
     if varies and not estimate.model[equation].terms:
         hint = " If the rows are steps of a map, pass discrete=True." * record.roles.is_flow
         notes.append(f"No term explains the changes in {target} better than chance would.{hint}")
-    if equation in like_random_walks(record, estimate):
+    if is_like_random_walk(record, estimate, equation):
         notes.append(f"A random walk describes {target} as well, so its equation may be chance.")
     if share > _WORTH_A_NOTE:
         percent = float(f"{100 * min(share, 1):.2g}")

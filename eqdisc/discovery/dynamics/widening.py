@@ -4,7 +4,7 @@ import numpy as np
 
 from eqdisc.discovery.dynamics.costs import Costs
 from eqdisc.discovery.dynamics.layout import Layout
-from eqdisc.discovery.dynamics.misfit import like_random_walks, unexplained_shares
+from eqdisc.discovery.dynamics.misfit import is_like_random_walk, unexplained_shares
 from eqdisc.discovery.dynamics.model import adjustable
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.shapes import VARIABLE
@@ -32,7 +32,9 @@ def is_worth_trying(layout: Layout, best: Outcome) -> bool:
 
 def is_better(rival: Outcome, best: Outcome) -> bool:
     """Whether `rival` removes most of a misfit or is far shorter, and not merely by its freedom."""
-    if not _is_resolved(rival) or like_random_walks(rival.record, rival.choice.fit.estimate):
+    record, estimate = rival.record, rival.choice.fit.estimate
+    walks = (is_like_random_walk(record, estimate, equation) for equation in record.roles.unknown)
+    if not _is_resolved(rival) or any(walks):
         return False
     if _CLEARLY_BETTER * max(_unexplained(rival)) < max(_unexplained(best)):
         return True

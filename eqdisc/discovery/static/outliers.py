@@ -55,8 +55,9 @@ def suspects(space: Space, sample: Sample) -> Flags:
     # asinh is a logarithm that admits zero and either sign.
     knee = 0.5 * np.quantile(sizes, 0.05)
     slopes = 1 / np.hypot(sample.target, knee)
-    plain = _core(trends * sample.weights, sample.weighted_target, _least(sample) * sample.weights)
-    logarithmic = _core(trends, np.arcsinh(sample.target / knee), _least(sample) * slopes)
+    least = _least(sample)
+    plain = _core(trends * sample.weights, sample.weighted_target, least * sample.weights)
+    logarithmic = _core(trends, np.arcsinh(sample.target / knee), least * slopes)
     stretch = np.exp(np.mean(np.log(slopes / sample.weights)[~logarithmic.is_out]))
     is_plain = np.median(plain.scores) * stretch < np.median(logarithmic.scores)
     return _lone(plain if is_plain else logarithmic, sample, variables)
