@@ -23,6 +23,13 @@ def test_discover_can_be_restricted(document):
     assert found["equation"] == "y = 3*x**2"
 
 
+@pytest.mark.parametrize(("flag", "outliers"), [("", (6,)), ("--keep-outliers", ())])
+def test_discover_keeps_outliers_on_request(document, flag, outliers):
+    text = "x,y\n" + "".join(f"{x},{-999 if x == 7 else 3 * x * x}\n" for x in range(1, 21))
+    document(f"discover - --target y --effort 0.1 --save law.json {flag}", text)
+    assert eq.load("law.json").details.outliers == outliers
+
+
 def test_dynamics_finds_the_oscillator_and_predicts_its_rates(run, document):
     found = document("dynamics oscillator.csv --time t --save system.json --report page.html")
     position, velocity = (

@@ -128,11 +128,12 @@ def test_the_error_column_of_the_target_is_not_an_input():
     assert "sigma='dF'" in notes_of(law)
 
 
-def test_no_term_is_added_to_reach_one_outlier():
+@pytest.mark.parametrize("keep", [False, True])
+def test_no_term_is_added_to_reach_one_outlier(keep):
     x = np.linspace(1, 5, 20)
     y = 3 * x**2 + 0.05 * np.random.default_rng(0).normal(size=20)
     y[0] += 2
-    law = eq.discover({"x": x, "y": y}, "y", effort=0.3, keep_outliers=True)
+    law = eq.discover({"x": x, "y": y}, "y", effort=0.3, keep_outliers=keep)
     assert list(law.coefficients) == [sp.Symbol("x") ** 2]
     assert "dominate" in notes_of(law)
 

@@ -1,6 +1,9 @@
 """Finding differential equations. The runs come from SciPy's integrators or from closed forms."""
 
+import runpy
+import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -267,6 +270,22 @@ def test_a_random_walk_has_no_law(seed):
     law = eq.discover_dynamics({"t": np.linspace(0, 10, 200), "x": walk})["x"]
     assert law.expr == 0
     assert "No term explains the changes in x" in law.notes[0]
+
+
+def test_an_equation_that_follows_a_random_walk_says_so():
+    walks = (np.random.default_rng(seed).normal(size=40).cumsum() for seed in range(14))
+    runs = ({"t": np.linspace(0, 10, 40), "x": walk} for walk in walks)
+    laws = (eq.discover_dynamics(run, order=1, time_dependent=False)["x"] for run in runs)
+    assert any("A random walk describes x as well" in " ".join(law.notes) for law in laws)
+
+
+def test_the_example_finds_both_equations_and_draws_them(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["dynamics.py", str(tmp_path / "runs.png")])
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "dynamics.py"))
+    state = {"algae [mg/L]": 400, "grazers [mg/L]": 100}
+    found = [law.predict(state).m for law in example["system"].values()]
+    assert np.ravel(found) == pytest.approx(example["rates"](0, [400, 100]), rel=0.05)
+    assert (tmp_path / "runs.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_missing_term_is_admitted():

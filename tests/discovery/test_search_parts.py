@@ -8,7 +8,9 @@ import sympy as sp
 
 from benchmarks.recovery import recovered
 from eqdisc.discovery.static.canonical import tidy
+from eqdisc.discovery.static.domain import Gaps, is_aliased
 from eqdisc.discovery.static.program import Columns, Program
+from eqdisc.discovery.static.sample import Sample
 from eqdisc.discovery.static.space import Space
 from eqdisc.discovery.static.tree import BRACKET, FUNCTIONS, Factor, Term, call, evaluate
 from eqdisc.solvers.beam import Beam, Dictionary, Regression, pursue
@@ -86,3 +88,23 @@ def test_the_benchmark_accepts_only_the_right_structure(found, reason):
     verdict = recovered(sp.S(found), sp.S("2*x/(1 + y)"), {"x": (1, 5), "y": (1, 3)})
     assert bool(verdict) == (not reason)
     assert verdict.reason.startswith(reason)
+
+
+def on_a_grid(x):
+    with np.errstate(all="ignore"):
+        return Sample(x[None], 1 + x, np.ones(len(x)))
+
+
+@pytest.mark.parametrize("side", [1.0, -1.0])
+@pytest.mark.parametrize(("place", "is_clear"), [(4.3, False), (12.0, True)])
+def test_a_pole_is_found_from_either_side(side, place, is_clear):
+    divisor = call(BRACKET, Term(-place), Term(1.0, (Factor(0),)), power=-1.0)
+    model = (Term(1.0, (call("exp", Term(side * 0.005, (divisor,))),)),)
+    with np.errstate(all="ignore"):
+        assert Gaps(on_a_grid(np.arange(1.0, 11))).are_clear_for(model) == is_clear
+
+
+@pytest.mark.parametrize(("frequency", "expected"), [(1.5, False), (1.6, True)])
+def test_a_wave_is_aliased_above_the_nyquist_rate(frequency, expected):
+    wave = (Term(1.0, (call("sin", Term(frequency, (Factor(0),))),)),)
+    assert is_aliased(wave, on_a_grid(np.arange(2.0, 40, 2))) == expected

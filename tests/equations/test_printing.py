@@ -142,3 +142,7 @@ def test_everything_compiles_with_pdflatex(tmp_path):
     assert run.returncode == 0, run.stdout[-1500:]
     assert "Overfull" not in run.stdout
     assert "Missing character" not in (tmp_path / "all.log").read_text(errors="replace")
+
+
+def test_a_notebook_gets_the_equation_as_mathematics():
+    assert eq.equation("y = 2*x")._repr_latex_() == r"$\displaystyle y = 2\,x$"
