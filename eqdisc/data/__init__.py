@@ -2,10 +2,10 @@
 
 from eqdisc.data.bookkeeping import Inputs, without_bookkeeping
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.headers import unit_in_header
+from eqdisc.data.notation.headers import unit_in_header
 from eqdisc.data.options import ReadOptions
+from eqdisc.data.partitions.source import Source
 from eqdisc.data.reading import as_dataset, as_source, read
-from eqdisc.data.source import Source
 
 __all__ = [
     "Dataset",

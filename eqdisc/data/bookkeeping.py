@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.source import Source
+from eqdisc.data.partitions.source import Source
 
 _ERROR = r"(?i:err(?:or)?|sigma|unc(?:ert(?:ainty)?)?|std(?:[ _]?(?:dev|err))?|stdev|sd|sem?)"
 _ERROR_NAMES = (

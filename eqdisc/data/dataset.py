@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data.column import Column
 from eqdisc.data.descriptions import column_notes, description, origin_of, unreadable_cell
-from eqdisc.data.headers import unit_in_header
+from eqdisc.data.notation.headers import unit_in_header
 from eqdisc.data.objects import columns_of
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import ONE, Unit, convert, quantity

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eqdisc.data.arrow import arrow_array
-from eqdisc.data.cells import (
+from eqdisc.data.column import Column, time_column
+from eqdisc.data.formats.arrow import arrow_array
+from eqdisc.data.notation.cells import (
     CellFormat,
     choose_formats,
     missing_markers,
     number_column,
     text_column,
 )
-from eqdisc.data.column import Column, time_column
-from eqdisc.data.headers import Header, parse_headers, under_header
+from eqdisc.data.notation.headers import Header, parse_headers, under_header
+from eqdisc.data.notation.timestamps import in_seconds_or_finer, utc
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.timestamps import in_seconds_or_finer, utc
 from eqdisc.errors import EqdiscError
 from eqdisc.units import ONE, Unit, convert, parse_unit, split_quantity
 

@@ -3,16 +3,16 @@
 import os
 from typing import IO, Any, Unpack
 
-from eqdisc.data.dask_frames import DaskSource
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.excel import excel_table
-from eqdisc.data.files import locate
+from eqdisc.data.formats.excel import excel_table
+from eqdisc.data.formats.files import locate
+from eqdisc.data.formats.parquet import parquet_table
 from eqdisc.data.objects import is_dask
 from eqdisc.data.options import ReadOptions, checked
-from eqdisc.data.parquet import parquet_table
-from eqdisc.data.parts import Table, whole
-from eqdisc.data.source import Partitioned, Source
-from eqdisc.data.streaming import Stream, with_progress
+from eqdisc.data.partitions.dask_frames import DaskSource
+from eqdisc.data.partitions.parts import Table, whole
+from eqdisc.data.partitions.source import Partitioned, Source
+from eqdisc.data.partitions.streaming import Stream, with_progress
 from eqdisc.data.text.delimited import text_table
 from eqdisc.errors import EqdiscError
 

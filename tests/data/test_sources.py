@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import eqdisc as eq
-from eqdisc.data import as_dataset, as_source, files, parquet, reading
+from eqdisc.data import as_dataset, as_source, reading
+from eqdisc.data.formats import files, parquet
 from eqdisc.data.text import rows
 
 NAMES = ["when", "T", "y"]

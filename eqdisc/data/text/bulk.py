@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from eqdisc.data.arrow import arrow_floats
-from eqdisc.data.cells import number_column, text_column
 from eqdisc.data.column import Column, time_column
-from eqdisc.data.files import Block
+from eqdisc.data.formats.arrow import arrow_floats
+from eqdisc.data.formats.files import Block
+from eqdisc.data.notation.cells import number_column, text_column
 from eqdisc.data.text.plan import Field, Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE
 

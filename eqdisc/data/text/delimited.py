@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, pairwise
 
-from eqdisc.data import files
-from eqdisc.data.cells import MISSING, choose_formats, is_value
-from eqdisc.data.ecsv import ECSV_MARK, ecsv_header
-from eqdisc.data.files import Block, File
-from eqdisc.data.headers import parse_headers
+from eqdisc.data.formats import files
+from eqdisc.data.formats.ecsv import ECSV_MARK, ecsv_header
+from eqdisc.data.formats.files import Block, File
+from eqdisc.data.notation.cells import MISSING, choose_formats, is_value
+from eqdisc.data.notation.headers import parse_headers
+from eqdisc.data.notation.timestamps import is_clock, is_timestamp
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.parts import Part, Table
+from eqdisc.data.partitions.parts import Part, Table
 from eqdisc.data.text.layout import Layout, find_layout
 from eqdisc.data.text.plan import Field, Plan, dated
 from eqdisc.data.text.rows import read_block
 from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, split, spread
-from eqdisc.data.timestamps import is_clock, is_timestamp
 from eqdisc.errors import EqdiscError
 
 _SAMPLE_CELLS = 2000

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from eqdisc.data.cells import is_value, missing_markers
-from eqdisc.data.headers import is_unit
-from eqdisc.data.numerals import is_numeral
+from eqdisc.data.notation.cells import is_value, missing_markers
+from eqdisc.data.notation.headers import is_unit
+from eqdisc.data.notation.numerals import is_numeral
+from eqdisc.data.notation.timestamps import is_clock, is_timestamp
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.data.text.splitting import (
     COMMENT,
@@ -18,7 +19,6 @@ from eqdisc.data.text.splitting import (
     split,
     split_at_gaps,
 )
-from eqdisc.data.timestamps import is_clock, is_timestamp
 from eqdisc.errors import EqdiscError
 from eqdisc.units.spellings import is_everyday_unit
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from eqdisc.arrays import Indices
-from eqdisc.data.cells import CellFormat, text_column
 from eqdisc.data.column import Column
-from eqdisc.data.headers import Header
+from eqdisc.data.notation.cells import CellFormat, text_column
+from eqdisc.data.notation.headers import Header
 
 
 class Field(NamedTuple):

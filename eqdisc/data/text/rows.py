@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eqdisc.data.cells import is_value
-from eqdisc.data.files import Block
-from eqdisc.data.headers import under_header
+from eqdisc.data.formats.files import Block
+from eqdisc.data.notation.cells import is_value
+from eqdisc.data.notation.headers import under_header
 from eqdisc.data.options import option
-from eqdisc.data.parts import Part
+from eqdisc.data.partitions.parts import Part
 from eqdisc.data.text.bulk import split_in_bulk
 from eqdisc.data.text.plan import Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE, is_blank, records, split, split_at_gaps

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from eqdisc.data.cells import is_value
-from eqdisc.data.numerals import is_numeral
+from eqdisc.data.notation.cells import is_value
+from eqdisc.data.notation.numerals import is_numeral
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.errors import EqdiscError
 

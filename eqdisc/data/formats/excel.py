@@ -5,10 +5,10 @@ import io
 import warnings
 from typing import Any
 
-from eqdisc.data.files import File
+from eqdisc.data.formats.files import File
 from eqdisc.data.objects import spelled
 from eqdisc.data.options import ReadOptions, option
-from eqdisc.data.parts import Table
+from eqdisc.data.partitions.parts import Table
 from eqdisc.data.text.delimited import text_table
 from eqdisc.errors import EqdiscError, suggestion
 

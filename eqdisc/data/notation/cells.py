@@ -8,10 +8,16 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.data.column import Column, Words, time_column
-from eqdisc.data.headers import is_unit
-from eqdisc.data.numerals import OTHER_MARK, is_number, is_numeral, leading_number, proven_decimal
+from eqdisc.data.notation.headers import is_unit
+from eqdisc.data.notation.numerals import (
+    OTHER_MARK,
+    is_number,
+    is_numeral,
+    leading_number,
+    proven_decimal,
+)
+from eqdisc.data.notation.timestamps import instants, is_timestamp, possible_formats
 from eqdisc.data.options import CLOCK_ORDERS, ReadOptions, option
-from eqdisc.data.timestamps import instants, is_timestamp, possible_formats
 from eqdisc.errors import EqdiscError
 from eqdisc.units import Unit, convert, parse_unit
 from eqdisc.units.spellings import is_everyday_unit

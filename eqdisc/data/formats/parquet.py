@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from eqdisc.data.arrow import arrow_array
-from eqdisc.data.ecsv import astropy_header
-from eqdisc.data.files import File
-from eqdisc.data.headers import Header, parse_headers
+from eqdisc.data.formats.arrow import arrow_array
+from eqdisc.data.formats.ecsv import astropy_header
+from eqdisc.data.formats.files import File
+from eqdisc.data.notation.headers import Header, parse_headers
 from eqdisc.data.objects import ColumnReader
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.parts import Part, Table
+from eqdisc.data.partitions.parts import Part, Table
 from eqdisc.errors import EqdiscError
 
 BATCH_CELLS = 400_000

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from eqdisc.data.dataset import Dataset, Result
-from eqdisc.data.parts import Part, Table, abridged
-from eqdisc.data.source import Partitioned
+from eqdisc.data.partitions.parts import Part, Table, abridged
+from eqdisc.data.partitions.source import Partitioned
 
 
 class Stream(Partitioned):

@@ -6,10 +6,10 @@ from itertools import accumulate
 from typing import Any
 
 from eqdisc.data.dataset import Dataset, Result
-from eqdisc.data.headers import Header, parse_headers
+from eqdisc.data.notation.headers import Header, parse_headers
 from eqdisc.data.objects import DASK_REFUSAL, ColumnReader, header_text, named_columns
-from eqdisc.data.parts import Origins, Part
-from eqdisc.data.source import Partitioned
+from eqdisc.data.partitions.parts import Origins, Part
+from eqdisc.data.partitions.source import Partitioned
 
 _OPENING_ROWS = 1000
 

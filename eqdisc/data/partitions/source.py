@@ -8,7 +8,7 @@ import numpy as np
 
 from eqdisc.data.dataset import Dataset, Result
 from eqdisc.data.descriptions import time_note
-from eqdisc.data.parts import Origins, Part
+from eqdisc.data.partitions.parts import Origins, Part
 from eqdisc.units import Unit
 
 _NO_ROWS = np.arange(0)

@@ -1,0 +1,1 @@
+"""How headers, numbers and times are written, wherever the text comes from."""
