@@ -1,7 +1,7 @@
 """One column of a table: its numbers, its unit, and whatever could not be read as a number."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +12,9 @@ from eqdisc.units import Unit, parse_unit
 
 Words: TypeAlias = NDArray[np.object_]
 Instants: TypeAlias = NDArray[np.datetime64]
+
+SIGMA_MARK = "±"
+"""The column "±F" holds the standard uncertainty of F."""
 
 
 class Column(NamedTuple):
@@ -32,12 +35,15 @@ class Column(NamedTuple):
     """As it was written, so that a copy of the table does not pass the column off as unitless."""
     assumption: str = ""
     """What its name was taken to say about its unit; it follows "Column 'x' "."""
+    sigma: Floats | None = None
+    """What cells such as "667 ± 25" gave. A Dataset holds it as a column of its own."""
 
     def take(self, rows: Indices) -> "Column":
         return self._replace(
             values=self.values[rows],
             words=None if self.words is None else self.words[rows],
             instants=None if self.instants is None else self.instants[rows],
+            sigma=None if self.sigma is None else self.sigma[rows],
         )
 
     def word_rows(self) -> Indices:
@@ -70,6 +76,16 @@ def time_column(instants: Instants, words: Words | None = None) -> Column:
     return column.since(column.earliest())
 
 
+def with_sigma_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Each column, followed by the uncertainties that came with it."""
+    spread = {}
+    for name, column in columns.items():
+        spread[name] = column if column.sigma is None else column._replace(sigma=None)
+        if column.sigma is not None:
+            spread[SIGMA_MARK + name] = Column(column.sigma, column.unit and column.unit.difference)
+    return spread
+
+
 def joined(parts: Sequence[Column]) -> Column:
     """Consecutive pieces of one column, end to end."""
     if len(parts) == 1:
@@ -78,6 +94,7 @@ def joined(parts: Sequence[Column]) -> Column:
         values=np.concatenate([part.values for part in parts]),
         words=_join_optional(parts, [part.words for part in parts], np.array("", object)),
         instants=_join_optional(parts, [part.instants for part in parts], np.array("NaT", "M8[s]")),
+        sigma=_join_optional(parts, [part.sigma for part in parts], np.array(np.nan)),
         fault=next((part.fault for part in parts if part.fault), ""),
     )
     return column.since(column.earliest())

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.data.column import Column
+from eqdisc.data.column import SIGMA_MARK, Column, with_sigma_columns
 from eqdisc.data.descriptions import column_notes, description, origin_of, unreadable_cell
 from eqdisc.data.notation.headers import unit_in_header
 from eqdisc.data.objects import columns_of
@@ -43,6 +43,10 @@ class Dataset:
     quantities; otherwise it is dimensionless. Single values are repeated down the column. Missing
     values are kept as NaN, and a fit drops only the rows that lack a column it uses.
 
+    ``sigma`` maps columns to their standard uncertainties, which fits then use: numbers in the
+    column's unit, quantities, or another column's name. Text such as ``"667 ± 25"`` and arrays
+    of the ``uncertainties`` package bring their own. Those of ``F`` are kept as the column ``±F``.
+
     >>> data = Dataset({"x": [1, 2, 3], "F [N]": [0.5, 1.0, 1.5]}, units={"x": "cm"})
     >>> data.names, len(data)
     (('x', 'F'), 3)
@@ -52,9 +56,15 @@ class Dataset:
 
     __slots__ = ("_columns", "_notes", "_rows")
 
-    def __init__(self, columns: Any, units: Mapping[str, object] | None = None) -> None:
+    def __init__(
+        self,
+        columns: Any,
+        units: Mapping[str, object] | None = None,
+        sigma: Mapping[str, Any] | None = None,
+    ) -> None:
         table = columns.to_frame() if isinstance(columns, Dataset) else columns
-        self._columns, self._notes = columns_of(table, units)
+        found, self._notes = columns_of(table, units, sigma)
+        self._columns = with_sigma_columns(found)
         self._rows = Rows(np.arange(len(next(iter(self._columns.values())).values)))
 
     @classmethod
@@ -63,7 +73,7 @@ class Dataset:
     ) -> "Dataset":
         """For readers, which own their arrays and so need no copy."""
         data = cls.__new__(cls)
-        data._columns, data._rows, data._notes = dict(columns), rows, tuple(notes)
+        data._columns, data._rows, data._notes = with_sigma_columns(columns), rows, tuple(notes)
         return data
 
     @property
@@ -74,8 +84,11 @@ class Dataset:
     @property
     def numeric_names(self) -> tuple[str, ...]:
         """The columns of measurements. One with a bad cell is among them, and fails when used."""
-        columns = self._columns.items()
-        return tuple(name for name, column in columns if not (column.is_label or column.is_empty()))
+        return tuple(
+            name
+            for name, column in self._columns.items()
+            if not (column.is_label or column.is_empty() or name.startswith(SIGMA_MARK))
+        )
 
     @property
     def row_numbers(self) -> Indices:
@@ -115,6 +128,10 @@ class Dataset:
     def has_unit(self, name: str) -> bool:
         """Whether a unit was declared for the column, be it only "dimensionless"."""
         return self._trusted(name).unit is not None
+
+    def sigma_of(self, name: str) -> str | None:
+        """The name of the column that holds this column's standard uncertainty, if one does."""
+        return SIGMA_MARK + name if SIGMA_MARK + name in self._columns else None
 
     def values(self, name: str) -> Floats:
         """The numbers of a column in its own unit, read-only, with NaN for those missing."""

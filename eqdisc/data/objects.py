@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eqdisc.data.column import Column, time_column
+from eqdisc.data.column import SIGMA_MARK, Column, time_column
 from eqdisc.data.formats.arrow import arrow_array
 from eqdisc.data.notation.cells import (
     CellFormat,
@@ -20,8 +20,8 @@ from eqdisc.data.notation.cells import (
 from eqdisc.data.notation.headers import Header, parse_headers, under_header
 from eqdisc.data.notation.timestamps import in_seconds_or_finer, utc
 from eqdisc.data.options import ReadOptions
-from eqdisc.errors import EqdiscError
-from eqdisc.units import ONE, Unit, convert, parse_unit, split_quantity
+from eqdisc.errors import EqdiscError, mapping_of, suggestion
+from eqdisc.units import ONE, Unit, conversion_factor, convert, parse_unit, split_quantity
 
 _SAMPLE_CELLS = 1000
 
@@ -66,7 +66,7 @@ class ColumnReader:
 
 
 def columns_of(
-    table: Any, units: Mapping[str, object] | None = None
+    table: Any, units: Mapping[str, object] | None, sigma: Mapping[str, Any] | None
 ) -> tuple[dict[str, Column], tuple[str, ...]]:
     """Copies of the columns of any table in memory, and notes on how their names were read."""
     if units is not None and not isinstance(units, Mapping):
@@ -87,7 +87,26 @@ def columns_of(
     if 0 < len(lengths) < len(columns):
         repeats = np.zeros(max(lengths.values()), np.intp)
         columns = {n: c if n in lengths else c.take(repeats) for n, c in columns.items()}
+    for name, given in mapping_of(sigma, "sigma", "sigma={'F': [0.1, 0.2]}").items():
+        if name not in columns:
+            raise EqdiscError(
+                f"sigma names {name!r}, which is no column.{suggestion(name, columns)}"
+            )
+        is_column = isinstance(given, str) and given in columns
+        own = columns[given] if is_column else reader.read(given, Header(SIGMA_MARK + name))
+        columns.pop(SIGMA_MARK + name, None)
+        columns[name] = _with_sigma(columns[name], own, name)
     return columns, tuple(header.note for header in headers if header.note)
+
+
+def _with_sigma(column: Column, sigma: Column, name: str) -> Column:
+    is_right_length = len(sigma.values) in (1, len(column.values))
+    if sigma.fault or sigma.words is not None or (sigma.values < 0).any() or not is_right_length:
+        raise EqdiscError(
+            f"The sigma of {name!r} must be one number, or one for each row, from 0 up."
+        )
+    factor = 1.0 if sigma.unit is None else conversion_factor(sigma.unit, column.unit or ONE)
+    return column._replace(sigma=np.resize(sigma.values * factor, len(column.values)))
 
 
 def _is_single(values: Any) -> bool:
@@ -202,15 +221,17 @@ def _quantity_column(objects: list[Any]) -> Column:
     """Separate quantities, in the unit of the first."""
     pairs = [(np.nan, None) if _is_absent(item) else split_quantity(item) for item in objects]
     unit = next((own for _, own in pairs if own is not None), ONE)
-    values = np.full(len(objects), np.nan)
+    values, sigma = np.full((2, len(objects)), np.nan)
     for row, (magnitude, own) in enumerate(pairs):
         try:
             if magnitude is not np.nan:
-                values[row] = convert(float(magnitude), own or ONE, unit)
+                value = getattr(magnitude, "nominal_value", magnitude)
+                values[row] = convert(float(value), own or ONE, unit)
+                sigma[row] = convert(getattr(magnitude, "std_dev", np.nan), own or ONE, unit, True)
         except (ValueError, TypeError):
             fault = f"{unit.describe()}, but row {row + 1} is {objects[row]}. Correct that value."
             return Column(values, fault=fault)
-    return Column(values, unit)
+    return Column(values, unit, sigma=None if np.isnan(sigma).all() else sigma)
 
 
 def _is_absent(item: Any) -> bool:
@@ -226,6 +247,12 @@ def spelled(item: Any) -> str:
         return ""
     if isinstance(item, float | np.floating | Fraction | bool | np.bool_):
         return repr(float(item)).removesuffix(".0")
+    if hasattr(item, "std_dev"):  # A number of the uncertainties package.
+        return (
+            f"{item.nominal_value!r}±{item.std_dev!r}"
+            if item.nominal_value == item.nominal_value
+            else ""
+        )
     if isinstance(item, dt.datetime):
         return str(utc(item))
     if isinstance(item, dt.timedelta):

@@ -104,6 +104,11 @@ class Unit:
             return definition(self.powers[0][0]).offset
         return 0.0
 
+    @property
+    def difference(self) -> "Unit":
+        """The unit of a difference between two values in this one: Δ°C for °C."""
+        return named(f"delta_{self.powers[0][0]}") if self.offset else self
+
     @cached_property
     def dimension(self) -> Dimension:
         parts = (definition(name).dimension ** power for name, power in self.powers)

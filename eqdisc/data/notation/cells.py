@@ -15,6 +15,7 @@ from eqdisc.data.notation.numerals import (
     is_numeral,
     leading_number,
     proven_decimal,
+    value_and_sigma,
 )
 from eqdisc.data.notation.timestamps import instants, is_timestamp, possible_formats
 from eqdisc.data.options import CLOCK_ORDERS, ReadOptions, option
@@ -42,12 +43,13 @@ class CellFormat(NamedTuple):
     time_format: str = ""
     is_text: bool = False
     is_index: bool = False
+    has_sigma: bool = False
     fault: str = ""
 
     @property
     def is_plain(self) -> bool:
         """Whether the cells should be bare numbers, which any parser reads."""
-        return not (self.grouped or self.unit or self.time_format or self.is_text)
+        return not (self.grouped or self.unit or self.time_format or self.is_text or self.has_sigma)
 
 
 def missing_markers(options: ReadOptions) -> frozenset[str]:
@@ -60,7 +62,10 @@ def missing_markers(options: ReadOptions) -> frozenset[str]:
 
 def is_value(cell: str) -> bool:
     """Whether a cell is a number or a time under any convention."""
-    return is_numeral(cell) or is_timestamp(cell) or _number_and_unit(cell) is not None
+    if is_numeral(cell) or is_timestamp(cell):
+        return True
+    value = value_and_sigma(cell)[0]
+    return (value != cell and is_numeral(value)) or _number_and_unit(value) is not None
 
 
 def choose_formats(
@@ -73,15 +78,29 @@ def choose_formats(
     """
     missing = missing_markers(options)
     filled = [[cell for cell in column if cell not in missing] for column in columns]
+    has_sigma = list(map(_has_sigma, filled))
+    for position in np.flatnonzero(has_sigma):
+        filled[position] = [
+            part for cell in filled[position] for part in value_and_sigma(cell) if part
+        ]
     declared = options.get("decimal") or OTHER_MARK.get(options.get("thousands") or "")
     proven = [declared or proven_decimal(column) for column in filled]
     in_table = set(filter(None, proven))
     shared = in_table.pop() if len(in_table) == 1 else None
     formats = []
-    for cells, mark in zip(filled, proven, strict=True):
-        chosen = _number_format(cells, mark or shared, doubtful_mark, options)
-        formats.append(_refined(chosen, cells, options)._replace(missing=missing))
+    for cells, mark, is_uncertain in zip(filled, proven, has_sigma, strict=True):
+        form = _refined(
+            _number_format(cells, mark or shared, doubtful_mark, options), cells, options
+        )
+        formats.append(form._replace(missing=missing, has_sigma=is_uncertain and not form.is_text))
     return formats
+
+
+def _has_sigma(cells: Sequence[str]) -> bool:
+    """Whether most cells give one. A stray "12(3)" among plain numbers is a bad cell."""
+    if not re.search(r"[(±]|\+/?[-−]", "\n".join(cells)):
+        return False
+    return 2 * sum(bool(value_and_sigma(cell)[1]) for cell in cells) >= len(cells)
 
 
 def _number_format(
@@ -150,6 +169,12 @@ def text_column(cells: Sequence[str], form: CellFormat) -> Column:
     """The column that these stripped cells spell."""
     if form.time_format:
         return _times(cells, form)
+    if form.has_sigma:
+        pairs = list(map(value_and_sigma, cells))
+        column = text_column([value for value, _ in pairs], form._replace(has_sigma=False))
+        form = form._replace(missing=MISSING)
+        sigma = np.array([_number(own, form, is_difference=True) for _, own in pairs])
+        return column._replace(sigma=sigma)
     values = _plain_numbers(cells, form) if form.is_plain else None
     if values is not None:
         return number_column(values, form)
@@ -178,7 +203,7 @@ def _plain_numbers(cells: Sequence[str], form: CellFormat) -> Floats | None:
         return None
 
 
-def _number(cell: str, form: CellFormat) -> float:
+def _number(cell: str, form: CellFormat, is_difference: bool = False) -> float:
     found = None if cell in form.missing else leading_number(cell, form.decimal, form.grouped)
     if found is None or bool(found[1]) != (form.unit is not None):
         return np.nan
@@ -186,7 +211,7 @@ def _number(cell: str, form: CellFormat) -> float:
         # Labels "1.1" and "1.10" must stay apart, so only plain integers count as numbers there.
         return found[0] if not form.is_text or cell == f"{found[0]:.15g}" else np.nan
     try:
-        return float(convert(np.float64(found[0]), parse_unit(found[1]), form.unit))
+        return float(convert(np.float64(found[0]), parse_unit(found[1]), form.unit, is_difference))
     except EqdiscError:
         return np.nan
 

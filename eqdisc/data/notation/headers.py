@@ -11,9 +11,8 @@ import numpy as np
 from eqdisc.data.column import Column
 from eqdisc.data.options import units_option
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.units import ONE, Unit, convert, parse_unit
+from eqdisc.units import ONE, Unit, conversion_factor, convert, parse_unit
 from eqdisc.units.spellings import SUPERSCRIPTS, is_everyday_unit
-from eqdisc.units.unit import named
 
 _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
 _ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
@@ -29,7 +28,7 @@ _USUAL_INITIALS = {"h": ("t", "T"), "d": ("t", "T"), "L": ("v", "V"), "l": ("v",
 _T = r"[TΘθϑ](?:[^a-z].*|amb|in|out|ext|int|air)?"
 _THERMAL = rf"(?:[Δ∆δd]|(?i:delta))?[ _]?{_T}|.*(?i:temp).*"
 _DIFFERENCE = re.compile(
-    rf"[Δ∆δ].*|(?i:delta(?:[ _-]?t.*)?)|(?:d|(?i:diff|change in|rise in))[ _]?(?:{_T}|(?i:temp).*)"
+    rf"[Δ∆δ±].*|(?i:delta(?:[ _-]?t.*)?)|(?:d|(?i:diff|change in|rise in))[ _]?(?:{_T}|(?i:temp).*)"
     r"|(?:T|.*(?i:temp(?:erature|\.)?))[ _]?(?i:diff(?:erence)?|delta|rise|drop|change|increase)"
     r"|T(?:[\d_]\w*|in|out)? ?[-−] ?T(?:[\d_₀]\w*|in|out|amb|ref)?"
 )
@@ -110,18 +109,14 @@ def under_header(column: Column, header: Header) -> Column:
         return _with_unit(column, header)
     if column.unit is not None and header.unit is not None and is_unit(header.unit):
         # The values will be converted, which must not add an offset either.
-        header = header._replace(unit=_without_offset(parse_unit(header.unit)))
+        header = header._replace(unit=parse_unit(header.unit).difference)
     return _as_difference(_with_unit(_as_difference(column), header))
-
-
-def _without_offset(unit: Unit) -> Unit:
-    return named(f"delta_{unit.powers[0][0]}") if unit.offset else unit
 
 
 def _as_difference(column: Column) -> Column:
     if column.unit is None or not column.unit.offset:
         return column
-    unit = _without_offset(column.unit)
+    unit = column.unit.difference
     assumption = (
         f"is named as a difference, so its {column.unit} are read as {unit}, with no offset. "
         "If it holds temperatures, give it another name."
@@ -137,6 +132,7 @@ def _with_unit(column: Column, header: Header) -> Column:
         factor, written = _unscaled(header.unit)
         unit = parse_unit(written)
         if column.unit is not None:
+            factor = conversion_factor(column.unit, unit)
             values = convert(column.values, column.unit, unit)
         else:
             values = column.values if factor == 1 else column.values * factor
@@ -146,7 +142,8 @@ def _with_unit(column: Column, header: Header) -> Column:
         return column._replace(fault=fault, unusable_unit=str(header.unit))
     # With a unit and any number at all, it is a measurement with bad cells rather than labels.
     is_label = column.is_label and (unit == ONE or bool(np.isnan(values).all()))
-    return column._replace(values=values, unit=unit, is_label=is_label)
+    sigma = None if column.sigma is None else column.sigma * factor
+    return column._replace(values=values, unit=unit, is_label=is_label, sigma=sigma)
 
 
 def _unscaled(unit: object) -> tuple[float, object]:

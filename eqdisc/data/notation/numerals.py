@@ -12,6 +12,21 @@ _TYPOGRAPHY = str.maketrans(
     | dict(zip("０１２３４５６７８９．，＋－", "0123456789.,+-", strict=True))
 )
 _POWER_OF_TEN = re.compile(r" ?[x×*·] ?10(?:\^|\*\*|(?=[⁰¹²³⁴-⁹⁺⁻]))")
+PLUS_MINUS = re.compile(r" *(?:±|\+/?[-−]) *")
+_DIGITS = r"[-+−]?[\d.,]*\d\.?"
+_EXPONENT = r"(?:[eE][-+−]?\d+| ?[x×*·] ?10(?:(?:\^|\*\*)[-+−]?\d+|[⁰¹²³⁴-⁹⁺⁻]+))?"
+_WITH_SIGMA = [
+    re.compile(form.replace("±", PLUS_MINUS.pattern + "(?![-+−])"))
+    for form in (
+        rf"\( ?(?P<value>{_DIGITS})±(?P<sigma>{_DIGITS}) ?\)(?P<both>.*)",
+        rf"(?P<value>{_DIGITS}(?: \d+)*)\((?:(?P<last>\d+)|(?P<sigma>[\d.,]+))\)(?P<both>.*)",
+        # In "6.67 ± 0.25 ×10³" and "50 ± 5%", the ending may belong to one number or to both.
+        rf"(?P<value>{_DIGITS}{_EXPONENT})±(?P<sigma>{_DIGITS}(?:[eE][-+]?\d+)?)"
+        r"(?P<both> ?(?![x×*·] ?10)[^\d\s.,%].*|)",
+        rf"(?P<value>{_DIGITS}(?![\d.,]) ?\S.*?)±(?P<sigma>{_DIGITS}(?![\d.,]).+)(?P<both>)",
+    )
+]
+_LONGEST_CELL = 100
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -38,13 +53,19 @@ def leading_number(cell: str, decimal: str, grouped: bool) -> tuple[float, str] 
 
     ``grouped`` lets the mark that is not the decimal one separate thousands.
     """
-    if not cell.isascii() or "10^" in cell or "10**" in cell:
-        cell = _POWER_OF_TEN.sub("e", cell.translate(_TYPOGRAPHY))
-        cell = re.sub(r"(?<=\de)[⁰¹²³⁴-⁹⁺⁻]+", lambda m: m[0].translate(SUPERSCRIPTS), cell)
+    cell = _typed(cell)
     match = _pattern(decimal, grouped).match(cell)
     if match is None:
         return (float(cell), "") if _INFINITY.fullmatch(cell) else None
     return float(match[0].translate(_plain(decimal))), cell[match.end() :].strip()
+
+
+def _typed(text: str) -> str:
+    """Typeset numbers as a keyboard writes them."""
+    if text.isascii() and "10^" not in text and "10**" not in text:
+        return text
+    text = _POWER_OF_TEN.sub("e", text.translate(_TYPOGRAPHY))
+    return re.sub(r"(?<=\de)[⁰¹²³⁴-⁹⁺⁻]+", lambda power: power[0].translate(SUPERSCRIPTS), text)
 
 
 @cache
@@ -63,9 +84,30 @@ def is_numeral(cell: str) -> bool:
     return bool(_pattern(".", True).fullmatch(cell)) or is_number(cell, ",") or is_number(cell, ".")
 
 
+def value_and_sigma(cell: str) -> tuple[str, str]:
+    """Two ordinary cells for one with an uncertainty; any other cell has "" for a sigma.
+
+    >>> value_and_sigma("667 +- 25 mV"), value_and_sigma("6.67(25)e-11")
+    (('667 mV', '25 mV'), ('6.67e-11', '0.25e-11'))
+    """
+    if len(cell) > _LONGEST_CELL or not ("(" in cell or "±" in cell or "+" in cell):
+        return cell, ""
+    match = next(filter(None, (form.fullmatch(cell) for form in _WITH_SIGMA)), None)
+    if match is None:
+        return cell, ""
+    value, sigma = match["value"], match["sigma"]
+    if sigma is None:  # It counts in the last digits of the value.
+        value, sigma = value.replace(" ", ""), match["last"]
+        if decimals := re.search(r"([.,])(\d+)$", value):
+            places = len(decimals[2])
+            digits = sigma.zfill(places + 1)
+            sigma = digits[:-places] + decimals[1] + digits[-places:]
+    return value + match["both"], sigma + match["both"]
+
+
 def proven_decimal(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells demand; None if they all read either way, like 1.234."""
-    text = "\n".join(cells).replace("−", "-")
+    text = _typed("\n".join(cells))
     for mark, other in OTHER_MARK.items():
         if other not in text and _PROOF[mark].search(text):
             return mark

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from eqdisc.data.column import SIGMA_MARK
 from eqdisc.data.dataset import Dataset, Result
 from eqdisc.data.descriptions import time_note
 from eqdisc.data.partitions.parts import Origins, Part
@@ -29,6 +30,10 @@ class Source(Protocol):
     def unit(self, name: str) -> Unit: ...
 
     def has_unit(self, name: str) -> bool: ...
+
+    def sigma_of(self, name: str) -> str | None:
+        """The name of the column that holds this column's standard uncertainty, if one does."""
+        ...
 
     def describe(self) -> str: ...
 
@@ -72,6 +77,9 @@ class Partitioned(ABC):
     def has_unit(self, name: str) -> bool:
         return self._empty.has_unit(name)
 
+    def sigma_of(self, name: str) -> str | None:
+        return self._empty.sigma_of(name)
+
     def describe(self) -> str:
         return self._empty.describe()
 
@@ -92,7 +100,7 @@ class Partitioned(ABC):
         chosen = list(names) or [self.names[0]]
         for name in chosen:
             self._empty.labels(name)
-        return chosen
+        return [name if name in self._columns else name.removeprefix(SIGMA_MARK) for name in chosen]
 
     def _times(self, names: Iterable[str]) -> list[str]:
         return [name for name in names if self._columns[name].instants is not None]

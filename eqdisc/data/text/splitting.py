@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from eqdisc.data.notation.cells import is_value
-from eqdisc.data.notation.numerals import is_numeral
+from eqdisc.data.notation.numerals import PLUS_MINUS, is_numeral
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.errors import EqdiscError
 
@@ -61,6 +61,11 @@ def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[R
     plain = (_REMARK.sub("", line) if "#" in line and '"' not in line else line for line in lines)
     if delimiter == WHITESPACE:
         for number, line in enumerate(plain, first_line):
+            line = (
+                PLUS_MINUS.sub("±", line)
+                if " ± " in line or " +/- " in line or " +- " in line
+                else line
+            )
             yield Record(number, _quoted_words(line) if '"' in line else line.split())
         return
     reader = csv.reader((line + "\n" for line in plain), delimiter=delimiter, skipinitialspace=True)
