@@ -9,7 +9,8 @@ from .analysis import (
     validate,
     validation_curve,
 )
-from .analysis.bases import (
+from .analysis.identities import near_identities
+from .bases import (
     Chebyshev,
     CustomBasis,
     Hermite,
@@ -22,8 +23,6 @@ from .analysis.bases import (
     compare_bases,
     sparsest_shift,
 )
-from .analysis.identities import near_identities
-from .analysis.scaling import convert_units, dimensionalize, dimensionless_groups, nondimensionalize
 from .data import Dataset, read
 from .discovery import discover
 from .discovery.dynamics import discover_dynamics, dynamics_stability
@@ -31,6 +30,7 @@ from .equations import Constant, DynamicalSystem, Equation, Metrics, System, equ
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula
 from .reporting import plot, report
+from .scaling import convert_units, dimensionalize, dimensionless_groups, nondimensionalize
 from .solvers import BasisPursuit, BestSubset, ElasticNet, Lasso, LeastSquares, Ridge, Thresholded
 from .terms import Library, polynomial, trigonometric
 

@@ -17,7 +17,7 @@ from eqdisc.cli.streams import tell
 from eqdisc.errors import EqdiscError, suggestion
 
 if TYPE_CHECKING:
-    from eqdisc.analysis.bases import Basis
+    from eqdisc.bases import Basis
     from eqdisc.data import Dataset
     from eqdisc.equations import Equation
 

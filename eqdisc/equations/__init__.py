@@ -1,12 +1,20 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
-from eqdisc.equations.constant import Constant, constant_names, coverage_factor
-from eqdisc.equations.dynamics import DynamicalSystem
+from eqdisc.equations.calculation.prediction import (
+    deviations,
+    inputs,
+    left_side,
+    per_row,
+    right_side,
+)
+from eqdisc.equations.calculation.propagation import derive, reweighted, sensitivities
+from eqdisc.equations.dynamics.runs import is_held, require_increasing, velocity_name
+from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.exact import equation
-from eqdisc.equations.latex_names import escaped, name_latex, unit_latex
-from eqdisc.equations.latex_notation import LatexNotation
-from eqdisc.equations.metrics import Metrics
-from eqdisc.equations.parts import (
+from eqdisc.equations.notation.latex import LatexNotation
+from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
+from eqdisc.equations.parts.constant import Constant, constant_names, coverage_factor
+from eqdisc.equations.parts.details import (
     ConstraintReport,
     ErrorBasis,
     FitDetails,
@@ -15,13 +23,11 @@ from eqdisc.equations.parts import (
     Scatter,
     Uncertainty,
 )
-from eqdisc.equations.prediction import deviations, inputs, left_side, per_row, right_side
-from eqdisc.equations.propagation import derive, reweighted, sensitivities
+from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.printing.rounding import is_short
+from eqdisc.equations.printing.summary import constant_rows
 from eqdisc.equations.result import Equation, split_formula
-from eqdisc.equations.rounding import is_short
-from eqdisc.equations.runs import is_held, require_increasing, velocity_name
 from eqdisc.equations.storage import load, write_atomically
-from eqdisc.equations.summary import constant_rows
 from eqdisc.equations.system import System
 
 __all__ = [

@@ -5,8 +5,8 @@ from typing import Any
 
 import sympy as sp
 
-from eqdisc.equations.constant import Constant, constant_names
-from eqdisc.equations.parts import LeftSide
+from eqdisc.equations.parts.constant import Constant, constant_names
+from eqdisc.equations.parts.details import LeftSide
 from eqdisc.equations.result import Equation, split_formula
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Localiser, as_term, exact, in_table_units, names_in, parse

@@ -10,12 +10,13 @@ from typing import Any, Literal, Unpack
 import sympy as sp
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.equations import prediction, propagation, python_source, rendering
-from eqdisc.equations.constant import Constant
-from eqdisc.equations.metrics import Metrics
-from eqdisc.equations.parts import FitDetails, LeftSide, Review, Uncertainty
+from eqdisc.equations.calculation import prediction, propagation
+from eqdisc.equations.parts.constant import Constant
+from eqdisc.equations.parts.details import FitDetails, LeftSide, Review, Uncertainty
+from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.printing import python_source, rendering
+from eqdisc.equations.printing.summary import summary
 from eqdisc.equations.publishable import Publishable
-from eqdisc.equations.summary import summary
 from eqdisc.terms import (
     Box,
     Condition,

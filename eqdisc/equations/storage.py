@@ -18,14 +18,14 @@ MAX_BYTES = 200_000_000
 
 
 def to_json(result: Any) -> str:
-    from eqdisc.equations.encoding import encode
+    from eqdisc.equations.files.encoding import encode
 
     document = {"format": FORMAT, "version": VERSION, **encode(result)}
     return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
 
 
 def from_json(text: str | bytes, origin: str = "The text") -> "Equation | System":
-    from eqdisc.equations.decoding import decode
+    from eqdisc.equations.files.decoding import decode
 
     try:
         document = json.loads(text)

@@ -7,13 +7,13 @@ from typing import Any, Unpack
 import sympy as sp
 
 from eqdisc.data import as_dataset
-from eqdisc.equations import python_source, rendering
-from eqdisc.equations.metrics import Metrics
-from eqdisc.equations.parts import ConstraintReport
-from eqdisc.equations.propagation import renamed
+from eqdisc.equations.calculation.propagation import renamed
+from eqdisc.equations.parts.details import ConstraintReport
+from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.printing import python_source, rendering
+from eqdisc.equations.printing.summary import summary
 from eqdisc.equations.publishable import Publishable
 from eqdisc.equations.result import Equation
-from eqdisc.equations.summary import summary
 from eqdisc.errors import UnknownKeyError, suggestion
 
 

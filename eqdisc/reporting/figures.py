@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eqdisc import analysis
-from eqdisc.analysis.bases import BasisComparison
+from eqdisc.bases import BasisComparison
 from eqdisc.data import Dataset, Source, as_dataset
 from eqdisc.equations import DynamicalSystem, Equation
 from eqdisc.errors import EqdiscError

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eqdisc.analysis import Diagnosis, Stability
-from eqdisc.analysis.bases import BasisComparison
+from eqdisc.bases import BasisComparison
 from eqdisc.reporting.labels import term_label
 from eqdisc.reporting.plot import canvas
 

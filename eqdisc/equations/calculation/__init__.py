@@ -1,0 +1,1 @@
+"""Numbers from an equation: predictions, answers to questions, and their errors."""

@@ -1,0 +1,176 @@
+"""Evaluating an equation on rows: predictions, intervals and scores."""
+
+import warnings
+from collections.abc import Iterable
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eqdisc.arrays import Flags, Floats
+from eqdisc.data import Dataset, as_dataset
+from eqdisc.equations.calculation.propagation import sensitivities
+from eqdisc.equations.parts.constant import coverage_factor
+from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.errors import EqdiscError, EqdiscWarning
+from eqdisc.terms import compiled, conditions_of, evaluate, names_in, require
+from eqdisc.units import Unit, convert, parse_quantity, quantity, split_quantity
+
+if TYPE_CHECKING:
+    from eqdisc.equations.result import Equation
+
+# Converting the fitted rows to other units and back must not count as leaving their range.
+_RANGE_SLACK = 1e-12
+
+
+def inputs(law: "Equation", data: Dataset, names: Iterable[str]) -> dict[str, Floats]:
+    """Columns in the units that the equation holds in."""
+    values = {}
+    for name in names:
+        own, needed = data.unit(name), law.symbol_units[name]
+        if own.dimension != needed.dimension:
+            raise EqdiscError(
+                f"Column {name!r} {own.describe()}, but in the equation it {needed.describe()}. "
+                f"Give it a compatible unit, as in '{name} [{str(needed) or '-'}]'."
+            )
+        values[name] = convert(data.values(name) + _head_start(law, data, name), own, needed)
+    return values
+
+
+def _head_start(law: "Equation", data: Dataset, name: str) -> float:
+    """The seconds between the first timestamp of the fitted table and that of this one."""
+    fitted = law.details and law.details.origins.get(name)
+    own = fitted and data.origins([name]).get(name)
+    return (
+        float((np.datetime64(own) - np.datetime64(fitted)) / np.timedelta64(1, "s"))
+        if own and fitted
+        else 0.0
+    )
+
+
+def right_side(law: "Equation", data: Dataset, values: dict[str, Floats]) -> Floats:
+    """The right side as plain numbers, after checking its domain."""
+    symbols: dict[str, Floats | float] = {**values, **law.values}
+    for condition in law.domain:
+        require(condition, symbols, data, f"The equation for {law.target}")
+    return compiled(law.form).columns(symbols, len(data))[:, 0]
+
+
+def left_side(law: "Equation", data: Dataset) -> Floats:
+    """The observed target as plain numbers."""
+    expr = law.left.expr
+    if expr is None:
+        return inputs(law, data, [law.target])[law.target]
+    values = inputs(law, data, names_in(expr))
+    for condition in conditions_of(expr):
+        require(law.localise.condition(condition), values, data, f"The target {law.target}")
+    return evaluate(law.localise.in_unit(expr, law.unit), values)
+
+
+def predict(law: "Equation", data: Any) -> Any:
+    return quantity(_announced(law, as_dataset(data))[1], law.unit)
+
+
+def extrapolates(law: "Equation", data: Any) -> Flags:
+    dataset = as_dataset(data)
+    outside = _outside(law, inputs(law, dataset, law.variables))
+    return reduce(np.logical_or, outside.values(), np.zeros(len(dataset), bool))
+
+
+def score(law: "Equation", data: Any) -> Metrics:
+    if law.left.is_dynamic:
+        raise EqdiscError("A dynamic equation is scored by simulation: call the system's score.")
+    observed_names = [law.target] if law.left.expr is None else names_in(law.left.expr)
+    dataset = as_dataset(data).complete([*law.variables, *observed_names])
+    if not len(dataset):
+        raise EqdiscError("No row has a value in every column that the equation needs.")
+    observed = left_side(law, dataset)
+    predicted = right_side(law, dataset, inputs(law, dataset, law.variables))
+    return Metrics.of(observed, observed - predicted, law.unit)
+
+
+def interval(law: "Equation", data: Any, level: float, kind: str, sigma: Any) -> tuple[Any, Any]:
+    if kind not in ("confidence", "prediction"):
+        raise EqdiscError(f"kind is 'confidence' or 'prediction', not {kind!r}.")
+    known = law.uncertainty
+    if known is None or not np.isfinite(known.factor).all():
+        raise EqdiscError(
+            "This equation has no uncertainty: it was not fitted, or has as many constants as "
+            "rows. Fit it to more rows, or declare sigma."
+        )
+    dataset = as_dataset(data)
+    values, centre = _announced(law, dataset)
+    spread = np.linalg.norm(sensitivities(law, values, len(dataset)) @ known.factor, axis=1)
+    if kind == "prediction" and sigma is not None:
+        spread = np.hypot(spread, deviations(sigma, dataset, law.unit, law.unit))
+    elif kind == "prediction":
+        if known.scatter is None:
+            raise EqdiscError("The scatter of a new measurement is unknown here; pass sigma.")
+        along = [] if known.scatter.along is None else [known.scatter.along]
+        spread = np.hypot(spread, known.scatter.at(inputs(law, dataset, along), centre))
+    reach = coverage_factor(level, known.dof) * spread
+    return quantity(centre - reach, law.unit), quantity(centre + reach, law.unit)
+
+
+def deviations(sigma: Any, data: Dataset, recorded: Unit, working: Unit) -> Floats:
+    """Standard deviations for each row, from a column name, a quantity or plain numbers.
+
+    Plain numbers, and a column without a unit, are in the ``recorded`` unit.
+    """
+    unit: Unit | None
+    if isinstance(sigma, str) and (sigma in data.names or sigma.strip()[:1] not in "+-.0123456789"):
+        values, unit = data.values(sigma), data.unit(sigma) if data.has_unit(sigma) else None
+    else:
+        given, unit = parse_quantity(sigma) if isinstance(sigma, str) else split_quantity(sigma)
+        values = per_row(given, data, "sigma")
+    if len(bad := np.flatnonzero((values <= 0) | np.isinf(values))):
+        raise EqdiscError(
+            f"sigma must be positive and finite, but it is {values[bad[0]]:g} on row "
+            f"{data.row_numbers[bad[0]] + 1}. Correct it, or leave that row out."
+        )
+    if str(unit) == "%" and unit != recorded:
+        raise EqdiscError(
+            "sigma is in %, but its column is not. For a relative error, pass the absolute one of "
+            "each row, as in sigma=0.05 * abs(data['y'])."
+        )
+    if unit is not None and unit.dimension != working.dimension:
+        raise EqdiscError(f"sigma {unit.describe()}, but its column {recorded.describe()}.")
+    return convert(values, recorded if unit is None else unit, working, difference=True)
+
+
+def per_row(given: Any, data: Dataset, what: str) -> Floats:
+    """One number for each row, from one number or an array."""
+    try:
+        values = np.asarray(given, dtype=float)
+    except (TypeError, ValueError):
+        raise EqdiscError(f"{what} must be a column name, a number or an array.") from None
+    if values.ndim and values.shape != (len(data),):
+        raise EqdiscError(f"{what} has {values.size} values, but the table has {len(data)} rows.")
+    return np.broadcast_to(values, (len(data),))
+
+
+def _announced(law: "Equation", data: Dataset) -> tuple[dict[str, Floats], Floats]:
+    """Inputs and predictions, with a warning if any row extrapolates."""
+    values = inputs(law, data, law.variables)
+    result = right_side(law, data, values)
+    beyond = [
+        f"{name} is outside the observed range, {law.ranges[name][0]:.6g} to "
+        f"{f'{law.ranges[name][1]:.6g} {law.symbol_units[name]}'.strip()}, "
+        f"on {rows.sum():,} of {len(data):,} rows"
+        for name, rows in _outside(law, values).items()
+    ]
+    if beyond:
+        warnings.warn(f"Extrapolation: {'; '.join(beyond)}.", EqdiscWarning, stacklevel=4)
+    return values, result
+
+
+def _outside(law: "Equation", values: dict[str, Floats]) -> dict[str, Flags]:
+    outside = {}
+    for name, column in values.items():
+        if name in law.ranges:
+            low, high = law.ranges[name]
+            slack = _RANGE_SLACK * max(abs(low), abs(high))
+            rows = (column < low - slack) | (column > high + slack)
+            if rows.any():
+                outside[name] = rows
+    return outside

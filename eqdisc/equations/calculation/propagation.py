@@ -1,0 +1,89 @@
+"""Carrying the constants' covariance to functions of them, to first order."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sympy as sp
+
+from eqdisc.arrays import Floats
+from eqdisc.equations.parts.constant import Constant, constant_names
+from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.terms import Condition, compiled, derivative, evaluate, names_in, substitute
+
+if TYPE_CHECKING:
+    from eqdisc.equations.result import Equation
+
+
+def covariance_factor(law: "Equation") -> Floats:
+    return np.zeros((len(law.constants), 0)) if law.uncertainty is None else law.uncertainty.factor
+
+
+def sensitivities(law: "Equation", values: Mapping[str, Floats | float], rows: int) -> Floats:
+    """The derivative of the right side by each constant, on each row; zero for given constants."""
+    return compiled(*law.slopes).columns({**values, **law.values}, rows)
+
+
+def slopes_by_constant(law: "Equation") -> tuple[sp.Expr, ...]:
+    parts: dict[str, list[sp.Expr]] = {name: [] for name in law.constants}
+    for summand in law.summands:
+        for name in names_in(summand) & parts.keys():
+            if law.constants[name].exact is None:
+                parts[name].append(derivative(summand, name))
+    return tuple(sp.Add(*own) for own in parts.values())
+
+
+def derive(law: "Equation", expr: sp.Expr) -> tuple[Constant, Floats]:
+    """A function of the constants, and its row of the covariance factor."""
+    factor, order = covariance_factor(law), list(law.constants)
+    names = names_in(expr)
+    for name in sorted(names - law.constants.keys()):
+        raise EqdiscError(f"The equation has no constant {name!r}.{suggestion(name, order)}")
+    if expr.is_Symbol:
+        return law.constants[expr.name], factor[order.index(expr.name)]
+    local, unit = law.localise(expr)
+    row = np.zeros(factor.shape[1])
+    fitted = [name for name in order if name in names and law.constants[name].exact is None]
+    if not fitted:
+        given = {name: law.constants[name].number for name in names}
+        return Constant.given(substitute(local, given), unit), row
+    for name in fitted:
+        row += evaluate(derivative(local, name), law.values) * factor[order.index(name)]
+    dof = law.uncertainty.dof if law.uncertainty else math.inf
+    return Constant(float(evaluate(local, law.values)), unit, math.hypot(*row), dof), row
+
+
+def reweighted(law: "Equation", weight_of: Mapping[sp.Expr, sp.Expr]) -> "Equation":
+    """The equation with other terms, whose weights are given in the old constants.
+
+    Each weight becomes one new constant. Constants inside the terms stay as they are.
+    """
+    inner = names_in(*weight_of, *(condition.expr for condition in law.conditions))
+    kept = [name for name in law.constants if name in inner]
+    names = constant_names(len(weight_of), {*law.symbol_units, *kept})
+    derived = [derive(law, expr) for expr in (*weight_of.values(), *map(sp.Symbol, kept))]
+    uncertainty = law.uncertainty
+    if uncertainty is not None:
+        shape = (len(derived), uncertainty.factor.shape[1])
+        uncertainty = replace(uncertainty, factor=np.reshape([row for _, row in derived], shape))
+    return law.replace(
+        terms=tuple(weight_of),
+        weights=tuple(map(sp.Symbol, names)),
+        constants=dict(zip([*names, *kept], (constant for constant, _ in derived), strict=True)),
+        uncertainty=uncertainty,
+    )
+
+
+def renamed(law: "Equation", new_names: Mapping[str, str]) -> "Equation":
+    """The same equation with other names for some constants."""
+    symbols = {old: sp.Symbol(new) for old, new in new_names.items()}
+    return law.replace(
+        terms=tuple(substitute(term, symbols) for term in law.terms),
+        weights=tuple(substitute(weight, symbols) for weight in law.weights),
+        constants={new_names.get(name, name): value for name, value in law.constants.items()},
+        conditions=tuple(
+            Condition(substitute(c.expr, symbols), c.relation) for c in law.conditions
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Equations for derivatives or next steps, and their simulation."""

@@ -1,0 +1,142 @@
+"""Results from plain JSON values. Every expression passes the checks that typed text does."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from eqdisc.equations.files.encoding import OPERATIONS
+from eqdisc.equations.parts.constant import Constant
+from eqdisc.equations.parts.details import (
+    ConstraintReport,
+    FitDetails,
+    LeftSide,
+    Review,
+    Scatter,
+    Uncertainty,
+)
+from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.result import Equation
+from eqdisc.equations.system import System
+from eqdisc.terms import BY_NAME, Condition, checked
+from eqdisc.units import Definition, Dimension, Unit, define_unit
+
+_HEADS = {name: head for head, name in OPERATIONS.items()} | {
+    name: function.head for name, function in BY_NAME.items()
+}
+
+
+def decode(document: dict[str, Any]) -> Equation | System:
+    for name, meaning in document["unit_definitions"].items():
+        dimension = Dimension(tuple(sorted(_powers(meaning["dimension"]))))
+        scale, offset, angle = float(meaning["scale"]), float(meaning["offset"]), meaning["angle"]
+        define_unit(name, Definition(meaning["symbol"], scale, offset, dimension, _fraction(angle)))
+    if document["kind"] == "equation":
+        return _equation(document)
+    laws = [_equation(entry) for entry in document["equations"]]
+    if laws and all(law.left.is_dynamic for law in laws):
+        from eqdisc.equations.dynamics.system import DynamicalSystem
+
+        return DynamicalSystem(laws)
+    return System(laws)
+
+
+def _fraction(text: str) -> Fraction:
+    return Fraction(*map(int, text.split("/")))
+
+
+def _powers(exponents: dict[str, str]) -> tuple[tuple[str, Fraction], ...]:
+    return tuple((name, _fraction(power)) for name, power in exponents.items())
+
+
+def _unit(exponents: dict[str, str]) -> Unit:
+    unit = Unit(_powers(exponents))
+    if not unit.scale > 0:
+        raise ValueError(f"the unit {unit} has no size")
+    return unit
+
+
+def _unevaluated(tree: Any) -> sp.Expr:
+    if isinstance(tree, str):
+        return sp.Symbol(tree)
+    if isinstance(tree, float):
+        return sp.Float(tree)
+    head, *arguments = tree
+    if head == "ratio":
+        numerator, denominator = arguments
+        return sp.Rational(int(numerator), int(denominator))
+    if head in ("pi", "e"):
+        return sp.pi if head == "pi" else sp.E
+    if head not in _HEADS:
+        raise ValueError(f"{head!r} is not a known function")
+    return _HEADS[head](*map(_unevaluated, arguments), evaluate=False)
+
+
+def _expression(tree: Any) -> sp.Expr:
+    """Built exactly as it was saved, once SymPy is known to be able to evaluate it quickly."""
+    expr = _unevaluated(tree)
+    checked(expr)
+    return expr
+
+
+def _optional(tree: Any) -> sp.Expr | None:
+    return None if tree is None else _expression(tree)
+
+
+def _constant(entry: dict[str, Any]) -> Constant:
+    magnitude = float(entry["magnitude"])
+    if not math.isfinite(magnitude):
+        raise ValueError("a constant is not a finite number")
+    error, dof = float(entry["error"]), float(entry["dof"])
+    return Constant(magnitude, _unit(entry["unit"]), error, dof, _optional(entry["exact"]))
+
+
+def _uncertainty(entry: dict[str, Any], constants: int) -> Uncertainty:
+    factor = np.array(entry["factor"], dtype=float).reshape(constants, -1 if constants else 0)
+    scatter = entry["scatter"]
+    if scatter is not None:
+        deviations, knots = (tuple(map(float, scatter[key])) for key in ("deviations", "knots"))
+        scatter = Scatter(deviations, knots, scatter["along"])
+    return Uncertainty(factor, float(entry["dof"]), scatter, entry["basis"])
+
+
+def _metrics(entry: dict[str, Any]) -> Metrics:
+    sums = (float(entry[key]) for key in ("squared_error", "absolute_error", "mean", "variation"))
+    squared, absolute, mean, variation = sums
+    return Metrics(int(entry["rows"]), squared, absolute, mean, variation, _unit(entry["unit"]))
+
+
+def _details(entry: dict[str, Any]) -> FitDetails:
+    converted: dict[str, Any] = {
+        key: float(entry[key]) for key in ("gap", "constraint_cost") if entry[key] is not None
+    }
+    reports = tuple(ConstraintReport(**report) for report in entry["constraints"])
+    converted.update(constraints=reports, outliers=tuple(entry["outliers"]))
+    return FitDetails(**entry | converted)
+
+
+def _equation(entry: dict[str, Any]) -> Equation:
+    constants = {name: _constant(value) for name, value in entry["constants"].items()}
+    law = Equation(
+        left=LeftSide(**entry["left"] | {"expr": _optional(entry["left"]["expr"])}),
+        terms=tuple(map(_expression, entry["terms"])),
+        weights=tuple(map(_expression, entry["weights"])),
+        symbol_units={name: _unit(unit) for name, unit in entry["units"].items()},
+        constants=constants,
+        uncertainty=entry["uncertainty"] and _uncertainty(entry["uncertainty"], len(constants)),
+        conditions=tuple(Condition(_expression(tree), sign) for tree, sign in entry["conditions"]),
+        ranges={name: (float(low), float(high)) for name, (low, high) in entry["ranges"].items()},
+        metrics=entry["metrics"] and _metrics(entry["metrics"]),
+        details=entry["details"] and _details(entry["details"]),
+        review=Review(
+            tuple(map(str, entry["notes"])),
+            tuple(map(_equation, entry["alternatives"])),
+            _optional(entry["missing_term"]),
+        ),
+        recognised=entry["recognised"] and _equation(entry["recognised"]),
+    )
+    # Printing touches every part, so a fault shows now and not at some later use.
+    law.text(units=False)
+    return law

@@ -1,0 +1,1 @@
+"""Numbers, units and names, as plain text and as LaTeX."""

@@ -1,0 +1,88 @@
+"""Numbers with their errors and units, and left sides, in plain text."""
+
+from collections.abc import Sequence
+from decimal import Context, Decimal
+
+from eqdisc.equations.parts.constant import Constant
+from eqdisc.equations.parts.details import LeftSide
+from eqdisc.equations.printing.rounding import has_error, last_place, rounded_alone, rounded_error
+from eqdisc.terms import Piece, Printer, decimal_parts
+from eqdisc.units import ONE, Unit
+
+
+class TextNotation(Printer):
+    """Adds measured values to the notation of expressions."""
+
+    def constant(
+        self, constant: Constant, value: Decimal, with_error: bool, with_unit: bool = True
+    ) -> Piece:
+        """A constant in an equation, given its rounded value."""
+        unit = constant.unit if with_unit else ONE
+        digits, error, power = _parts(constant, value, with_error)
+        if constant.exact is not None and not constant.exact.is_Integer:
+            exact = self.piece(constant.exact)
+            if unit == ONE or len(digits) > 12:
+                is_bare = unit == ONE and exact.numeric and self.is_single(exact.text)
+                return exact._replace(text=self.with_unit(exact.text, unit), compound=not is_bare)
+        if digits == "1.0" and error is None:
+            digits = "1"
+        return self.measured(digits, error, power, unit)._replace(negative=value < 0, numeric=True)
+
+    def alone(
+        self, constant: Constant, value: Decimal, with_error: bool = True, with_unit: bool = True
+    ) -> str:
+        """A constant by itself, with its sign inside the brackets: (-5.02 ± 0.03) m."""
+        digits, error, power = _parts(constant, value, with_error)
+        if error is None:
+            return self.joined([self.constant(constant, value, False, with_unit)])
+        unit = constant.unit if with_unit else ONE
+        return self.measured("-" * (value < 0) + digits, error, power, unit).text
+
+    def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> Piece:
+        number = digits if error is None else f"{digits} ± {error}"
+        if error is not None and (power or unit != ONE):
+            number = f"({number})"
+        compound = unit != ONE or (error is not None and not power)
+        return Piece(
+            self.with_unit(f"{number}e{power}" if power else number, unit), False, compound
+        )
+
+    def with_unit(self, number: str, unit: Unit) -> str:
+        return f"{number} {unit}".strip()
+
+    def left(self, left: LeftSide) -> str:
+        if left.expr is not None:
+            return self.print(left.expr)
+        name = self.name(left.target)
+        if left.discrete:
+            return f"{name}[n+1]"
+        if not left.order:
+            return name
+        power = "" if left.order == 1 else "²" if left.order == 2 else f"^{left.order}"
+        return f"d{power}{name}/d{self.name(str(left.time))}{power}"
+
+    def summed(self, pieces: Sequence[Piece]) -> str:
+        """Summands in a row. One such as "2.0 ± 0.1" is bracketed, as its sign would mislead."""
+        bare = [p.compound and "±" in p.text and not p.text.startswith("(") for p in pieces]
+        return self.joined(
+            [
+                piece._replace(text=self.bracketed(piece.text)) if is_bare else piece
+                for piece, is_bare in zip(pieces, bare, strict=True)
+            ]
+        )
+
+
+def _parts(constant: Constant, value: Decimal, with_error: bool) -> tuple[str, str | None, int]:
+    """The digits of a value and of its error, to the same place, and their power of ten."""
+    error = rounded_error(constant.error) if with_error and has_error(constant) else None
+    if error is not None and last_place(error) < last_place(value):
+        # The value was cut short: on request, or because the fit is exact but for rounding.
+        if constant.error < 1e-6 * abs(constant.magnitude):
+            error = None
+        else:
+            value = rounded_alone(constant)
+    digits, power = decimal_parts(value)
+    if error is None:
+        return digits, None, power
+    error = Decimal(constant.error).quantize(value, context=Context(prec=700))
+    return digits, format(error.scaleb(-power), "f"), power

@@ -1,0 +1,1 @@
+"""Whole equations as text, LaTeX and Python."""

@@ -1,0 +1,93 @@
+"""The full account of a result in plain text, as the command line prints it."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from eqdisc.equations.notation.plain import TextNotation
+from eqdisc.equations.parts.details import ConstraintReport
+from eqdisc.equations.printing.rounding import as_printed, rounded_together
+from eqdisc.terms import text_of
+from eqdisc.units import ONE, conversion_factor
+
+if TYPE_CHECKING:
+    from eqdisc.equations.result import Equation
+
+_WIDTH = 100
+
+
+def summary(
+    laws: Sequence["Equation"], constraints: Sequence[ConstraintReport], notes: Sequence[str]
+) -> str:
+    sections = ["\n".join(map(str, laws)), *map(_fit_text, laws)]
+    recognised = [recognised_text(law.recognised) for law in laws if law.recognised is not None]
+    rivals = [
+        f"{rival}   [RMSE {rival.metrics.typical_error:.3g}]" if rival.metrics else str(rival)
+        for law in laws
+        for rival in law.alternatives
+    ]
+    sections += [
+        _listed("With known constants", recognised),
+        _listed("Constraints", [str(report) for report in constraints]),
+        _listed("Notes", notes),
+        _listed("Alternatives", rivals),
+    ]
+    return "\n\n".join(section for section in sections if section)
+
+
+def recognised_text(law: "Equation") -> str:
+    """An equation with known constants by name, and their values after it."""
+    notation = TextNotation(list(law.symbol_units))
+    values = rounded_together(law).items()
+    listed = ", ".join(f"{name} = {notation.alone(law.constants[name], v)}" for name, v in values)
+    return law.text(named=True) + (f", where {listed}" if listed else "")
+
+
+def _fit_text(law: "Equation") -> str:
+    count = len(law.terms)
+    proved = "; proved the best subset" if law.details and law.details.proved else ""
+    lines = [_constants_text(law), f"  {count} term{'s' * (count != 1)}, size {law.size}{proved}"]
+    return "\n".join(line for line in [*lines, f"  {law.metrics}" if law.metrics else ""] if line)
+
+
+def constant_rows(law: "Equation") -> list[tuple[str, str, str]]:
+    """Each constant's name, its value with error and unit, and the term that it weighs."""
+    law, notation = as_printed(law), TextNotation(list(law.symbol_units))
+    term_of = dict(zip(law.weights, law.terms, strict=True))
+    rows = []
+    for name, value in rounded_together(law).items():
+        constant = law.constants[name]
+        shown = notation.alone(constant, value)
+        if constant.unit.dimension.is_dimensionless and constant.unit.scale != 1:
+            shown += f" = {constant.magnitude * conversion_factor(constant.unit, ONE):.6g}"
+        term = term_of.get(sp.Symbol(name))
+        rows.append((name, shown, "" if term is None else text_of(term, law.variables)))
+    return rows
+
+
+def _constants_text(law: "Equation") -> str:
+    rows = constant_rows(law)
+    if not rows:
+        return ""
+    names, values = (max(len(row[column]) for row in rows) for column in (0, 1))
+    lines = [
+        f"  {name:<{names}} = {shown:<{values}}   {term}".rstrip() for name, shown, term in rows
+    ]
+    return "\n".join([law.text(named=True), *lines])
+
+
+def _listed(title: str, items: Sequence[str]) -> str:
+    wrapped = [
+        textwrap.fill(
+            item,
+            _WIDTH,
+            initial_indent="- ",
+            subsequent_indent="  ",
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        for item in items
+    ]
+    return "\n".join([title, *wrapped]) if items else ""
