@@ -26,7 +26,7 @@ from .bases import (
 from .data import Dataset, read
 from .discovery import discover
 from .discovery.dynamics import discover_dynamics, dynamics_stability
-from .equations import Constant, DynamicalSystem, Equation, Metrics, System, equation, load
+from .equations import Constant, DynamicalSystem, Equation, Metrics, Note, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula
 from .reporting import plot, report
@@ -54,6 +54,7 @@ __all__ = [
     "Library",
     "Metrics",
     "Monomial",
+    "Note",
     "Orthogonal",
     "Ridge",
     "Shifted",

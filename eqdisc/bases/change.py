@@ -86,7 +86,7 @@ class Rewriting:
 
     def _review(self) -> Review:
         law, noise = self.law, Noise.of(self.law)
-        notes = [note for note in law.notes if not note.startswith(_OPENING)]
+        notes: list[str] = [note for note in law.notes if not note.startswith(_OPENING)]
         unknown = [name for name in self.basis.variables if name not in law.variables]
         if unknown and law.variables:
             notes.append(

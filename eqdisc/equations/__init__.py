@@ -1,5 +1,6 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
+from eqdisc.equations.calculation.evaluation import evaluated
 from eqdisc.equations.calculation.prediction import (
     deviations,
     inputs,
@@ -11,6 +12,8 @@ from eqdisc.equations.calculation.propagation import derive, reweighted, sensiti
 from eqdisc.equations.dynamics.runs import is_held, require_increasing, velocity_name
 from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.exact import equation
+from eqdisc.equations.files.writing import write_atomically
+from eqdisc.equations.notation.digits import is_short
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
 from eqdisc.equations.parts.constant import Constant, constant_names, coverage_factor
@@ -19,15 +22,15 @@ from eqdisc.equations.parts.details import (
     ErrorBasis,
     FitDetails,
     LeftSide,
-    Review,
     Scatter,
     Uncertainty,
 )
 from eqdisc.equations.parts.metrics import Metrics
-from eqdisc.equations.printing.rounding import is_short
-from eqdisc.equations.printing.summary import constant_rows
-from eqdisc.equations.result import Equation, split_formula
-from eqdisc.equations.storage import load, write_atomically
+from eqdisc.equations.parts.note import Note, NoteKind
+from eqdisc.equations.parts.record import Review, split_formula
+from eqdisc.equations.printing.summary import constant_rows, share_text, standing
+from eqdisc.equations.result import Equation
+from eqdisc.equations.storage import load
 from eqdisc.equations.system import System
 
 __all__ = [
@@ -40,6 +43,8 @@ __all__ = [
     "LatexNotation",
     "LeftSide",
     "Metrics",
+    "Note",
+    "NoteKind",
     "Review",
     "Scatter",
     "System",
@@ -51,6 +56,7 @@ __all__ = [
     "deviations",
     "equation",
     "escaped",
+    "evaluated",
     "inputs",
     "is_held",
     "is_short",
@@ -62,7 +68,9 @@ __all__ = [
     "reweighted",
     "right_side",
     "sensitivities",
+    "share_text",
     "split_formula",
+    "standing",
     "unit_latex",
     "velocity_name",
     "write_atomically",

@@ -7,7 +7,8 @@ import sympy as sp
 
 from eqdisc.equations.parts.constant import Constant, constant_names
 from eqdisc.equations.parts.details import LeftSide
-from eqdisc.equations.result import Equation, split_formula
+from eqdisc.equations.parts.record import split_formula
+from eqdisc.equations.result import Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Localiser, as_term, exact, in_table_units, names_in, parse
 from eqdisc.units import ONE, parse_quantity, parse_unit
@@ -36,8 +37,6 @@ def equation(
     term = as_term(right, [*units, *constants])
     variables = sorted(term.names - constants.keys())
     target = target or ("f" if "y" in term.names else "y")
-    if target in term.names:
-        raise EqdiscError(f"{target!r} is on both sides of the equation; solve for it first.")
     for name in units.keys() - {target, *variables}:
         hint = suggestion(name, [target, *variables])
         raise EqdiscError(f"A unit is given for {name!r}, which is not in the equation.{hint}")
@@ -48,8 +47,8 @@ def equation(
         named[name] = Constant.given(exact(value), unit)
     localise = Localiser({**symbol_units, **{name: c.unit for name, c in named.items()}})
     terms, weights = split_formula(term.expr, list(named), variables)
-    if target in units:
-        symbol_units[target] = parse_unit(units[target]).working
+    if target in units or target in variables:
+        symbol_units[target] = parse_unit(units.get(target)).working
     else:
         symbol_units[target] = localise(term.expr)[1] if terms else ONE
     new_names = iter(constant_names(len(terms), {*symbol_units, *named}))

@@ -1,78 +1,27 @@
-"""Saving and loading results as versioned JSON. Loading runs no code from the file."""
+"""Loading saved results. It runs no code from the file."""
 
-import json
 import os
-import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from eqdisc.equations.dynamics.system import DynamicalSystem
+from eqdisc.equations.files import decoding
+from eqdisc.equations.result import Equation
+from eqdisc.equations.system import System
 from eqdisc.errors import EqdiscError
 
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
-    from eqdisc.equations.system import System
-
-FORMAT = "eqdisc"
-VERSION = 1
 MAX_BYTES = 200_000_000
 
 
-def to_json(result: Any) -> str:
-    from eqdisc.equations.files.encoding import encode
-
-    document = {"format": FORMAT, "version": VERSION, **encode(result)}
-    return json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False)
-
-
-def from_json(text: str | bytes, origin: str = "The text") -> "Equation | System":
-    from eqdisc.equations.files.decoding import decode
-
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise EqdiscError(f"{origin} is damaged, or is not a saved equation: {error}.") from None
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise EqdiscError(f"{origin} is not an equation saved by eqdisc.")
-    version = document.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise EqdiscError(
-            f"{origin} has format version {version}, which is newer than this eqdisc reads "
-            f"(up to {VERSION}). Upgrade eqdisc."
-        )
-    try:
-        if version != VERSION:
-            raise ValueError(f"its version is {version!r}")
-        return decode(document)
-    except (
-        LookupError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as error:
-        detail = f"{error} is missing" if type(error) is KeyError else str(error).rstrip(".")
-        raise EqdiscError(f"{origin} is damaged: {detail}.") from None
+def from_json(text: str | bytes, origin: str = "The text") -> Equation | System:
+    """The result that ``to_json`` wrote. Pickles of release 0.1 call this by its full name."""
+    document, laws = decoding.from_json(text, Equation, origin)
+    if document["kind"] == "equation":
+        return laws[0]
+    is_dynamic = laws and all(law.left.is_dynamic for law in laws)
+    return DynamicalSystem(laws) if is_dynamic else System(laws)
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
-    """Replace a file whole or not at all, so that a failure cannot destroy the old one."""
-    target = Path(path).expanduser().resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise EqdiscError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
-
-
-def load(path: str | os.PathLike[str]) -> "Equation | System":
+def load(path: str | os.PathLike[str]) -> Equation | System:
     """Read an Equation or a System that ``save`` wrote.
 
     A unit that its author defined, and that is unknown here, is added to Pint's application

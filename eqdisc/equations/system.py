@@ -8,8 +8,10 @@ import sympy as sp
 
 from eqdisc.data import as_dataset
 from eqdisc.equations.calculation.propagation import renamed
+from eqdisc.equations.files import encoding
 from eqdisc.equations.parts.details import ConstraintReport
 from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.parts.note import Note
 from eqdisc.equations.printing import python_source, rendering
 from eqdisc.equations.printing.summary import summary
 from eqdisc.equations.publishable import Publishable
@@ -39,14 +41,14 @@ class System(Mapping[str, Equation], Publishable):
         return len(self._equations)
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """The notes of every equation. One that is not about all of them says which it is about."""
-        owners: dict[str, list[str]] = {}
+        owners: dict[Note, list[str]] = {}
         for name, law in self.items():
             for note in law.notes:
                 owners.setdefault(note, []).append(name)
         return tuple(
-            note if len(names) == len(self) else f"{', '.join(names)}: {note}"
+            note if len(names) == len(self) else note.about(", ".join(names))
             for note, names in owners.items()
         )
 
@@ -97,6 +99,13 @@ class System(Mapping[str, Equation], Publishable):
         """The source of one standalone NumPy function for each response."""
         names = python_source.identifiers_for([f"predict_{name}" for name in self])
         return python_source.module_source(dict(zip(names.values(), self.values(), strict=True)))
+
+    def to_json(self) -> str:
+        """The text that ``save`` writes."""
+        return encoding.to_json(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._equations,)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(\n    {self.text().replace(chr(10), chr(10) + '    ')}\n)"

@@ -15,6 +15,8 @@ from eqdisc.equations import (
     System,
     constant_rows,
     name_latex,
+    share_text,
+    standing,
     write_atomically,
 )
 from eqdisc.errors import EqdiscError
@@ -89,6 +91,7 @@ def _tabular(analyses: Iterable[Any]) -> Iterator[Tabular]:
 def _section(law: Equation, source: Source | None, sigma: Any) -> dict[str, Any]:
     return {
         "law": law,
+        "standing": standing(law),
         "constants": [(name_latex(name), *rest) for name, *rest in constant_rows(law)],
         "figures": list(equation_figures(law, source, sigma)),
     }
@@ -118,7 +121,7 @@ def _rendered(**content: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["mathml"] = mathml
+    environment.filters.update(mathml=mathml, share=share_text)
     script = files(__package__).joinpath("templates/copy.js").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return environment.get_template("report.html").render(script=script, digest=digest, **content)

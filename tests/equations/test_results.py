@@ -112,6 +112,28 @@ def test_a_version_1_file_opens_whole():
         entry["constants"]["c0"]["error"],
     )
     assert system.constraints[0].text == "coef(a, 1) >= 0"
+    assert {note.kind for note in system.notes} == {"other"}
+    assert (law.name, law.share) == (None, None)
+    assert pickle.loads(pickle.dumps(system)) == system
+
+
+def test_kinds_names_and_shares_survive_and_are_shown(system, tmp_path):
+    rival = system["b"].replace(name="Boyle", share=0.004)
+    notes = [eq.Note("Row 3 was set aside.", "outliers"), "Plain."]
+    law = system["a"].replace(notes=notes, alternatives=[rival], name="Hooke", share=0.9)
+    both = eq.System([law, system["b"].replace(notes=[])])
+    both.save(tmp_path / "both.json")
+    for again in (both, eq.load(tmp_path / "both.json"), pickle.loads(pickle.dumps(both))):
+        assert again.notes == ("a: Row 3 was set aside.", "a: Plain.")
+        assert [note.kind for note in again.notes] == ["outliers", "other"]
+        for shown in (again.summary(), eq.report(again)):
+            assert all(part in shown for part in ("Hooke; 90 % of the", "Boyle", "under 1 %"))
+    for note in (
+        copy.copy(notes[0]),
+        copy.deepcopy(notes[0]),
+        pickle.loads(pickle.dumps(notes[0])),
+    ):
+        assert (note, note.kind) == (notes[0], "outliers")
 
 
 def test_a_bessel_term_and_a_users_unit_load_in_a_fresh_process(tmp_path):
@@ -137,7 +159,7 @@ def test_a_bessel_term_and_a_users_unit_load_in_a_fresh_process(tmp_path):
     [
         (lambda text: text[: len(text) // 2], "damaged"),
         (lambda text: "[1, 2]", "not an equation saved by eqdisc"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: text.replace('"weights"', '"w"'), "'weights' is missing"),
         (lambda text: text.replace('"sin"', '"__import__"'), "not a known function"),
         (lambda text: text.replace('"-1"', '"-99999999"'), "damaged"),

@@ -3,27 +3,26 @@
 import warnings
 from collections.abc import Iterable
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 from eqdisc.data import Dataset, as_dataset
+from eqdisc.equations.calculation.evaluation import completed
 from eqdisc.equations.calculation.propagation import sensitivities
 from eqdisc.equations.parts.constant import coverage_factor
 from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError, EqdiscWarning
 from eqdisc.terms import compiled, conditions_of, evaluate, names_in, require
 from eqdisc.units import Unit, convert, parse_quantity, quantity, split_quantity
-
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
 
 # Converting the fitted rows to other units and back must not count as leaving their range.
 _RANGE_SLACK = 1e-12
 
 
-def inputs(law: "Equation", data: Dataset, names: Iterable[str]) -> dict[str, Floats]:
+def inputs(law: EquationRecord, data: Dataset, names: Iterable[str]) -> dict[str, Floats]:
     """Columns in the units that the equation holds in."""
     values = {}
     for name in names:
@@ -37,7 +36,7 @@ def inputs(law: "Equation", data: Dataset, names: Iterable[str]) -> dict[str, Fl
     return values
 
 
-def _head_start(law: "Equation", data: Dataset, name: str) -> float:
+def _head_start(law: EquationRecord, data: Dataset, name: str) -> float:
     """The seconds between the first timestamp of the fitted table and that of this one."""
     fitted = law.details and law.details.origins.get(name)
     own = fitted and data.origins([name]).get(name)
@@ -48,15 +47,24 @@ def _head_start(law: "Equation", data: Dataset, name: str) -> float:
     )
 
 
-def right_side(law: "Equation", data: Dataset, values: dict[str, Floats]) -> Floats:
-    """The right side as plain numbers, after checking its domain."""
-    symbols: dict[str, Floats | float] = {**values, **law.values}
+def right_side(law: EquationRecord, data: Dataset, values: dict[str, Floats]) -> Floats:
+    """The prediction as plain numbers, after checking the domain."""
+    symbols = completed(law, values, len(data))
     for condition in law.domain:
         require(condition, symbols, data, f"The equation for {law.target}")
-    return compiled(law.form).columns(symbols, len(data))[:, 0]
+    if law.unknown is None:
+        return compiled(law.form).columns(symbols, len(data))[:, 0]
+    solution = np.asarray(symbols[law.unknown])
+    is_missing = np.isnan(sum(values[name] for name in law.variables))
+    if len(unsolved := np.flatnonzero(np.isnan(solution) & ~is_missing)):
+        raise EqdiscError(
+            f"No value of {law.unknown} satisfies the equation on row "
+            f"{data.row_numbers[unsolved[0]] + 1}. Leave that row out."
+        )
+    return solution
 
 
-def left_side(law: "Equation", data: Dataset) -> Floats:
+def left_side(law: EquationRecord, data: Dataset) -> Floats:
     """The observed target as plain numbers."""
     expr = law.left.expr
     if expr is None:
@@ -67,17 +75,17 @@ def left_side(law: "Equation", data: Dataset) -> Floats:
     return evaluate(law.localise.in_unit(expr, law.unit), values)
 
 
-def predict(law: "Equation", data: Any) -> Any:
+def predict(law: EquationRecord, data: Any) -> Any:
     return quantity(_announced(law, as_dataset(data))[1], law.unit)
 
 
-def extrapolates(law: "Equation", data: Any) -> Flags:
+def extrapolates(law: EquationRecord, data: Any) -> Flags:
     dataset = as_dataset(data)
     outside = _outside(law, inputs(law, dataset, law.variables))
     return reduce(np.logical_or, outside.values(), np.zeros(len(dataset), bool))
 
 
-def score(law: "Equation", data: Any) -> Metrics:
+def score(law: EquationRecord, data: Any) -> Metrics:
     if law.left.is_dynamic:
         raise EqdiscError("A dynamic equation is scored by simulation: call the system's score.")
     observed_names = [law.target] if law.left.expr is None else names_in(law.left.expr)
@@ -89,7 +97,9 @@ def score(law: "Equation", data: Any) -> Metrics:
     return Metrics.of(observed, observed - predicted, law.unit)
 
 
-def interval(law: "Equation", data: Any, level: float, kind: str, sigma: Any) -> tuple[Any, Any]:
+def interval(
+    law: EquationRecord, data: Any, level: float, kind: str, sigma: Any
+) -> tuple[Any, Any]:
     if kind not in ("confidence", "prediction"):
         raise EqdiscError(f"kind is 'confidence' or 'prediction', not {kind!r}.")
     known = law.uncertainty
@@ -149,7 +159,7 @@ def per_row(given: Any, data: Dataset, what: str) -> Floats:
     return np.broadcast_to(values, (len(data),))
 
 
-def _announced(law: "Equation", data: Dataset) -> tuple[dict[str, Floats], Floats]:
+def _announced(law: EquationRecord, data: Dataset) -> tuple[dict[str, Floats], Floats]:
     """Inputs and predictions, with a warning if any row extrapolates."""
     values = inputs(law, data, law.variables)
     result = right_side(law, data, values)
@@ -164,7 +174,7 @@ def _announced(law: "Equation", data: Dataset) -> tuple[dict[str, Floats], Float
     return values, result
 
 
-def _outside(law: "Equation", values: dict[str, Floats]) -> dict[str, Flags]:
+def _outside(law: EquationRecord, values: dict[str, Floats]) -> dict[str, Flags]:
     outside = {}
     for name, column in values.items():
         if name in law.ranges:

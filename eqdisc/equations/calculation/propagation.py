@@ -3,41 +3,27 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
+from eqdisc.equations.calculation.evaluation import completed, feedback
 from eqdisc.equations.parts.constant import Constant, constant_names
+from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Condition, compiled, derivative, evaluate, names_in, substitute
 
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
+
+def sensitivities(law: EquationRecord, values: Mapping[str, Floats | float], rows: int) -> Floats:
+    """The derivative of the prediction by each constant, on each row; zero for given constants."""
+    symbols = completed(law, values, rows)
+    return compiled(*law.slopes).columns(symbols, rows) * feedback(law, symbols, rows)
 
 
-def covariance_factor(law: "Equation") -> Floats:
-    return np.zeros((len(law.constants), 0)) if law.uncertainty is None else law.uncertainty.factor
-
-
-def sensitivities(law: "Equation", values: Mapping[str, Floats | float], rows: int) -> Floats:
-    """The derivative of the right side by each constant, on each row; zero for given constants."""
-    return compiled(*law.slopes).columns({**values, **law.values}, rows)
-
-
-def slopes_by_constant(law: "Equation") -> tuple[sp.Expr, ...]:
-    parts: dict[str, list[sp.Expr]] = {name: [] for name in law.constants}
-    for summand in law.summands:
-        for name in names_in(summand) & parts.keys():
-            if law.constants[name].exact is None:
-                parts[name].append(derivative(summand, name))
-    return tuple(sp.Add(*own) for own in parts.values())
-
-
-def derive(law: "Equation", expr: sp.Expr) -> tuple[Constant, Floats]:
+def derive(law: EquationRecord, expr: sp.Expr) -> tuple[Constant, Floats]:
     """A function of the constants, and its row of the covariance factor."""
-    factor, order = covariance_factor(law), list(law.constants)
+    factor, order = law.covariance_factor, list(law.constants)
     names = names_in(expr)
     for name in sorted(names - law.constants.keys()):
         raise EqdiscError(f"The equation has no constant {name!r}.{suggestion(name, order)}")
@@ -55,7 +41,7 @@ def derive(law: "Equation", expr: sp.Expr) -> tuple[Constant, Floats]:
     return Constant(float(evaluate(local, law.values)), unit, math.hypot(*row), dof), row
 
 
-def reweighted(law: "Equation", weight_of: Mapping[sp.Expr, sp.Expr]) -> "Equation":
+def reweighted(law: AnyEquation, weight_of: Mapping[sp.Expr, sp.Expr]) -> AnyEquation:
     """The equation with other terms, whose weights are given in the old constants.
 
     Each weight becomes one new constant. Constants inside the terms stay as they are.
@@ -76,7 +62,7 @@ def reweighted(law: "Equation", weight_of: Mapping[sp.Expr, sp.Expr]) -> "Equati
     )
 
 
-def renamed(law: "Equation", new_names: Mapping[str, str]) -> "Equation":
+def renamed(law: AnyEquation, new_names: Mapping[str, str]) -> AnyEquation:
     """The same equation with other names for some constants."""
     symbols = {old: sp.Symbol(new) for old, new in new_names.items()}
     return law.replace(

@@ -1,5 +1,6 @@
 """Results from plain JSON values. Every expression passes the checks that typed text does."""
 
+import json
 import math
 from fractions import Fraction
 from typing import Any
@@ -8,18 +9,20 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.equations.files.encoding import OPERATIONS
+from eqdisc.equations.files.versions import FORMAT, VERSION, migrated
 from eqdisc.equations.parts.constant import Constant
 from eqdisc.equations.parts.details import (
     ConstraintReport,
     FitDetails,
     LeftSide,
-    Review,
     Scatter,
     Uncertainty,
 )
 from eqdisc.equations.parts.metrics import Metrics
-from eqdisc.equations.result import Equation
-from eqdisc.equations.system import System
+from eqdisc.equations.parts.note import Note
+from eqdisc.equations.parts.record import AnyEquation, Review
+from eqdisc.equations.printing import rendering
+from eqdisc.errors import EqdiscError
 from eqdisc.terms import BY_NAME, Condition, checked
 from eqdisc.units import Definition, Dimension, Unit, define_unit
 
@@ -28,19 +31,45 @@ _HEADS = {name: head for head, name in OPERATIONS.items()} | {
 }
 
 
-def decode(document: dict[str, Any]) -> Equation | System:
-    for name, meaning in document["unit_definitions"].items():
+def from_json(
+    text: str | bytes, make: type[AnyEquation], origin: str = "The text"
+) -> tuple[dict[str, Any], list[AnyEquation]]:
+    """A saved document, and its equations."""
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise EqdiscError(f"{origin} is damaged, or is not a saved equation: {error}.") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise EqdiscError(f"{origin} is not an equation saved by eqdisc.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise EqdiscError(
+            f"{origin} has format version {version}, which is newer than this eqdisc reads "
+            f"(up to {VERSION}). Upgrade eqdisc."
+        )
+    try:
+        if not isinstance(version, int) or version < 1:
+            raise ValueError(f"its version is {version!r}")
+        _define_units(document["unit_definitions"])
+        entries = [document] if document["kind"] == "equation" else document["equations"]
+        return document, [_equation(entry, make, version) for entry in entries]
+    except (
+        LookupError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        detail = f"{error} is missing" if type(error) is KeyError else str(error).rstrip(".")
+        raise EqdiscError(f"{origin} is damaged: {detail}.") from None
+
+
+def _define_units(definitions: dict[str, Any]) -> None:
+    for name, meaning in definitions.items():
         dimension = Dimension(tuple(sorted(_powers(meaning["dimension"]))))
         scale, offset, angle = float(meaning["scale"]), float(meaning["offset"]), meaning["angle"]
         define_unit(name, Definition(meaning["symbol"], scale, offset, dimension, _fraction(angle)))
-    if document["kind"] == "equation":
-        return _equation(document)
-    laws = [_equation(entry) for entry in document["equations"]]
-    if laws and all(law.left.is_dynamic for law in laws):
-        from eqdisc.equations.dynamics.system import DynamicalSystem
-
-        return DynamicalSystem(laws)
-    return System(laws)
 
 
 def _fraction(text: str) -> Fraction:
@@ -117,9 +146,11 @@ def _details(entry: dict[str, Any]) -> FitDetails:
     return FitDetails(**entry | converted)
 
 
-def _equation(entry: dict[str, Any]) -> Equation:
+def _equation(entry: dict[str, Any], make: type[AnyEquation], version: int) -> AnyEquation:
+    entry = migrated(entry, version)
+    notes = zip(entry["notes"], entry["note_kinds"], strict=True)
     constants = {name: _constant(value) for name, value in entry["constants"].items()}
-    law = Equation(
+    law = make(
         left=LeftSide(**entry["left"] | {"expr": _optional(entry["left"]["expr"])}),
         terms=tuple(map(_expression, entry["terms"])),
         weights=tuple(map(_expression, entry["weights"])),
@@ -131,12 +162,14 @@ def _equation(entry: dict[str, Any]) -> Equation:
         metrics=entry["metrics"] and _metrics(entry["metrics"]),
         details=entry["details"] and _details(entry["details"]),
         review=Review(
-            tuple(map(str, entry["notes"])),
-            tuple(map(_equation, entry["alternatives"])),
+            tuple(Note(text, kind) for text, kind in notes),
+            tuple(_equation(rival, make, version) for rival in entry["alternatives"]),
             _optional(entry["missing_term"]),
         ),
-        recognised=entry["recognised"] and _equation(entry["recognised"]),
+        recognised=entry["recognised"] and _equation(entry["recognised"], make, version),
+        name=entry["name"] and str(entry["name"]),
+        share=entry["share"] and float(entry["share"]),
     )
     # Printing touches every part, so a fault shows now and not at some later use.
-    law.text(units=False)
+    rendering.text(law, units=False)
     return law

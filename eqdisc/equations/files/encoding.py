@@ -1,5 +1,6 @@
 """Results as plain JSON values. docs/saving.md describes the format."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, fields
@@ -8,22 +9,29 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from eqdisc.equations.files.versions import FORMAT, VERSION
 from eqdisc.equations.parts.constant import Constant
-from eqdisc.equations.result import Equation
+from eqdisc.equations.parts.record import EquationRecord
+from eqdisc.equations.printing import rendering
 from eqdisc.terms import BY_HEAD, arguments_of
 from eqdisc.units import Unit, definition
 
 OPERATIONS = {sp.Add: "+", sp.Mul: "*", sp.Pow: "**"}
 
 
-def encode(result: Equation | Mapping[str, Equation]) -> dict[str, Any]:
+def to_json(result: EquationRecord | Mapping[str, EquationRecord]) -> str:
     encoder = _Encoder()
-    if isinstance(result, Equation):
+    if isinstance(result, EquationRecord):
         body = {"kind": "equation", **encoder.equation(result)}
     else:
         body = {"kind": "system", "equations": [encoder.equation(law) for law in result.values()]}
-    plain: dict[str, Any] = _plain({**body, "unit_definitions": encoder.definitions})
-    return plain
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        **body,
+        "unit_definitions": encoder.definitions,
+    }
+    return json.dumps(_plain(document), indent=1, ensure_ascii=False, allow_nan=False)
 
 
 def _plain(value: Any) -> Any:
@@ -75,11 +83,11 @@ class _Encoder:
             "exact": _tree(constant.exact),
         }
 
-    def equation(self, law: Equation) -> dict[str, Any]:
+    def equation(self, law: EquationRecord) -> dict[str, Any]:
         known, metrics, details = law.uncertainty, law.metrics, law.details
         return {
-            "text": law.text(),
-            "latex": law.latex(),
+            "text": rendering.text(law),
+            "latex": rendering.latex([law]),
             "left": _fields(law.left) | {"expr": _tree(law.left.expr)},
             "terms": [_tree(term) for term in law.terms],
             "weights": [_tree(weight) for weight in law.weights],
@@ -94,6 +102,9 @@ class _Encoder:
             "details": details
             and _fields(details) | {"constraints": [asdict(c) for c in details.constraints]},
             "notes": law.notes,
+            "note_kinds": [note.kind for note in law.notes],
+            "name": law.name,
+            "share": law.share,
             "missing_term": _tree(law.missing_term),
             "alternatives": [self.equation(rival) for rival in law.alternatives],
             "recognised": law.recognised and self.equation(law.recognised),

@@ -8,7 +8,6 @@ import sympy as sp
 
 from eqdisc.equations.notation.latex_names import name_latex, unit_latex, unit_siunitx
 from eqdisc.equations.notation.plain import TextNotation
-from eqdisc.equations.parts.details import LeftSide
 from eqdisc.terms import ClassicalPolynomial, Piece, decimal_parts
 from eqdisc.units import ONE, Unit
 
@@ -117,12 +116,7 @@ class LatexNotation(TextNotation):
             f"\\unit{{{unit_siunitx(unit)}}}" if self._siunitx and unit != ONE else unit_latex(unit)
         )
 
-    def left(self, left: LeftSide) -> str:
-        if not left.is_dynamic:
-            return super().left(left)
-        name = self.name(left.target)
-        if left.discrete:
-            return f"{name}[n+1]"
-        time = self.name(str(left.time))
-        power = f"^{{{left.order}}}" if left.order > 1 else ""
-        return f"\\frac{{\\mathrm{{d}}{power}{name}}}{{\\mathrm{{d}}{{{time}}}{power}}}"
+    def derivative(self, name: str, by: str, order: int) -> str:
+        power = f"^{{{order}}}" if order > 1 else ""
+        above, below = f"{power}{self.name(name)}", f"{{{self.name(by)}}}{power}"
+        return f"\\frac{{\\mathrm{{d}}{above}}}{{\\mathrm{{d}}{below}}}"

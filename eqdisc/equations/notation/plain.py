@@ -1,11 +1,15 @@
-"""Numbers with their errors and units, and left sides, in plain text."""
+"""Numbers with their errors and units, in plain text."""
 
 from collections.abc import Sequence
 from decimal import Context, Decimal
 
-from eqdisc.equations.parts.constant import Constant
-from eqdisc.equations.parts.details import LeftSide
-from eqdisc.equations.printing.rounding import has_error, last_place, rounded_alone, rounded_error
+from eqdisc.equations.notation.digits import (
+    Measured,
+    has_error,
+    last_place,
+    rounded_alone,
+    rounded_error,
+)
 from eqdisc.terms import Piece, Printer, decimal_parts
 from eqdisc.units import ONE, Unit
 
@@ -14,7 +18,7 @@ class TextNotation(Printer):
     """Adds measured values to the notation of expressions."""
 
     def constant(
-        self, constant: Constant, value: Decimal, with_error: bool, with_unit: bool = True
+        self, constant: Measured, value: Decimal, with_error: bool, with_unit: bool = True
     ) -> Piece:
         """A constant in an equation, given its rounded value."""
         unit = constant.unit if with_unit else ONE
@@ -29,7 +33,7 @@ class TextNotation(Printer):
         return self.measured(digits, error, power, unit)._replace(negative=value < 0, numeric=True)
 
     def alone(
-        self, constant: Constant, value: Decimal, with_error: bool = True, with_unit: bool = True
+        self, constant: Measured, value: Decimal, with_error: bool = True, with_unit: bool = True
     ) -> str:
         """A constant by itself, with its sign inside the brackets: (-5.02 ± 0.03) m."""
         digits, error, power = _parts(constant, value, with_error)
@@ -50,16 +54,9 @@ class TextNotation(Printer):
     def with_unit(self, number: str, unit: Unit) -> str:
         return f"{number} {unit}".strip()
 
-    def left(self, left: LeftSide) -> str:
-        if left.expr is not None:
-            return self.print(left.expr)
-        name = self.name(left.target)
-        if left.discrete:
-            return f"{name}[n+1]"
-        if not left.order:
-            return name
-        power = "" if left.order == 1 else "²" if left.order == 2 else f"^{left.order}"
-        return f"d{power}{name}/d{self.name(str(left.time))}{power}"
+    def derivative(self, name: str, by: str, order: int) -> str:
+        power = "" if order == 1 else "²" if order == 2 else f"^{order}"
+        return f"d{power}{self.name(name)}/d{self.name(by)}{power}"
 
     def summed(self, pieces: Sequence[Piece]) -> str:
         """Summands in a row. One such as "2.0 ± 0.1" is bracketed, as its sign would mislead."""
@@ -72,7 +69,7 @@ class TextNotation(Printer):
         )
 
 
-def _parts(constant: Constant, value: Decimal, with_error: bool) -> tuple[str, str | None, int]:
+def _parts(constant: Measured, value: Decimal, with_error: bool) -> tuple[str, str | None, int]:
     """The digits of a value and of its error, to the same place, and their power of ten."""
     error = rounded_error(constant.error) if with_error and has_error(constant) else None
     if error is not None and last_place(error) < last_place(value):

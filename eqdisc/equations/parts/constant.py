@@ -7,6 +7,8 @@ from typing import Any
 
 import sympy as sp
 
+from eqdisc.equations.notation.digits import rounded_alone
+from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.errors import EqdiscError
 from eqdisc.units import ONE, Unit, quantity
 
@@ -55,9 +57,6 @@ class Constant:
         )
 
     def __str__(self) -> str:
-        from eqdisc.equations.notation.plain import TextNotation
-        from eqdisc.equations.printing.rounding import rounded_alone
-
         return TextNotation().alone(self, rounded_alone(self))
 
     def __repr__(self) -> str:

@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
+from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.units import Unit
-
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
 
 ErrorBasis: TypeAlias = Literal["even scatter", "uneven scatter", "declared sigma"]
 
@@ -37,6 +35,15 @@ class LeftSide:
         if self.discrete or not self.order or self.time is None:
             return units[self.target]
         return units[self.target] / units[self.time] ** self.order
+
+    def written(self, notation: TextNotation) -> str:
+        if self.expr is not None:
+            return notation.print(self.expr)
+        if self.discrete:
+            return f"{notation.name(self.target)}[n+1]"
+        if self.order:
+            return notation.derivative(self.target, str(self.time), self.order)
+        return notation.name(self.target)
 
 
 @dataclass(frozen=True)
@@ -115,12 +122,3 @@ class FitDetails:
     constraints: tuple[ConstraintReport, ...] = ()
     constraint_cost: float | None = None
     origins: Mapping[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Review:
-    """What the data cannot decide."""
-
-    notes: tuple[str, ...] = ()
-    alternatives: tuple["Equation", ...] = ()
-    missing_term: sp.Expr | None = None

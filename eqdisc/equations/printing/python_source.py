@@ -1,17 +1,17 @@
 """Equations as the source of standalone NumPy functions."""
 
+import inspect
 import keyword
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
+from eqdisc.equations.calculation.evaluation import first_guess, mismatch
+from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError
+from eqdisc.solvers import roots
 from eqdisc.terms import BY_HEAD, BY_NAME, ClassicalPolynomial, Piece, Printer
 
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
-
-_RESERVED = {"np", "scipy", "float"}
+_RESERVED = {"np", "scipy", "float", "find_roots", "mismatch"}
 
 
 class _PythonPrinter(Printer):
@@ -51,22 +51,35 @@ def identifiers_for(names: Sequence[str]) -> dict[str, str]:
     return identifiers
 
 
-def module_source(laws: Mapping[str, "Equation"]) -> str:
+def module_source(laws: Mapping[str, EquationRecord]) -> str:
     """One function for each equation, under the given names."""
     functions = "\n\n".join(_function(name, law) for name, law in laws.items())
     imports = "import numpy as np\n" + "import scipy.special\n" * ("scipy.special." in functions)
+    if any(law.unknown for law in laws.values()):
+        # The root finder stands alone, so that the function solves exactly as `predict` does.
+        imports += "\n" + inspect.getsource(roots).partition("import Floats\n")[2].lstrip()
+        imports = "from __future__ import annotations\n\n" + imports
     return f"{imports}\n\n{functions}"
 
 
-def _function(name: str, law: "Equation") -> str:
+def _function(name: str, law: EquationRecord) -> str:
     if not name.isidentifier() or keyword.iskeyword(name) or name in _RESERVED:
         raise EqdiscError(f"{name!r} cannot be the name of a Python function.")
-    identifiers = identifiers_for([*law.variables, *law.constants])
+    identifiers = identifiers_for([*law.variables, *law.constants, *filter(None, [law.unknown])])
     arguments = [identifiers[variable] for variable in law.variables]
     units = [f"{identifiers[v]} {law.symbol_units[v].describe()}" for v in law.variables]
     description = "; ".join([*units, f"the result, {law.target}, {law.unit.describe()}."])
     lines = [f"def {name}({', '.join(arguments)}):", repr(description)]
     lines += [f"{argument} = np.asarray({argument}, dtype=float)" for argument in arguments]
     lines += [f"{identifiers[key]} = {float(value)!r}" for key, value in law.values.items()]
-    lines.append(f"return {_PythonPrinter(identifiers, law.constants).print(law.form)}")
+    printer = _PythonPrinter(identifiers, law.constants)
+    if law.unknown is None:
+        lines.append(f"return {printer.print(law.form)}")
+    else:
+        start = f"np.full(np.broadcast({', '.join([*arguments, '0'])}).shape, {first_guess(law)!r})"
+        lines += [
+            f"def mismatch({identifiers[law.unknown]}):",
+            f"    return {', '.join(map(printer.print, mismatch(law)))}",
+            f"return find_roots(mismatch, {start})",
+        ]
     return "\n    ".join(lines) + "\n"

@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import sympy as sp
 
 from eqdisc.equations.calculation.propagation import reweighted
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.plain import TextNotation
+from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.equations.printing.rounding import as_printed, rounded_together
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Piece
 from eqdisc.units import ONE
-
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
 
 _LATEX_WIDTH = 60
 
@@ -50,26 +48,26 @@ class LatexStyle(TextStyle, total=False):
     width: int | None
 
 
-def text(law: "Equation", **style: Unpack[TextStyle]) -> str:
+def text(law: EquationRecord, **style: Unpack[TextStyle]) -> str:
     _check_options(style, TextStyle)
     notation = TextNotation(list(law.symbol_units))
-    return f"{notation.left(law.left)} = {notation.summed(_summands(law, notation, style))}"
+    return f"{law.left.written(notation)} = {notation.summed(_summands(law, notation, style))}"
 
 
-def latex(laws: Sequence["Equation"], **style: Unpack[LatexStyle]) -> str:
+def latex(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
     lines = []
     for law in laws:
         notation = _latex_notation(law, style)
         pieces = _summands(law, notation, style)
         first, *rest = _broken(pieces, style.get("width", _LATEX_WIDTH))
-        lines.append(f"{notation.left(law.left)} &= {notation.joined(first)}")
+        lines.append(f"{law.left.written(notation)} &= {notation.joined(first)}")
         lines += [f"&\\quad {{}}{notation.joined([Piece(''), *line])}" for line in rest]
     if len(lines) == 1:
         return lines[0].replace(" &= ", " = ", 1)
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
 
 
-def latex_table(laws: Sequence["Equation"], **style: Unpack[LatexStyle]) -> str:
+def latex_table(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
     rows: dict[str, str] = {}
     for law in map(as_printed, laws):
         notation = _latex_notation(law, style)
@@ -89,12 +87,12 @@ def _check_options(style: Mapping[str, object], kind: type) -> None:
         raise EqdiscError(f"There is no printing option {option!r}.{hint}")
 
 
-def _latex_notation(law: "Equation", style: LatexStyle) -> LatexNotation:
+def _latex_notation(law: EquationRecord, style: LatexStyle) -> LatexNotation:
     _check_options(style, LatexStyle)
     return LatexNotation(list(law.symbol_units), style.get("symbols"), style.get("siunitx", False))
 
 
-def _summands(law: "Equation", notation: TextNotation, style: TextStyle) -> list[Piece]:
+def _summands(law: EquationRecord, notation: TextNotation, style: TextStyle) -> list[Piece]:
     with_units = style.get("units", True)
     law = law if style.get("named") else as_printed(_like_terms_merged(law))
     exact_numbers = {}
@@ -119,7 +117,7 @@ def _summands(law: "Equation", notation: TextNotation, style: TextStyle) -> list
     return pieces
 
 
-def _like_terms_merged(law: "Equation") -> "Equation":
+def _like_terms_merged(law: AnyEquation) -> AnyEquation:
     """x and 100*x as one term, as they are in ``expr``."""
     split = [term.as_coeff_Mul() for term in law.terms]
     if all(number == 1 for number, _ in split):

@@ -1,23 +1,17 @@
 """How many digits to print: set by the uncertainty, but never so few that predictions suffer."""
 
 import math
-from decimal import ROUND_HALF_UP, Context, Decimal
-from typing import TYPE_CHECKING
+from decimal import Decimal
 
 import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.equations.calculation.propagation import sensitivities
+from eqdisc.equations.notation.digits import has_error, is_short, rounded_alone, to_digits
 from eqdisc.equations.parts.constant import Constant
-from eqdisc.errors import EqdiscError
+from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.terms import names_in
 
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
-
-_ALL_DIGITS = 17
-_DIGITS_WITHOUT_ERROR = 13
-_TYPED_DIGITS = 10
 _PROBES = 65
 _SHARE_OF_ERROR = 0.1
 """Rounding may move predictions by this share of the RMSE, which raises it by half a percent."""
@@ -25,47 +19,7 @@ _EXACT = 1e-13
 _EPSILON = float(np.finfo(float).eps)
 
 
-def to_digits(value: float, digits: int) -> Decimal:
-    """A number at so many significant digits, trailing zeros included."""
-    context = Context(prec=digits, rounding=ROUND_HALF_UP)
-    rounded = context.create_decimal(repr(float(value)))
-    return context.quantize(rounded, Decimal(1).scaleb(rounded.adjusted() - digits + 1))
-
-
-def rounded_error(error: float) -> Decimal:
-    """Two digits up to 35, and one above that, as the Particle Data Group prints errors."""
-    two = to_digits(error, 2)
-    return two if two.scaleb(1 - two.adjusted()) <= 35 else to_digits(error, 1)
-
-
-def last_place(number: Decimal) -> int:
-    """The power of ten of the last digit."""
-    return int(number.as_tuple().exponent)
-
-
-def has_error(constant: Constant) -> bool:
-    """Whether there is a standard error worth printing, and not only rounding."""
-    return math.inf > constant.error > 1e-11 * abs(constant.magnitude)
-
-
-def rounded_alone(constant: Constant, digits: int | None = None) -> Decimal:
-    """A value at the digits that its own error supports."""
-    if digits is not None:
-        if not isinstance(digits, int) or not 1 <= digits <= _ALL_DIGITS:
-            raise EqdiscError(f"digits must be a whole number from 1 to 17, not {digits!r}.")
-        value = to_digits(constant.magnitude, digits)
-        return value if has_error(constant) else value.normalize()
-    if not has_error(constant):
-        return to_digits(constant.magnitude, _DIGITS_WITHOUT_ERROR).normalize()
-    return to_digits(constant.magnitude, _supported_digits(constant))
-
-
-def _supported_digits(constant: Constant) -> int:
-    place = last_place(rounded_error(constant.error))
-    return max(2, Decimal(constant.magnitude).adjusted() - place + 1)
-
-
-def as_printed(law: "Equation") -> "Equation":
+def as_printed(law: AnyEquation) -> AnyEquation:
     """A noisy fit with the long numbers inside its terms, such as a computed origin, left to round.
 
     They are given, and so exact; but the data cannot tell their later digits from zeros.
@@ -83,12 +37,7 @@ def as_printed(law: "Equation") -> "Equation":
     return law.replace(constants={**constants, **loosened}) if loosened else law
 
 
-def is_short(value: float) -> bool:
-    """Whether a number has no more digits than someone might have typed."""
-    return float(to_digits(value, _TYPED_DIGITS)) == value
-
-
-def rounded_together(law: "Equation", digits: int | None = None) -> dict[str, Decimal]:
+def rounded_together(law: EquationRecord, digits: int | None = None) -> dict[str, Decimal]:
     """Every constant, with digits added until the printed equation predicts as the fit does."""
     constants = list(law.constants.values())
     rounded = [rounded_alone(constant, digits) for constant in constants]
@@ -98,7 +47,7 @@ def rounded_together(law: "Equation", digits: int | None = None) -> dict[str, De
     return dict(zip(law.constants, rounded, strict=True))
 
 
-def _probed_sensitivities(law: "Equation") -> Floats | None:
+def _probed_sensitivities(law: EquationRecord) -> Floats | None:
     """Sensitivities on points spread over the observed box, scaled so that a norm is an RMS."""
     if not law.constants or any(name not in law.ranges for name in law.variables):
         return None

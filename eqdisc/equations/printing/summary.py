@@ -2,32 +2,26 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.equations.parts.details import ConstraintReport
+from eqdisc.equations.parts.record import EquationRecord
+from eqdisc.equations.printing.rendering import text
 from eqdisc.equations.printing.rounding import as_printed, rounded_together
 from eqdisc.terms import text_of
 from eqdisc.units import ONE, conversion_factor
-
-if TYPE_CHECKING:
-    from eqdisc.equations.result import Equation
 
 _WIDTH = 100
 
 
 def summary(
-    laws: Sequence["Equation"], constraints: Sequence[ConstraintReport], notes: Sequence[str]
+    laws: Sequence[EquationRecord], constraints: Sequence[ConstraintReport], notes: Sequence[str]
 ) -> str:
-    sections = ["\n".join(map(str, laws)), *map(_fit_text, laws)]
+    sections = ["\n".join(map(text, laws)), *map(_fit_text, laws)]
     recognised = [recognised_text(law.recognised) for law in laws if law.recognised is not None]
-    rivals = [
-        f"{rival}   [RMSE {rival.metrics.typical_error:.3g}]" if rival.metrics else str(rival)
-        for law in laws
-        for rival in law.alternatives
-    ]
+    rivals = [_rival_text(rival) for law in laws for rival in law.alternatives]
     sections += [
         _listed("With known constants", recognised),
         _listed("Constraints", [str(report) for report in constraints]),
@@ -37,22 +31,42 @@ def summary(
     return "\n\n".join(section for section in sections if section)
 
 
-def recognised_text(law: "Equation") -> str:
+def recognised_text(law: EquationRecord) -> str:
     """An equation with known constants by name, and their values after it."""
     notation = TextNotation(list(law.symbol_units))
     values = rounded_together(law).items()
     listed = ", ".join(f"{name} = {notation.alone(law.constants[name], v)}" for name, v in values)
-    return law.text(named=True) + (f", where {listed}" if listed else "")
+    return text(law, named=True) + (f", where {listed}" if listed else "")
 
 
-def _fit_text(law: "Equation") -> str:
+def share_text(share: float) -> str:
+    """A share of the evidence is never printed as all or nothing."""
+    return "over 99 %" if share > 0.99 else "under 1 %" if share < 0.01 else f"{100 * share:.0f} %"
+
+
+def standing(law: EquationRecord) -> list[str]:
+    """The known law that an equation is, and its share of the evidence, where it has them."""
+    name = [law.name] if law.name else []
+    return name if law.share is None else [*name, f"{share_text(law.share)} of the evidence"]
+
+
+def _rival_text(rival: EquationRecord) -> str:
+    facts = standing(rival)
+    if rival.metrics:
+        facts.append(f"RMSE {rival.metrics.typical_error:.3g}")
+    return text(rival) + (f"   [{'; '.join(facts)}]" if facts else "")
+
+
+def _fit_text(law: EquationRecord) -> str:
     count = len(law.terms)
-    proved = "; proved the best subset" if law.details and law.details.proved else ""
-    lines = [_constants_text(law), f"  {count} term{'s' * (count != 1)}, size {law.size}{proved}"]
+    facts = [*standing(law), f"{count} term{'s' * (count != 1)}, size {law.size}"]
+    if law.details and law.details.proved:
+        facts.append("proved the best subset")
+    lines = [_constants_text(law), f"  {'; '.join(facts)}"]
     return "\n".join(line for line in [*lines, f"  {law.metrics}" if law.metrics else ""] if line)
 
 
-def constant_rows(law: "Equation") -> list[tuple[str, str, str]]:
+def constant_rows(law: EquationRecord) -> list[tuple[str, str, str]]:
     """Each constant's name, its value with error and unit, and the term that it weighs."""
     law, notation = as_printed(law), TextNotation(list(law.symbol_units))
     term_of = dict(zip(law.weights, law.terms, strict=True))
@@ -67,7 +81,7 @@ def constant_rows(law: "Equation") -> list[tuple[str, str, str]]:
     return rows
 
 
-def _constants_text(law: "Equation") -> str:
+def _constants_text(law: EquationRecord) -> str:
     rows = constant_rows(law)
     if not rows:
         return ""
@@ -75,7 +89,7 @@ def _constants_text(law: "Equation") -> str:
     lines = [
         f"  {name:<{names}} = {shown:<{values}}   {term}".rstrip() for name, shown, term in rows
     ]
-    return "\n".join([law.text(named=True), *lines])
+    return "\n".join([text(law, named=True), *lines])
 
 
 def _listed(title: str, items: Sequence[str]) -> str:

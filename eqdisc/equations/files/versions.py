@@ -1,0 +1,13 @@
+"""The versions of the saved format, and the step from each to the next."""
+
+from typing import Any
+
+FORMAT = "eqdisc"
+VERSION = 2
+
+
+def migrated(entry: dict[str, Any], version: int) -> dict[str, Any]:
+    """One saved equation, without its rivals, as the current version would hold it."""
+    if version < 2:
+        entry = entry | {"note_kinds": ["other"] * len(entry["notes"]), "name": None, "share": None}
+    return entry
