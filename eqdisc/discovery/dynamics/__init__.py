@@ -1,11 +1,10 @@
 """Differential equations and maps from time series.
 
-Tables become numbers in `reading` and `layout`. `weak` and `whitening` turn any model into a
-regression, on which `proposals` searches each equation. `trajectory` fits whole models, `selection`
-chooses between them, and `results` writes the winner down.
+Tables become numbers in `records`. `sides` holds the terms and their prior, `fits` fits any sum of
+them to a record, `choice` searches and chooses, and `results` writes the winner down.
 """
 
-from eqdisc.discovery.dynamics.reading import NamedRun, labelled_runs
-from eqdisc.discovery.dynamics.search import discover_dynamics, dynamics_stability
+from eqdisc.discovery.dynamics.api import discover_dynamics, dynamics_stability
+from eqdisc.discovery.dynamics.records.reading import NamedRun, labelled_runs
 
 __all__ = ["NamedRun", "discover_dynamics", "dynamics_stability", "labelled_runs"]

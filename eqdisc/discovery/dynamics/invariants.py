@@ -4,11 +4,11 @@ import numpy as np
 from scipy.linalg import eigh
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.candidates import monomials
-from eqdisc.discovery.dynamics.layout import Layout
-from eqdisc.discovery.dynamics.model import Sum, Term
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.vocabulary import BuiltIn
+from eqdisc.discovery.dynamics.records.layout import Layout
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.candidates import monomials
+from eqdisc.discovery.dynamics.sides.sums import Sum, Term
+from eqdisc.discovery.dynamics.sides.vocabulary import BuiltIn
 from eqdisc.fitting import dependency_text
 from eqdisc.solvers import Dependency
 

@@ -7,10 +7,10 @@ may be statistically significant, yet nobody would print it.
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.model import adjustable
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.trajectory import Choice
-from eqdisc.discovery.dynamics.whitening import Estimate
+from eqdisc.discovery.dynamics.fits.linearisation import Estimate
+from eqdisc.discovery.dynamics.fits.trajectory import Choice
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.sums import adjustable
 from eqdisc.solvers.nonlinear import linear_part
 
 TOLERANCE = 0.01

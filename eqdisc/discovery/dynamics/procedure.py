@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from eqdisc.discovery.dynamics.candidates import monomials
-from eqdisc.discovery.dynamics.layout import Layout
-from eqdisc.discovery.dynamics.library_problem import LibraryProblem
+from eqdisc.discovery.dynamics.choice.selection import Selection, refitted
+from eqdisc.discovery.dynamics.fits.library_problem import LibraryProblem
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched_equations
-from eqdisc.discovery.dynamics.reading import DynamicsOptions, Runs, names_of
-from eqdisc.discovery.dynamics.record import Record
+from eqdisc.discovery.dynamics.records.layout import Layout
+from eqdisc.discovery.dynamics.records.reading import DynamicsOptions, Runs, names_of
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.records.thinning import thinned
 from eqdisc.discovery.dynamics.results import Outcome
-from eqdisc.discovery.dynamics.selection import Selection, refitted
-from eqdisc.discovery.dynamics.thinning import thinned
-from eqdisc.discovery.dynamics.vocabulary import BuiltIn, Listed, Vocabulary
+from eqdisc.discovery.dynamics.sides.candidates import monomials
+from eqdisc.discovery.dynamics.sides.vocabulary import BuiltIn, Listed, Vocabulary
 from eqdisc.discovery.dynamics.widening import is_better, is_worth_trying
 from eqdisc.equations import FitDetails, velocity_name
 from eqdisc.errors import EqdiscError, suggestion

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.layout import Layout
-from eqdisc.discovery.dynamics.model import Term
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.trajectory import Choice, free_factors
-from eqdisc.discovery.dynamics.vocabulary import Spelling, Vocabulary
+from eqdisc.discovery.dynamics.fits.trajectory import Choice, free_factors
+from eqdisc.discovery.dynamics.records.layout import Layout
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.sums import Term
+from eqdisc.discovery.dynamics.sides.vocabulary import Spelling, Vocabulary
 from eqdisc.equations import Constant, Equation, FitDetails, Metrics, Uncertainty, constant_names
 from eqdisc.solvers.inference import Directions
 from eqdisc.terms import names_in, symbol

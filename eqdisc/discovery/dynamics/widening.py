@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.costs import Costs
-from eqdisc.discovery.dynamics.layout import Layout
-from eqdisc.discovery.dynamics.misfit import is_like_random_walk, unexplained_shares
-from eqdisc.discovery.dynamics.model import adjustable
+from eqdisc.discovery.dynamics.fits.drift import is_like_random_walk, unexplained_shares
+from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.results import Outcome
-from eqdisc.discovery.dynamics.shapes import VARIABLE
+from eqdisc.discovery.dynamics.sides.prior import Costs
+from eqdisc.discovery.dynamics.sides.shapes import VARIABLE
+from eqdisc.discovery.dynamics.sides.sums import adjustable
 
 # The unexplained share of a rate above which a second order, or time, is tried.
 _NEEDS_VELOCITY, _NEEDS_TIME = 0.1, 0.01

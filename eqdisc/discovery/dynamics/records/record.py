@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.discovery.dynamics import weak
-from eqdisc.discovery.dynamics.model import Sum, Values
+from eqdisc.discovery.dynamics.sides.sums import Sum, Values
+from eqdisc.observation import weak_form
 
 # Bounds on the number of test functions over all runs.
 _FEWEST_TESTS, _MOST_TESTS = 150, 400
@@ -47,7 +47,7 @@ class Roles:
     kinds: Mapping[int, object]
     clock: int | None = None
     given: Mapping[int, Sum] = field(default_factory=dict)
-    form: Callable[[Floats, float], weak.WeakForm] = weak.flow_form
+    form: Callable[[Floats, float], weak_form.WeakForm] = weak_form.flow_form
 
     @property
     def unknown(self) -> list[int]:
@@ -63,7 +63,7 @@ class Roles:
 
     @property
     def is_flow(self) -> bool:
-        return self.form is weak.flow_form
+        return self.form is weak_form.flow_form
 
 
 class Record:
@@ -88,7 +88,7 @@ class Record:
 
         measured = list(roles.states[: len(roles.unknown)])
         noise = np.max((np.sqrt(self.variance.mean(axis=1)) / self.size)[measured])
-        self.fine = weak.joined([roles.form(stretch.time, noise) for stretch in stretches])
+        self.fine = weak_form.joined([roles.form(stretch.time, noise) for stretch in stretches])
         self.coarse = self.fine.tested(self._test_functions())
 
     def is_positive(self, variable: int) -> bool:
@@ -96,11 +96,11 @@ class Record:
         return bool((self.smoothed[variable] >= -3 * np.sqrt(self.variance[variable])).all())
 
     @cached_property
-    def broad(self) -> weak.WeakForm:
+    def broad(self) -> weak_form.WeakForm:
         """Rows wide enough for a mean rate to be read from them."""
         if not self.roles.is_flow:
             return self.fine
-        hats = [weak.hat_functions(np.full(len(s.time) - 1, _BROAD)) for s in self.stretches]
+        hats = [weak_form.hat_functions(np.full(len(s.time) - 1, _BROAD)) for s in self.stretches]
         return self.fine.tested(sparse.csr_array(sparse.block_diag(hats, format="csr")))
 
     def values(self, states: Floats) -> Values:
@@ -118,5 +118,7 @@ class Record:
         budget = np.clip(
             total, _FEWEST_TESTS, max(_FEWEST_TESTS, min(self.fine.rows / 4, _MOST_TESTS))
         )
-        hats = [weak.hat_functions(np.minimum(density * budget / total, 1.0)) for density in wanted]
+        hats = [
+            weak_form.hat_functions(np.minimum(density * budget / total, 1.0)) for density in wanted
+        ]
         return sparse.csr_array(sparse.block_diag(hats, format="csr"))

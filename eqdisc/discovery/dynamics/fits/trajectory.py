@@ -13,10 +13,15 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.misfit import Misfit
-from eqdisc.discovery.dynamics.model import Factor, Model, Sum, adjustable, stepped
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack, least_squares
+from eqdisc.discovery.dynamics.fits.drift import Misfit
+from eqdisc.discovery.dynamics.fits.linearisation import (
+    Estimate,
+    Linearisation,
+    Slack,
+    least_squares,
+)
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.sums import Factor, Model, Sum, adjustable, stepped
 from eqdisc.errors import EqdiscError
 
 StepSolver: TypeAlias = Callable[[Model, Floats, Floats], Floats]

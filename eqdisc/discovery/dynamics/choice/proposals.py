@@ -6,13 +6,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.candidates import Candidates
-from eqdisc.discovery.dynamics.costs import Costs
-from eqdisc.discovery.dynamics.model import Factor, Sum, Term, adjustable, stepped, structure
-from eqdisc.discovery.dynamics.regression import Regression, unit_columns
-from eqdisc.discovery.dynamics.seeds import Seeds
-from eqdisc.discovery.dynamics.subsets import SubsetSearch
-from eqdisc.discovery.dynamics.whitening import least_squares
+from eqdisc.discovery.dynamics.choice.seeds import Seeds
+from eqdisc.discovery.dynamics.choice.subsets import SubsetSearch
+from eqdisc.discovery.dynamics.fits.linearisation import least_squares
+from eqdisc.discovery.dynamics.fits.regression import Regression, unit_columns
+from eqdisc.discovery.dynamics.sides.candidates import Candidates
+from eqdisc.discovery.dynamics.sides.prior import Costs
+from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term, adjustable, stepped, structure
 
 Terms: TypeAlias = Sequence[Term]
 

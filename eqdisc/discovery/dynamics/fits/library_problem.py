@@ -8,13 +8,13 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.discovery.dynamics.misfit import assess
-from eqdisc.discovery.dynamics.model import Model, Sum, Term, adjustable
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.regression import Regression
-from eqdisc.discovery.dynamics.trajectory import Choice, free_step, insist, no_step
-from eqdisc.discovery.dynamics.vocabulary import Listed
-from eqdisc.discovery.dynamics.whitening import Linearisation
+from eqdisc.discovery.dynamics.fits.drift import assess
+from eqdisc.discovery.dynamics.fits.linearisation import Linearisation
+from eqdisc.discovery.dynamics.fits.regression import Regression
+from eqdisc.discovery.dynamics.fits.trajectory import Choice, free_step, insist, no_step
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.sums import Model, Sum, Term, adjustable
+from eqdisc.discovery.dynamics.sides.vocabulary import Listed
 from eqdisc.equations import ConstraintReport
 from eqdisc.fitting import Constraints, Context
 from eqdisc.solvers import (

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.discovery.dynamics.shapes import VARIABLE, Shape
+from eqdisc.discovery.dynamics.sides.shapes import VARIABLE, Shape
 
 # The step of forward differences. Slopes only steer iterations and weights, so 1e-7 is ample.
 _STEP = 1e-7

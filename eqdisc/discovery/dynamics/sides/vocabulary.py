@@ -8,11 +8,11 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics import shapes
-from eqdisc.discovery.dynamics.candidates import Candidates, default_candidates
-from eqdisc.discovery.dynamics.layout import Layout
-from eqdisc.discovery.dynamics.model import Factor, Term, adjustable, variable_term
-from eqdisc.discovery.dynamics.record import Record
+from eqdisc.discovery.dynamics.records.layout import Layout
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides import shapes
+from eqdisc.discovery.dynamics.sides.candidates import Candidates, default_candidates
+from eqdisc.discovery.dynamics.sides.sums import Factor, Term, adjustable, variable_term
 from eqdisc.equations import Constant, constant_names
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import BoundLibrary, Library, compiled, exact, infer_units, names_in, symbol

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.discovery.dynamics.smoothing import neighbours, polynomial_weights
+from eqdisc.observation.smoothing import neighbours, polynomial_weights
 
 _STENCIL, _WIDE_STENCIL = 8, 12
 # Noise may be magnified up to this share of the signal, and always as much as even sampling does.

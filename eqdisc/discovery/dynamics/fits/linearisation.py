@@ -16,9 +16,9 @@ import numpy as np
 from scipy.linalg import lapack
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.model import Factor, Model, Sum, Term
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.weak import WeakForm
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.sums import Factor, Model, Sum, Term
+from eqdisc.observation.weak_form import WeakForm
 from eqdisc.solvers.nonlinear import linear_part
 
 _QUADRATURE_MARGIN = 3.0

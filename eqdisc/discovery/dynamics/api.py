@@ -5,11 +5,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from eqdisc.analysis import ByTarget, Stability
+from eqdisc.discovery.dynamics.fits.drift import is_like_random_walk, unexplained_shares
 from eqdisc.discovery.dynamics.invariants import invariant_notes
-from eqdisc.discovery.dynamics.misfit import is_like_random_walk, unexplained_shares
 from eqdisc.discovery.dynamics.patchwork import TOLERANCE
 from eqdisc.discovery.dynamics.procedure import Procedure
-from eqdisc.discovery.dynamics.reading import DynamicsOptions, read_runs
+from eqdisc.discovery.dynamics.records.reading import DynamicsOptions, read_runs
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.equations import DynamicalSystem, Equation
 from eqdisc.errors import EqdiscError

@@ -11,11 +11,11 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset, as_dataset
-from eqdisc.discovery.dynamics.smoothing import neighbours, spikes
 from eqdisc.equations import require_increasing
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import input_columns, listed
 from eqdisc.fitting.notes import listed_rows
+from eqdisc.observation.smoothing import neighbours, spikes
 from eqdisc.units import Unit, convert
 
 MOST_STATES = 30

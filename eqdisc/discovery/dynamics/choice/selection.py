@@ -5,18 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.candidates import Candidates, monomials
-from eqdisc.discovery.dynamics.contest import Contest
-from eqdisc.discovery.dynamics.costs import Costs
-from eqdisc.discovery.dynamics.misfit import assess
-from eqdisc.discovery.dynamics.model import Sum, Term, structure
+from eqdisc.discovery.dynamics.choice.challenges import Contest
+from eqdisc.discovery.dynamics.choice.proposals import EquationSearch, Proposal
+from eqdisc.discovery.dynamics.fits.drift import assess
+from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation, Slack
+from eqdisc.discovery.dynamics.fits.regression import Regression
+from eqdisc.discovery.dynamics.fits.trajectory import (
+    Choice,
+    TrajectoryFit,
+    fit_trajectories,
+    insist,
+)
 from eqdisc.discovery.dynamics.patchwork import is_patchwork
-from eqdisc.discovery.dynamics.proposals import EquationSearch, Proposal
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.regression import Regression
-from eqdisc.discovery.dynamics.shapes import VARIABLE
-from eqdisc.discovery.dynamics.trajectory import Choice, TrajectoryFit, fit_trajectories, insist
-from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, Slack
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.candidates import Candidates, monomials
+from eqdisc.discovery.dynamics.sides.prior import Costs
+from eqdisc.discovery.dynamics.sides.shapes import VARIABLE
+from eqdisc.discovery.dynamics.sides.sums import Sum, Term, structure
 
 _WEAK_ROUNDS = 3
 _JOINT_ROUNDS = 5

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.model import Factor, Term
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.shapes import WAVE
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.shapes import WAVE
+from eqdisc.discovery.dynamics.sides.sums import Factor, Term
 from eqdisc.solvers.beam import orthonormal_rows
 
 _PEAKS = 3

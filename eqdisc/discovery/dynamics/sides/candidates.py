@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics import shapes
-from eqdisc.discovery.dynamics.forcing import Forcing
-from eqdisc.discovery.dynamics.model import Factor, Term, variable_term
-from eqdisc.discovery.dynamics.record import Record
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides import shapes
+from eqdisc.discovery.dynamics.sides.forcing import Forcing
+from eqdisc.discovery.dynamics.sides.sums import Factor, Term, variable_term
 
 _MOST_MONOMIALS = 300
 _MOST_PRODUCTS = 200

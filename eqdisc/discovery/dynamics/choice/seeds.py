@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.model import Factor, Sum, Term
-from eqdisc.discovery.dynamics.regression import Regression, unit_columns
-from eqdisc.discovery.dynamics.whitening import least_squares
+from eqdisc.discovery.dynamics.fits.linearisation import least_squares
+from eqdisc.discovery.dynamics.fits.regression import Regression, unit_columns
+from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term
 
 # A tangent speaks only for a change in its constant of up to this much.
 _REACH = 1.5

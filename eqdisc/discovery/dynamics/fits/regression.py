@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.discovery.dynamics.model import Factor, Sum, Term, adjustable, stepped
-from eqdisc.discovery.dynamics.whitening import Linearisation, least_squares
+from eqdisc.discovery.dynamics.fits.linearisation import Linearisation, least_squares
+from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term, adjustable, stepped
 from eqdisc.solvers.linear import triangular
 
 _MOST_STEPS = 25

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.candidates import Candidates, monomials
-from eqdisc.discovery.dynamics.costs import Costs
-from eqdisc.discovery.dynamics.model import Model, Sum, adjustable, structure
-from eqdisc.discovery.dynamics.proposals import EquationSearch, Proposal
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.regression import Regression
-from eqdisc.discovery.dynamics.trajectory import Choice, TrajectoryFit, fit_trajectories
-from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, least_squares
+from eqdisc.discovery.dynamics.choice.proposals import EquationSearch, Proposal
+from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation, least_squares
+from eqdisc.discovery.dynamics.fits.regression import Regression
+from eqdisc.discovery.dynamics.fits.trajectory import Choice, TrajectoryFit, fit_trajectories
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.candidates import Candidates, monomials
+from eqdisc.discovery.dynamics.sides.prior import Costs
+from eqdisc.discovery.dynamics.sides.sums import Model, Sum, adjustable, structure
 
 # The weak form only approximates the trajectory fit, so proposals this many nats behind get one.
 _PROPOSALS_FITTED, _PROPOSAL_MARGIN = 5, 12.0

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.reading import Piece
-from eqdisc.discovery.dynamics.record import Roles
-from eqdisc.discovery.dynamics.smoothing import local_fit, noise_law, roughness
+from eqdisc.discovery.dynamics.records.reading import Piece
+from eqdisc.discovery.dynamics.records.record import Roles
+from eqdisc.observation.smoothing import local_fit, noise_law, roughness
 
 # Second-order equations are searched on every interval, and so on fewer samples.
 _MOST_SAMPLES, _MOST_FOR_SECOND_ORDER = 3000, 700

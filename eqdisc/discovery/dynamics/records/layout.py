@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics import smoothing, weak
-from eqdisc.discovery.dynamics.model import Sum, variable_term
-from eqdisc.discovery.dynamics.reading import Piece, Runs
-from eqdisc.discovery.dynamics.record import Record, Roles, Stretch
+from eqdisc.discovery.dynamics.records.reading import Piece, Runs
+from eqdisc.discovery.dynamics.records.record import Record, Roles, Stretch
+from eqdisc.discovery.dynamics.sides.sums import Sum, variable_term
 from eqdisc.equations import LeftSide, is_held, velocity_name
 from eqdisc.errors import EqdiscError
+from eqdisc.observation import smoothing, weak_form
 from eqdisc.units import Unit
 
 # A run with fewer differences than this takes its noise level from all the runs.
@@ -67,7 +67,7 @@ class Layout:
         clock = place(runs.time) if runs.time and self.time_dependent else None
         arguments = (*states, *map(place, runs.inputs), *([] if clock is None else [clock]))
         kinds = {place(name): unit for name, unit in self.units.items()}
-        form = weak.pointwise_form if runs.derivatives else weak.flow_form
+        form = weak_form.pointwise_form if runs.derivatives else weak_form.flow_form
         return Roles(
             targets=tuple(map(place, runs.derivatives)) or states,
             arguments=arguments,
@@ -81,7 +81,7 @@ class Layout:
                 equation: Sum((variable_term(place(velocity)),), np.ones(1))
                 for equation, velocity in enumerate(self.velocities)
             },
-            form=weak.map_form if runs.discrete else form,
+            form=weak_form.map_form if runs.discrete else form,
         )
 
     def record(self, pieces: Sequence[Piece], tolerance: float = 0.0) -> Record:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.costs import Costs
-from eqdisc.discovery.dynamics.model import Term, adjustable
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.whitening import Estimate, Linearisation, least_squares
+from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation, least_squares
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.prior import Costs
+from eqdisc.discovery.dynamics.sides.sums import Term, adjustable
 
 _DRIFT_LEVELS = 9
 # Nats of likelihood that drift must earn, since it weakens the evidence for every term.

@@ -8,9 +8,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.model import Factor, Term, adjustable
-from eqdisc.discovery.dynamics.record import Record
-from eqdisc.discovery.dynamics.shapes import VARIABLE, Shape
+from eqdisc.discovery.dynamics.records.record import Record
+from eqdisc.discovery.dynamics.sides.shapes import VARIABLE, Shape
+from eqdisc.discovery.dynamics.sides.sums import Factor, Term, adjustable
 
 Form: TypeAlias = tuple[tuple[Shape, tuple[int, ...]], ...]
 

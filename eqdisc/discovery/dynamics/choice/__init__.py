@@ -1,0 +1,1 @@
+"""Searching for right-hand sides, and choosing between them."""

@@ -1,0 +1,1 @@
+"""Fitting given right-hand sides to a record."""
