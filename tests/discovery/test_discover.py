@@ -266,7 +266,7 @@ def test_an_interrupt_keeps_the_best_so_far(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("eqdisc.discovery.static.exploration.Exploration.develop", interrupt)
+    monkeypatch.setattr("eqdisc.search.proposals.exploration.Exploration.develop", interrupt)
     x = np.linspace(1, 5, 40)
     law = eq.discover({"x": x, "y": 3 + 2 * x}, "y")
     assert "cut short by an interrupt" in notes_of(law)

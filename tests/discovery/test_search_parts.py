@@ -7,12 +7,12 @@ import pytest
 import sympy as sp
 
 from benchmarks.recovery import recovered
-from eqdisc.discovery.static.canonical import tidy
-from eqdisc.discovery.static.domain import Gaps, is_aliased
-from eqdisc.discovery.static.program import Columns, Program
-from eqdisc.discovery.static.sample import Sample
-from eqdisc.discovery.static.space import Space
-from eqdisc.discovery.static.tree import BRACKET, FUNCTIONS, Factor, Term, call, evaluate
+from eqdisc.search.trees.canonical import tidy
+from eqdisc.search.trees.gaps import Gaps, is_aliased
+from eqdisc.search.trees.program import Columns, Program
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Factor, Term, call, evaluate
 from eqdisc.solvers.beam import Beam, Dictionary, Regression, pursue
 
 COLUMNS = np.random.default_rng(0).uniform(0.5, 1.5, (3, 20))

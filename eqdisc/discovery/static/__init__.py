@@ -1,5 +1,5 @@
 """Finds a static law: a search over expressions, guided by units."""
 
-from .api import discover
+from eqdisc.discovery.static.api import discover
 
 __all__ = ["discover"]

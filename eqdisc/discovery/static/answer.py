@@ -10,20 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.discovery.static.inputs import standardised
+from eqdisc.discovery.static.recognition import recognise
+from eqdisc.discovery.static.table import Table
+from eqdisc.discovery.static.writing import formula_of
 from eqdisc.equations import Equation, Review
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import fit_formula, listed, outlier_note
+from eqdisc.search.leaders import Law, beats_chance, front, independent_rows
+from eqdisc.search.outliers import outliers_of
+from eqdisc.search.proposals.condensing import ADDITIVE, pattern_of
+from eqdisc.search.rounds import Outcome
+from eqdisc.search.trees.tree import is_rational, variables_of
 from eqdisc.terms import text_of
-
-from .inputs import standardised
-from .outliers import outliers_of
-from .ranking import Law, beats_chance, front, independent_rows
-from .recognition import recognise
-from .scatter import ADDITIVE, pattern_of
-from .search import Outcome
-from .table import Table
-from .tree import is_rational, variables_of
-from .writing import formula_of
 
 _ENTANGLED = 3e-3
 """The share of its spread within which a column counts as determined by others."""

@@ -6,15 +6,14 @@ from numbers import Real
 from typing import Any
 
 from eqdisc.data import as_dataset
+from eqdisc.discovery.static.answer import Answer
+from eqdisc.discovery.static.progress import progress_bar
+from eqdisc.discovery.static.table import prepare
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import Response, Target, Weighting, check_options
-
-from .answer import Answer
-from .progress import progress_bar
-from .search import Settings, search
-from .space import ALL_FUNCTIONS
-from .table import prepare
+from eqdisc.search.rounds import Settings, search
+from eqdisc.search.trees.space import ALL_FUNCTIONS
 
 
 def discover(

@@ -12,10 +12,9 @@ import sympy as sp
 
 from eqdisc.equations import Constant, Equation, split_formula
 from eqdisc.errors import EqdiscError
+from eqdisc.search.trees.numbers import nearest_number
 from eqdisc.terms import exact, symbol, text_of
 from eqdisc.units import Dimension, Unit, parse_unit
-
-from .constants import nearest_number
 
 _ODDS_NEEDED = 2.5
 """The log odds against chance. About one arbitrary value in thirty reaches them."""

@@ -14,11 +14,7 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.data import Dataset
-from eqdisc.errors import EqdiscError
-from eqdisc.fitting import Response, Rows, Weighting, listed
-from eqdisc.units import Unit
-
-from .inputs import (
+from eqdisc.discovery.static.inputs import (
     MOST_INPUTS,
     is_remote,
     likeness,
@@ -27,8 +23,11 @@ from .inputs import (
     set_aside_useless,
     standardised,
 )
-from .sample import Sample
-from .space import Space
+from eqdisc.errors import EqdiscError
+from eqdisc.fitting import Response, Rows, Weighting, listed
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Space
+from eqdisc.units import Unit
 
 FEWEST_ROWS = 4
 MOST_ROWS = 20_000

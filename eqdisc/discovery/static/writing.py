@@ -8,16 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
+from eqdisc.discovery.static.table import Table
 from eqdisc.equations import constant_names
 from eqdisc.errors import EqdiscError
+from eqdisc.search.proposals.pool import MOST_CONSTANTS
+from eqdisc.search.trees.arranging import arranged
+from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.tree import (
+    BRACKET,
+    Call,
+    Factor,
+    Sum,
+    Term,
+    call,
+    calls,
+    lone_variable,
+    spliced,
+)
 from eqdisc.terms import symbol
 from eqdisc.units import ONE, Unit, conversion_factor, quantity
-
-from .arranging import arranged
-from .pool import MOST_CONSTANTS
-from .refine import Fit
-from .table import Table
-from .tree import BRACKET, Call, Factor, Sum, Term, call, calls, lone_variable, spliced
 
 _FAR_FROM_ONE = 10.0
 """The logarithm of a coefficient beyond which it is better written as a shift."""

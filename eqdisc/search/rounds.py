@@ -13,18 +13,17 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Flags
-
-from . import edits, seeds
-from .budget import Budget, OutOfTime, OutOfWork
-from .exploration import Exploration, is_conclusive
-from .outliers import explained_by, outliers_of, suspects
-from .ranking import Law, Ranking, front, independent_rows
-from .refine import Fit, refine
-from .sample import Sample
-from .scatter import condensed, pattern_of
-from .space import Space
-from .tree import Sum, evaluate, variables_of
-from .vocabulary import Vocabulary, groups_of
+from eqdisc.search.budget import Budget, OutOfTime, OutOfWork
+from eqdisc.search.leaders import Law, Ranking, front, independent_rows
+from eqdisc.search.outliers import explained_by, outliers_of, suspects
+from eqdisc.search.proposals import edits, seeds
+from eqdisc.search.proposals.condensing import condensed, pattern_of
+from eqdisc.search.proposals.exploration import Exploration, is_conclusive
+from eqdisc.search.proposals.vocabulary import Vocabulary, groups_of
+from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import Sum, evaluate, variables_of
 
 _ROWS = 256
 _MOST_ROUNDS = 6

@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
-
-from .products import Products, merged
-from .proposals import (
+from eqdisc.search.proposals.products import Products, merged
+from eqdisc.search.proposals.subsets import (
     Batch,
     Factoring,
     Proposal,
@@ -24,8 +22,9 @@ from .proposals import (
     proposed,
     sparse_subsets,
 )
-from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate
-from .vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.search.proposals.vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.search.trees.tree import BRACKET, Factor, Product, Sum, Term, call, evaluate
+from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
 
 _DEPTH = 7
 _SIMPLEST = 20

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
-
-from .tree import BRACKET, FUNCTIONS, Call, Factor, Path, Sum, Term, raised
+from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Path, Sum, Term, raised
 
 Values: TypeAlias = Floats | float
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .tree import BRACKET, Factor, Product, Term, call, substitute
+from eqdisc.search.trees.tree import BRACKET, Factor, Product, Term, call, substitute
 
 Grid: TypeAlias = Sequence[tuple[float, float]]
 """Pairs of scale and shift."""

@@ -7,16 +7,15 @@ from functools import partial
 from typing import TypeAlias
 
 from eqdisc.arrays import Floats
-
-from . import edits, seeds
-from .budget import Budget
-from .pool import Candidate, Pool
-from .proposals import Proposal
-from .refine import refine
-from .sample import Sample
-from .series import resummed
-from .tree import Sum, is_rational
-from .vocabulary import Vocabulary
+from eqdisc.search.budget import Budget
+from eqdisc.search.proposals import edits, seeds
+from eqdisc.search.proposals.pool import Candidate, Pool
+from eqdisc.search.proposals.series import resummed
+from eqdisc.search.proposals.subsets import Proposal
+from eqdisc.search.proposals.vocabulary import Vocabulary
+from eqdisc.search.trees.refine import refine
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.tree import Sum, is_rational
 
 Move: TypeAlias = tuple[Callable[[edits.Site], Iterable[Proposal]], tuple[int, ...]]
 """A kind of edit, and how many of its proposals to fit with one block, with two, and so on."""

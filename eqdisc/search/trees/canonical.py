@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from .space import Space, power_cost
-from .tree import (
+from eqdisc.search.trees.space import Space, power_cost
+from eqdisc.search.trees.tree import (
     BRACKET,
     Call,
     Factor,

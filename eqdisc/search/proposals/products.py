@@ -8,10 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-
-from .program import Columns
-from .space import IMPLIED_SHARE, REMOTE_COST, ROOTS, Space, power_cost
-from .tree import Factor, Product, Term, evaluate
+from eqdisc.search.trees.program import Columns
+from eqdisc.search.trees.space import IMPLIED_SHARE, REMOTE_COST, ROOTS, Space, power_cost
+from eqdisc.search.trees.tree import Factor, Product, Term, evaluate
 
 _LATTICE_SIZE = 4000
 _LARGEST_POWER = 8

@@ -8,6 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.search.proposals.vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.search.trees.exponents import relaxed
+from eqdisc.search.trees.space import ROOTS
+from eqdisc.search.trees.tree import BRACKET, Call, Factor, Sum, Term, base_values, call
 from eqdisc.solvers.beam import (
     Beam,
     Dictionary,
@@ -18,11 +22,6 @@ from eqdisc.solvers.beam import (
     pruned,
     pursue,
 )
-
-from .rounding import relaxed
-from .space import ROOTS
-from .tree import BRACKET, Call, Factor, Sum, Term, base_values, call
-from .vocabulary import Blocks, Vocabulary, log_magnitude
 
 EVIDENCE = 40.0
 """How many rows' worth of evidence a fall in the residual counts for against a block's cost."""

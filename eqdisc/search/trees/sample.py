@@ -7,8 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
-
-from .program import Columns
+from eqdisc.search.trees.program import Columns
 
 EXACT = 1e-24
 """The share of the target's sum of squares that rounding in float64 can account for."""

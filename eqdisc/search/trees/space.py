@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-
-from .tree import BRACKET, FUNCTIONS, Call, Factor, Sum, walk
+from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Sum, walk
 
 ROOTS = "sqrt"
 """Stands for fractional and fitted powers among the allowed functions."""

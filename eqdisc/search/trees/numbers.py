@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .program import TermNode
-from .refine import Fit
-from .rounding import Belief
-from .space import Space
-from .tree import Path, walk
+from eqdisc.search.trees.exponents import Belief
+from eqdisc.search.trees.program import TermNode
+from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import Path, walk
 
 _SPREAD_OF_LOGARITHM = 8.0
 """The range over which the logarithm of an arbitrary pure number is taken to be spread."""

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator
 
-from .tree import BRACKET, Factor, Sum, Term, call, product_shape, walk, with_sum
+from eqdisc.search.trees.tree import BRACKET, Factor, Sum, Term, call, product_shape, walk, with_sum
 
 _HIGHEST_POWER = 6.0
 

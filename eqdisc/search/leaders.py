@@ -8,16 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-
-from .budget import Budget
-from .constants import plain_coefficients
-from .domain import Gaps, is_aliased
-from .pool import Candidate, Pool
-from .refine import Fit, refine
-from .sample import Sample
-from .scatter import ADDITIVE, scatter_floor, scatter_weights
-from .space import Space
-from .tree import Sum, Term, evaluate, is_rational, variables_of
+from eqdisc.search.budget import Budget
+from eqdisc.search.proposals.condensing import ADDITIVE, scatter_floor, scatter_weights
+from eqdisc.search.proposals.pool import Candidate, Pool
+from eqdisc.search.trees.gaps import Gaps, is_aliased
+from eqdisc.search.trees.numbers import plain_coefficients
+from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import Sum, Term, evaluate, is_rational, variables_of
 
 _KEPT = 10
 _FEW_ROWS = 25

@@ -12,15 +12,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from eqdisc.arrays import Flags, Floats, Indices
-from eqdisc.fitting import robust_deviation
+from eqdisc.search.proposals.condensing import axes_of, monomials
+from eqdisc.search.trees.program import Program
+from eqdisc.search.trees.refine import finite
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import Sum, variables_of
 from eqdisc.solvers.beam import orthonormal_rows
-
-from .program import Program
-from .refine import finite
-from .sample import Sample
-from .scatter import axes_of, monomials
-from .space import Space
-from .tree import Sum, variables_of
 
 _FEWEST_ROWS = 7
 _LARGEST_SHARE = 0.2
@@ -85,7 +83,7 @@ def _core_of(model: Sum, sample: Sample) -> _Core | None:
     residual, sizes = sample.target - prediction, np.abs(prediction) + 1e-300
     # The other rows cannot show that scatter is even up to a value far above theirs.
     is_high = sizes > 2 * np.quantile(sizes, 0.8)
-    proportional = _DEVIATIONS * robust_deviation(residual / sizes) * sizes
+    proportional = _DEVIATIONS * 1.4826 * np.median(np.abs(residual / sizes)) * sizes
     least = _least(sample) + is_high * np.minimum(proportional, sizes / 2)
     return _core(slopes, sample.weights * residual, sample.weights * least)
 

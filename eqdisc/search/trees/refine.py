@@ -13,10 +13,9 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from eqdisc.arrays import Floats
-
-from .program import Program
-from .sample import Sample
-from .tree import Sum
+from eqdisc.search.trees.program import Program
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.tree import Sum
 
 RIDGE = 1e-14
 

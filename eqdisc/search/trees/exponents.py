@@ -13,11 +13,10 @@ from fractions import Fraction
 import numpy as np
 
 from eqdisc.arrays import Floats
-
-from .program import Program, SumNode, TermNode
-from .refine import Fit
-from .space import FITTED_POWER_COST, ROOTS, Space, power_cost
-from .tree import BRACKET, Call, Factor, Sum, Term
+from eqdisc.search.trees.program import Program, SumNode, TermNode
+from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.space import FITTED_POWER_COST, ROOTS, Space, power_cost
+from eqdisc.search.trees.tree import BRACKET, Call, Factor, Sum, Term
 
 _FRACTIONS = {Fraction(n, d) for d in (1, 2, 3, 4, 5) for n in range(-8 * d, 8 * d + 1)}
 _POWERS = np.array(sorted(float(f) for f in _FRACTIONS if f.denominator < 3 or abs(f) < 3))

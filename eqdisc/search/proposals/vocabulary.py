@@ -9,15 +9,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
+from eqdisc.search.proposals import motifs
+from eqdisc.search.proposals.motifs import Extent, Motif
+from eqdisc.search.proposals.products import Lister, Ornament, Products, merged
+from eqdisc.search.trees.canonical import tidy
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import ROOTS, Space
+from eqdisc.search.trees.tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
 from eqdisc.solvers.beam import Dictionary
-
-from . import motifs
-from .canonical import tidy
-from .motifs import Extent, Motif
-from .products import Lister, Ornament, Products, merged
-from .sample import Sample
-from .space import ROOTS, Space
-from .tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
 
 _UNBALANCED_COST = 2.25
 _MOST_PAIRS = 45

@@ -2,10 +2,10 @@
 
 import math
 
-from .constants import plain_coefficients
-from .refine import Fit
-from .space import Space
-from .tree import (
+from eqdisc.search.trees.numbers import plain_coefficients
+from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import (
     BRACKET,
     Call,
     Factor,

@@ -3,9 +3,8 @@
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-
-from .sample import Sample
-from .tree import Call, Sum, base_values, evaluate, factors_of, walk
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.tree import Call, Sum, base_values, evaluate, factors_of, walk
 
 _ROWS = 300
 _STEPS = np.linspace(0.0, 1.0, 9)[1:-1]

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .budget import Budget
-from .canonical import tidy, with_twins_equal
-from .proposals import EVIDENCE, Proposal
-from .refine import Fit, refine
-from .rounding import roundings, with_simple_powers
-from .sample import Sample
-from .space import Complexity, Space
-from .tree import Sum, factors_of, shape, spliced, walk, with_sum
+from eqdisc.search.budget import Budget
+from eqdisc.search.proposals.subsets import EVIDENCE, Proposal
+from eqdisc.search.trees.canonical import tidy, with_twins_equal
+from eqdisc.search.trees.exponents import roundings, with_simple_powers
+from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Complexity, Space
+from eqdisc.search.trees.tree import Sum, factors_of, shape, spliced, walk, with_sum
 
 MOST_CONSTANTS = 14
 _FREE_ATTEMPTS = 3

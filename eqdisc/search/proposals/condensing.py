@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.search.trees.refine import Fit, finite
+from eqdisc.search.trees.sample import Sample
+from eqdisc.search.trees.space import Space
 from eqdisc.solvers.beam import orthonormal_rows
-
-from .refine import Fit, finite
-from .sample import Sample
-from .space import Space
 
 ADDITIVE = math.inf
 _MOST_TRENDS = 70

@@ -13,20 +13,19 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
-
-from .program import SumNode
-from .proposals import (
+from eqdisc.search.proposals.subsets import (
     Factoring,
     Proposal,
     beam,
     proposed,
     sparse_subsets,
 )
-from .refine import Fit, finite
-from .rounding import relaxed
-from .space import Space
-from .tree import (
+from eqdisc.search.proposals.vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.search.trees.exponents import relaxed
+from eqdisc.search.trees.program import SumNode
+from eqdisc.search.trees.refine import Fit, finite
+from eqdisc.search.trees.space import Space
+from eqdisc.search.trees.tree import (
     BRACKET,
     Call,
     Path,
@@ -42,7 +41,7 @@ from .tree import (
     walk,
     with_sum,
 )
-from .vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
 
 Host: TypeAlias = tuple[Term, Sum]
 """A term that is to be changed, and the rest of its sum."""

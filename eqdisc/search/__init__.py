@@ -1,0 +1,1 @@
+"""The search over forms, on arrays: a prior, proposals, and one ranking."""

@@ -1,0 +1,1 @@
+"""Where candidate forms come from."""

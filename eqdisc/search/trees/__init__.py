@@ -1,0 +1,1 @@
+"""Free forms as editable trees, which are fitted in a millisecond."""
