@@ -16,7 +16,7 @@ from eqdisc.equations.files.writing import write_atomically
 from eqdisc.equations.notation.digits import is_short
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
-from eqdisc.equations.parts.constant import Constant, constant_names, coverage_factor
+from eqdisc.equations.parts.constant import Constant, Display, constant_names, coverage_factor
 from eqdisc.equations.parts.details import (
     ConstraintReport,
     ErrorBasis,
@@ -36,6 +36,7 @@ from eqdisc.equations.system import System
 __all__ = [
     "Constant",
     "ConstraintReport",
+    "Display",
     "DynamicalSystem",
     "Equation",
     "ErrorBasis",

@@ -63,6 +63,7 @@ def equation(
     law = Equation(
         LeftSide(target), terms, tuple(symbols), symbol_units, named, None, term.conditions
     )
+    law = law.replace(recorded={name: parse_unit(unit) for name, unit in units.items()})
     law.form  # noqa: B018 - building it checks the dimensions now, not at the first use
     return law
 

@@ -113,7 +113,7 @@ def fit_formula(
         notes += error_notes(law, weighted_error, undetermined)
         return Review((*notes, *pattern.notes), (), pattern.missing_term)
 
-    return law.replace(review=review)
+    return law.replace(review=review).recorded_in(dataset)
 
 
 def _unfitted(

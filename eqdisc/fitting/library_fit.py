@@ -117,6 +117,7 @@ def equations_of(selection: Selection, source: Source) -> list[Equation]:
     outcomes = constraint_outcomes(selection)
     for response, numbers in enumerate(estimate(selection, source)):
         law, outcome = equation_of(selection, response, numbers), outcomes[response]
+        law = law.recorded_in(source)
         if outcome.reports and law.details is not None:
             details = replace(
                 law.details, constraints=outcome.reports, constraint_cost=outcome.cost

@@ -27,7 +27,7 @@ def convert_units(
 
     Args:
         units: The new unit of some variables or of the target, or ``"SI"`` for all of them.
-            As everywhere, °C and °F stand for kelvin, and degrees for radians.
+            With °C, °F or degrees it holds in kelvin or radians, and is printed in those.
 
     >>> from eqdisc import equation
     >>> spring = equation("F = x/2", units={"F": "N", "x": "cm"})
@@ -38,7 +38,7 @@ def convert_units(
     known = {name: unit for own in laws for name, unit in own.symbol_units.items()}
     if isinstance(units, Mapping):
         check_names(units, known, "A unit")
-        wanted = {name: parse_unit(unit).working for name, unit in units.items()}
+        wanted = {name: parse_unit(unit) for name, unit in units.items()}
     elif units == "SI":
         wanted = {name: _in_si(unit) for name, unit in known.items()}
     else:
@@ -51,11 +51,11 @@ def _converted(law: Equation, wanted: Mapping[str, Unit], to_si: bool) -> Equati
     changes = {}
     for name, old in law.symbol_units.items():
         try:
-            new = wanted.get(name, old)
+            new = wanted.get(name, old).working
             changes[name] = Rescaled(name, new, rescaled(sp.S.One, old, new))
         except EqdiscError as error:
             raise EqdiscError(f"For {name!r}: {error}") from None
-    moved = with_variables(law, changes)
+    moved = with_variables(law, changes).replace(recorded={**law.recorded, **wanted})
     successors = _successors(changes.values(), law.symbol_units)
     units = {
         name: _in_si(constant.unit) if to_si else _following(constant.unit, successors)

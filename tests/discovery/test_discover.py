@@ -151,7 +151,7 @@ def test_growth_by_calendar_year_is_counted_from_the_first(rate):
 def test_cooling_against_unix_time():
     t = np.linspace(0, 600, 61)
     law = eq.discover({"t [s]": t + 1.7e9, "T [degC]": 20 + 60 * np.exp(-t / 200)}, "T")
-    assert str(law) == "T = 293.15 K + (60 K)*exp(-(0.005 s⁻¹)*(t - 1.7e9 s))"
+    assert str(law) == "T = 20 °C + (60 °C)*exp(-(0.005 s⁻¹)*(t - 1.7e9 s))"
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -106,7 +106,7 @@ def test_temperatures_are_fitted_in_kelvin():
     power = 2e-8 * (celsius + 273.15) ** 4
     for header, values in {"T [°C]": celsius, "T [°F]": celsius * 1.8 + 32}.items():
         law = eq.fit({header: values, "P [W]": power}, "P", ["1", "T", "T**4", "1/T"])
-        assert str(law) == "P = (2e-8 W/K⁴)*T**4"
+        assert str(law) == "P = (2e-8 W/K⁴)*T**4   (T in kelvin)"
 
 
 def test_every_name_is_a_plain_variable():

@@ -139,7 +139,15 @@ def _rewritten(
     summands = (weight * term for weight, term in zip(law.weights, law.terms, strict=True))
     form = sp.Add(*summands).xreplace(replacements)
     terms, weights = split_formula(form, list(constants), law.variables)
-    recognised = Equation(law.left, terms, weights, law.symbol_units, constants, ranges=law.ranges)
+    recognised = Equation(
+        law.left,
+        terms,
+        weights,
+        law.symbol_units,
+        constants,
+        ranges=law.ranges,
+        recorded=law.recorded,
+    )
     values = ", ".join(f"{name} = {text_of(value)}" for name, value in replacements.items())
     try:
         recognised.form  # noqa: B018 - building it checks the units

@@ -1,7 +1,7 @@
 """Evaluating an equation on rows: predictions, intervals and scores."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
@@ -16,7 +16,7 @@ from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError, EqdiscWarning
 from eqdisc.terms import compiled, conditions_of, evaluate, names_in, require
-from eqdisc.units import Unit, convert, parse_quantity, quantity, split_quantity
+from eqdisc.units import ONE, Unit, convert, parse_quantity, quantity, split_quantity
 
 # Converting the fitted rows to other units and back must not count as leaving their range.
 _RANGE_SLACK = 1e-12
@@ -27,13 +27,25 @@ def inputs(law: EquationRecord, data: Dataset, names: Iterable[str]) -> dict[str
     values = {}
     for name in names:
         own, needed = data.unit(name), law.symbol_units[name]
-        if own.dimension != needed.dimension:
+        if own.dimension != needed.dimension or _is_guess(law, data, name):
+            fitted = law.recorded.get(name, needed)
             raise EqdiscError(
-                f"Column {name!r} {own.describe()}, but in the equation it {needed.describe()}. "
-                f"Give it a compatible unit, as in '{name} [{str(needed) or '-'}]'."
+                f"Column {name!r} {own.describe()}, but in the equation it {fitted.describe()}. "
+                f"Give it a compatible unit, as in '{name} [{str(fitted) or '-'}]'."
             )
         values[name] = convert(data.values(name) + _head_start(law, data, name), own, needed)
     return values
+
+
+def _is_guess(law: EquationRecord, data: Dataset, name: str) -> bool:
+    """Whether a conversion that Pint allows might not be what was meant, as 1/min for rpm."""
+    if name not in law.recorded and law.details is None and law.symbol_units[name] == ONE:
+        return False  # Written by hand for pure numbers, such as sin(x).
+    own, fitted = data.unit(name), law.recorded.get(name, law.symbol_units[name])
+    if own.offset or fitted.offset:
+        return any("delta_" in part for unit in (own, fitted) for part, _ in unit.powers)
+    is_undeclared = not data.has_unit(name) or (fitted == ONE and name not in law.recorded)
+    return (is_undeclared or own.angle != fitted.angle) and own.scale != fitted.scale
 
 
 def _head_start(law: EquationRecord, data: Dataset, name: str) -> float:
@@ -163,18 +175,29 @@ def _announced(law: EquationRecord, data: Dataset) -> tuple[dict[str, Floats], F
     """Inputs and predictions, with a warning if any row extrapolates."""
     values = inputs(law, data, law.variables)
     result = right_side(law, data, values)
-    beyond = [
-        f"{name} is outside the observed range, {law.ranges[name][0]:.6g} to "
-        f"{f'{law.ranges[name][1]:.6g} {law.symbol_units[name]}'.strip()}, "
-        f"on {rows.sum():,} of {len(data):,} rows"
-        for name, rows in _outside(law, values).items()
-    ]
-    if beyond:
-        warnings.warn(f"Extrapolation: {'; '.join(beyond)}.", EqdiscWarning, stacklevel=4)
+    announce(law, values)
     return values, result
 
 
-def _outside(law: EquationRecord, values: dict[str, Floats]) -> dict[str, Flags]:
+def announce(law: EquationRecord, values: Mapping[str, Floats]) -> None:
+    """Warn of variables outside their observed range."""
+    beyond = [
+        f"{name} is outside the observed range, {span_text(law, name, *law.ranges[name])}"
+        + f", on {rows.sum():,} of {len(rows):,} rows" * (len(rows) > 1)
+        for name, rows in _outside(law, values).items()
+    ]
+    if beyond:
+        warnings.warn(f"Extrapolation: {'; '.join(beyond)}.", EqdiscWarning, stacklevel=5)
+
+
+def span_text(law: EquationRecord, name: str, low: float, high: float) -> str:
+    """Two values of a column, in the unit that it was recorded in."""
+    held = law.symbol_units[name]
+    own = law.recorded.get(name, held)
+    return f"{convert(low, held, own):.6g} to {convert(high, held, own):.6g} {own}".rstrip()
+
+
+def _outside(law: EquationRecord, values: Mapping[str, Floats]) -> dict[str, Flags]:
     outside = {}
     for name, column in values.items():
         if name in law.ranges:

@@ -168,6 +168,7 @@ def _equation(entry: dict[str, Any], make: type[AnyEquation], version: int) -> A
         ),
         recognised=entry["recognised"] and _equation(entry["recognised"], make, version),
         name=entry["name"] and str(entry["name"]),
+        recorded={name: _unit(unit) for name, unit in entry["recorded"].items()},
         share=entry["share"] and float(entry["share"]),
     )
     # Printing touches every part, so a fault shows now and not at some later use.

@@ -78,7 +78,10 @@ class _Encoder:
         return {name: str(power) for name, power in unit.powers}
 
     def constant(self, constant: Constant) -> dict[str, Any]:
-        return _fields(constant) | {
+        return {
+            "magnitude": constant.magnitude,
+            "error": constant.error,
+            "dof": constant.dof,
             "unit": self.unit(constant.unit),
             "exact": _tree(constant.exact),
         }
@@ -92,6 +95,7 @@ class _Encoder:
             "terms": [_tree(term) for term in law.terms],
             "weights": [_tree(weight) for weight in law.weights],
             "units": {name: self.unit(unit) for name, unit in law.symbol_units.items()},
+            "recorded": {name: self.unit(unit) for name, unit in law.recorded.items()},
             "constants": {name: self.constant(value) for name, value in law.constants.items()},
             "uncertainty": known and asdict(known),
             "conditions": [[_tree(c.expr), c.relation] for c in law.conditions],

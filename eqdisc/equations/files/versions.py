@@ -9,5 +9,6 @@ VERSION = 2
 def migrated(entry: dict[str, Any], version: int) -> dict[str, Any]:
     """One saved equation, without its rivals, as the current version would hold it."""
     if version < 2:
-        entry = entry | {"note_kinds": ["other"] * len(entry["notes"]), "name": None, "share": None}
+        kinds = ["other"] * len(entry["notes"])
+        entry = entry | {"note_kinds": kinds, "name": None, "share": None, "recorded": {}}
     return entry

@@ -1,6 +1,7 @@
 """The digits of one number, as its own error supports them."""
 
 import math
+import sys
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from eqdisc.units import Unit
 _ALL_DIGITS = 17
 _DIGITS_WITHOUT_ERROR = 13
 _TYPED_DIGITS = 10
+_ROUNDING_OF_A_FIT = 1e-11
 
 
 class Measured(Protocol):
@@ -25,6 +27,8 @@ class Measured(Protocol):
     def unit(self) -> Unit: ...
     @property
     def exact(self) -> sp.Expr | None: ...
+    @property
+    def is_noiseless(self) -> bool: ...
 
 
 def to_digits(value: float, digits: int) -> Decimal:
@@ -47,7 +51,14 @@ def last_place(number: Decimal) -> int:
 
 def has_error(constant: Measured) -> bool:
     """Whether there is a standard error worth printing, and not only rounding."""
-    return math.inf > constant.error > 1e-11 * abs(constant.magnitude)
+    share = _ROUNDING_OF_A_FIT if constant.is_noiseless else sys.float_info.epsilon
+    return math.inf > constant.error > share * abs(constant.magnitude)
+
+
+def without_dust(value: float, offset: float) -> float:
+    """A converted number without what rounding left: 293.15 K is 20 °C."""
+    size = Decimal(abs(value) + abs(offset)).adjusted()
+    return round(value, _DIGITS_WITHOUT_ERROR - 1 - size)
 
 
 def rounded_alone(constant: Measured, digits: int | None = None) -> Decimal:
@@ -59,12 +70,11 @@ def rounded_alone(constant: Measured, digits: int | None = None) -> Decimal:
         return value if has_error(constant) else value.normalize()
     if not has_error(constant):
         return to_digits(constant.magnitude, _DIGITS_WITHOUT_ERROR).normalize()
-    return to_digits(constant.magnitude, _supported_digits(constant))
-
-
-def _supported_digits(constant: Measured) -> int:
     place = last_place(rounded_error(constant.error))
-    return max(2, Decimal(constant.magnitude).adjusted() - place + 1)
+    supported = Decimal(constant.magnitude).adjusted() - place + 1
+    if supported < 0 or not constant.magnitude:
+        return Decimal(0).scaleb(place)
+    return to_digits(constant.magnitude, max(2, supported))
 
 
 def is_short(value: float) -> bool:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import sympy as sp
 
-from eqdisc.equations.notation.latex_names import name_latex, unit_latex, unit_siunitx
+from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex, unit_siunitx
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.terms import ClassicalPolynomial, Piece, decimal_parts
 from eqdisc.units import ONE, Unit
@@ -52,7 +52,8 @@ class LatexNotation(TextNotation):
 
     def is_single(self, text: str) -> bool:
         return not any(
-            sign in text for sign in (r"\,", r"\times", r"\frac", r"\pm", r"\qty", r"\num")
+            sign in text
+            for sign in (r"\,", r"\times", r"\frac", r"\pm", r"\qty", r"\num", r"\circ")
         )
 
     def bracketed(self, text: str) -> str:
@@ -109,12 +110,18 @@ class LatexNotation(TextNotation):
         return Piece(self.with_unit(number, unit), compound=unit != ONE)
 
     def with_unit(self, number: str, unit: Unit) -> str:
+        if str(unit) == "deg" and not self._siunitx:
+            return f"{number}{escaped('°')}"
         return number if unit == ONE else f"{number}\\,{self.unit(unit)}"
 
     def unit(self, unit: Unit) -> str:
         return (
             f"\\unit{{{unit_siunitx(unit)}}}" if self._siunitx and unit != ONE else unit_latex(unit)
         )
+
+    def remark(self, units: Mapping[str, str]) -> str:
+        parts = (rf"{self.name(name)}\text{{ in {unit}}}" for name, unit in units.items())
+        return r" \qquad (" + r",\ ".join(parts) + ")"
 
     def derivative(self, name: str, by: str, order: int) -> str:
         power = f"^{{{order}}}" if order > 1 else ""

@@ -1,6 +1,6 @@
 """Numbers with their errors and units, in plain text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Context, Decimal
 
 from eqdisc.equations.notation.digits import (
@@ -9,6 +9,7 @@ from eqdisc.equations.notation.digits import (
     last_place,
     rounded_alone,
     rounded_error,
+    to_digits,
 )
 from eqdisc.terms import Piece, Printer, decimal_parts
 from eqdisc.units import ONE, Unit
@@ -30,7 +31,10 @@ class TextNotation(Printer):
                 return exact._replace(text=self.with_unit(exact.text, unit), compound=not is_bare)
         if digits == "1.0" and error is None:
             digits = "1"
-        return self.measured(digits, error, power, unit)._replace(negative=value < 0, numeric=True)
+        is_negative = constant.magnitude < 0 and (error is None or value < 0)
+        return self.measured(digits, error, power, unit)._replace(
+            negative=is_negative, numeric=True
+        )
 
     def alone(
         self, constant: Measured, value: Decimal, with_error: bool = True, with_unit: bool = True
@@ -52,11 +56,18 @@ class TextNotation(Printer):
         )
 
     def with_unit(self, number: str, unit: Unit) -> str:
-        return f"{number} {unit}".strip()
+        return f"{number}°" if str(unit) == "deg" else f"{number} {unit}".strip()
 
     def derivative(self, name: str, by: str, order: int) -> str:
         power = "" if order == 1 else "²" if order == 2 else f"^{order}"
         return f"d{power}{self.name(name)}/d{self.name(by)}{power}"
+
+    def is_single(self, text: str) -> bool:
+        return super().is_single(text) and not text.endswith("°")
+
+    def remark(self, units: Mapping[str, str]) -> str:
+        """What follows an equation that needs some variables in certain units."""
+        return f"   ({', '.join(f'{self.name(n)} in {unit}' for n, unit in units.items())})"
 
     def summed(self, pieces: Sequence[Piece]) -> str:
         """Summands in a row. One such as "2.0 ± 0.1" is bracketed, as its sign would mislead."""
@@ -74,12 +85,16 @@ def _parts(constant: Measured, value: Decimal, with_error: bool) -> tuple[str, s
     error = rounded_error(constant.error) if with_error and has_error(constant) else None
     if error is not None and last_place(error) < last_place(value):
         # The value was cut short: on request, or because the fit is exact but for rounding.
-        if constant.error < 1e-6 * abs(constant.magnitude):
+        if constant.is_noiseless and constant.error < 1e-6 * abs(constant.magnitude):
             error = None
         else:
             value = rounded_alone(constant)
-    digits, power = decimal_parts(value)
     if error is None:
+        # Without its error, a zero would look as if the term were not there.
+        digits, power = decimal_parts(value or to_digits(constant.magnitude, 2).normalize())
         return digits, None, power
-    error = Decimal(constant.error).quantize(value, context=Context(prec=700))
-    return digits, format(error.scaleb(-power), "f"), power
+    context = Context(prec=700)
+    error = Decimal(constant.error).quantize(value, context=context)
+    power = decimal_parts(max(abs(value), error))[1]
+    digits, error_digits = (format(abs(n).scaleb(-power, context), "f") for n in (value, error))
+    return digits, error_digits, power

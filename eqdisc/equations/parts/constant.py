@@ -2,15 +2,32 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import sympy as sp
 
-from eqdisc.equations.notation.digits import rounded_alone
+from eqdisc.equations.notation.digits import has_error, rounded_alone, without_dust
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.errors import EqdiscError
-from eqdisc.units import ONE, Unit, quantity
+from eqdisc.terms import exact
+from eqdisc.units import ONE, Unit, conversion_factor, convert, quantity
+
+
+class Display(NamedTuple):
+    """How a number that is held in kelvin or radians is shown: times ``scale``, plus ``offset``."""
+
+    unit: Unit
+    scale: float = 1.0
+    offset: float = 0.0
+
+    @classmethod
+    def of(cls, held: Unit, shown: Unit, place: int = 0) -> "Display":
+        """``place`` is 1 for a place on the scale, -1 for minus one, and 0 for a difference."""
+        return cls(shown, conversion_factor(held, shown), place * convert(0.0, held, shown))
+
+    def held(self, shown: float) -> float:
+        return (shown - self.offset) / self.scale
 
 
 @dataclass(frozen=True)
@@ -22,6 +39,8 @@ class Constant:
         error: Its standard error; NaN if there are too few rows to estimate one.
         dof: The degrees of freedom behind the error; infinite if sigma was declared.
         exact: The exact value, for a number that was given and not fitted.
+        display: How it is printed, if that is not in ``unit``. Its equation sets this.
+        is_noiseless: It comes from data without noise, so that a tiny error is mere rounding.
     """
 
     magnitude: float
@@ -29,6 +48,8 @@ class Constant:
     error: float = 0.0
     dof: float = math.inf
     exact: sp.Expr | None = None
+    display: Display | None = field(default=None, compare=False)
+    is_noiseless: bool = field(default=False, compare=False)
 
     @classmethod
     def given(cls, value: sp.Expr, unit: Unit = ONE) -> "Constant":
@@ -56,8 +77,21 @@ class Constant:
             self.magnitude + reach, self.unit
         )
 
+    def as_shown(self) -> "Constant":
+        """The numbers and the unit that are printed."""
+        if self.display is None:
+            return self
+        unit, scale, offset = self.display
+        value = self.magnitude * scale + offset
+        if self.exact is not None:
+            return Constant.given(exact(without_dust(value, offset)), unit)
+        if not has_error(self):
+            value = without_dust(value, offset)
+        return Constant(value, unit, self.error * scale, self.dof, None, None, self.is_noiseless)
+
     def __str__(self) -> str:
-        return TextNotation().alone(self, rounded_alone(self))
+        shown = self.as_shown()
+        return TextNotation().alone(shown, rounded_alone(shown))
 
     def __repr__(self) -> str:
         return f"Constant({self})"

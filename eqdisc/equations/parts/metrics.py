@@ -10,6 +10,9 @@ from eqdisc.arrays import Floats
 from eqdisc.units import ONE, Unit, quantity
 
 _ROUNDING = 1e-13
+_NOISELESS = 1e-8
+"""No instrument resolves this share of the spread of its readings."""
+_LAST_BITS = 4e-15
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,12 @@ class Metrics:
     def typical_error(self) -> float:
         """The RMSE as a plain number."""
         return math.sqrt(self.squared_error / self.rows)
+
+    @property
+    def is_noiseless(self) -> bool:
+        """Whether the residuals are only the rounding of numbers that were computed."""
+        noise = _NOISELESS * math.sqrt(self.variation / self.rows) + _LAST_BITS * abs(self.mean)
+        return self.typical_error <= noise
 
     @property
     def sse(self) -> Any:

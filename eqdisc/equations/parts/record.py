@@ -11,10 +11,12 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
+from eqdisc.data import Source
 from eqdisc.equations.parts.constant import Constant
 from eqdisc.equations.parts.details import FitDetails, LeftSide, Uncertainty
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note
+from eqdisc.equations.parts.own_units import OwnUnits, own_units
 from eqdisc.terms import (
     Box,
     Condition,
@@ -61,6 +63,7 @@ class EquationRecord:
         recognised: The same equation with fitted values replaced by known constants, if any.
         name: The name of the known law that it is, if any.
         share: Its share of the evidence, from 0 to 1, among itself and its rivals.
+        recorded: The unit that each column was declared in, such as °C where this holds in K.
     """
 
     left: LeftSide
@@ -77,12 +80,46 @@ class EquationRecord:
     recognised: "EquationRecord | None" = None
     name: str | None = None
     share: float | None = None
+    recorded: Mapping[str, Unit] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("symbol_units", "constants", "ranges"):
+        units = self.symbol_units
+        recorded = {n: unit for n, unit in self.recorded.items() if unit.working == units.get(n)}
+        object.__setattr__(self, "recorded", recorded)
+        object.__setattr__(self, "constants", self._constants_to_show())
+        for name in ("symbol_units", "constants", "ranges", "recorded"):
             object.__setattr__(self, name, MappingProxyType(dict(getattr(self, name))))
         if self.uncertainty is not None:
             self.uncertainty.factor.setflags(write=False)
+
+    def _constants_to_show(self) -> dict[str, Constant]:
+        """The constants, each knowing what it needs to print itself as this equation prints it."""
+        constants, displays = dict(self.constants), self.own_units.displays
+        is_declared = self.uncertainty is not None and self.uncertainty.basis == "declared sigma"
+        is_noiseless = bool(self.metrics and self.metrics.is_noiseless and not is_declared)
+        for name, old in self.constants.items():
+            flag = is_noiseless if self.metrics and old.error else old.is_noiseless
+            if old.display is not None or name in displays or flag != old.is_noiseless:
+                new = dataclasses.replace(old, display=displays.get(name), is_noiseless=flag)
+                constants[name] = new
+        return constants
+
+    @cached_property
+    def own_units(self) -> OwnUnits:
+        if all(unit == unit.working for unit in self.recorded.values()):
+            return OwnUnits({}, [])
+        units = {name: constant.unit for name, constant in self.constants.items()}
+        return own_units(self.left, self.physical, self.recorded, units)
+
+    @cached_property
+    def physical(self) -> sp.Expr:
+        """The right side without conversion factors."""
+        return sp.Add(*map(sp.Mul, self.weights, self.terms))
+
+    def recorded_in(self, table: Source) -> Self:
+        """A copy that knows in which units the columns of its table were declared."""
+        names = [name for name in self.symbol_units if name in table.names]
+        return self.replace(recorded={n: table.unit(n) for n in names if table.has_unit(n)})
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed; ``notes`` and ``alternatives`` count as fields."""

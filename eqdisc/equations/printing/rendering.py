@@ -51,17 +51,24 @@ class LatexStyle(TextStyle, total=False):
 def text(law: EquationRecord, **style: Unpack[TextStyle]) -> str:
     _check_options(style, TextStyle)
     notation = TextNotation(list(law.symbol_units))
-    return f"{law.left.written(notation)} = {notation.summed(_summands(law, notation, style))}"
+    right = notation.summed(_summands(law, notation, style))
+    # With named constants the text is a formula, which can be fitted again as it stands.
+    remark = "" if style.get("named") else _remark(law, notation, style)
+    return f"{law.left.written(notation)} = {right}{remark}"
 
 
 def latex(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
-    lines = []
+    lines, width = [], style.get("width", _LATEX_WIDTH)
     for law in laws:
         notation = _latex_notation(law, style)
         pieces = _summands(law, notation, style)
-        first, *rest = _broken(pieces, style.get("width", _LATEX_WIDTH))
+        first, *rest = _broken(pieces, width)
         lines.append(f"{law.left.written(notation)} &= {notation.joined(first)}")
         lines += [f"&\\quad {{}}{notation.joined([Piece(''), *line])}" for line in rest]
+        if remark := _remark(law, notation, style):
+            if len(_broken([*[first, *rest][-1], Piece(remark)], width)) > 1:
+                lines.append("&")
+            lines[-1] += remark
     if len(lines) == 1:
         return lines[0].replace(" &= ", " = ", 1)
     return "\\begin{aligned}\n" + " \\\\\n".join(lines) + "\n\\end{aligned}"
@@ -72,7 +79,7 @@ def latex_table(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> 
     for law in map(as_printed, laws):
         notation = _latex_notation(law, style)
         for name, value in rounded_together(law, style.get("digits")).items():
-            constant = law.constants[name]
+            constant = law.constants[name].as_shown()
             number = notation.alone(constant, value, style.get("uncertainty", True), False)
             number = number[1:-1] if number[0] + number[-1] == "()" else number
             unit = f"${notation.unit(constant.unit)}$" if constant.unit != ONE else ""
@@ -92,8 +99,16 @@ def _latex_notation(law: EquationRecord, style: LatexStyle) -> LatexNotation:
     return LatexNotation(list(law.symbol_units), style.get("symbols"), style.get("siunitx", False))
 
 
+def _remark(law: EquationRecord, notation: TextNotation, style: TextStyle) -> str:
+    units = law.symbol_units
+    absolute = {n: "radians" if units[n].angle else "kelvin" for n in law.own_units.absolute}
+    return notation.remark(absolute) if absolute and style.get("units", True) else ""
+
+
 def _summands(law: EquationRecord, notation: TextNotation, style: TextStyle) -> list[Piece]:
     with_units = style.get("units", True)
+    if law.own_units.displays and not with_units:
+        law = law.replace(recorded={})
     law = law if style.get("named") else as_printed(_like_terms_merged(law))
     exact_numbers = {}
     if style.get("named"):
@@ -101,7 +116,7 @@ def _summands(law: EquationRecord, notation: TextNotation, style: TextStyle) -> 
     else:
         with_errors = style.get("uncertainty", False)
         for name, value in rounded_together(law, style.get("digits")).items():
-            constant = law.constants[name]
+            constant = law.constants[name].as_shown()
             notation.values[name] = notation.constant(constant, value, with_errors, with_units)
             if constant.exact is not None and (constant.unit == ONE or not with_units):
                 exact_numbers[sp.Symbol(name)] = constant.exact

@@ -32,24 +32,28 @@ def as_printed(law: AnyEquation) -> AnyEquation:
         for name in names_in(*law.terms) & constants.keys()
         if constants[name].exact is not None
         and constants[name].number.is_Rational
-        and not is_short(constants[name].magnitude)
+        and not is_short(constants[name].as_shown().magnitude)
     }
     return law.replace(constants={**constants, **loosened}) if loosened else law
 
 
 def rounded_together(law: EquationRecord, digits: int | None = None) -> dict[str, Decimal]:
     """Every constant, with digits added until the printed equation predicts as the fit does."""
-    constants = list(law.constants.values())
+    constants = [constant.as_shown() for constant in law.constants.values()]
     rounded = [rounded_alone(constant, digits) for constant in constants]
     slopes = _probed_sensitivities(law) if digits is None else None
-    if slopes is not None and law.metrics is not None:
-        rounded = _enough_digits(constants, rounded, slopes, law.metrics.typical_error)
+    if slopes is not None:
+        rounded = _enough_digits(law, constants, rounded, slopes)
     return dict(zip(law.constants, rounded, strict=True))
 
 
 def _probed_sensitivities(law: EquationRecord) -> Floats | None:
     """Sensitivities on points spread over the observed box, scaled so that a norm is an RMS."""
-    if not law.constants or any(name not in law.ranges for name in law.variables):
+    if (
+        not (law.metrics or law.uncertainty)
+        or not law.constants
+        or any(name not in law.ranges for name in law.variables)
+    ):
         return None
     generator = np.random.default_rng(0)
     points = {n: generator.permutation(np.linspace(*law.ranges[n], _PROBES)) for n in law.variables}
@@ -59,16 +63,25 @@ def _probed_sensitivities(law: EquationRecord) -> Floats | None:
 
 
 def _enough_digits(
-    constants: list[Constant], rounded: list[Decimal], slopes: Floats, rmse: float
+    law: EquationRecord, constants: list[Constant], rounded: list[Decimal], slopes: Floats
 ) -> list[Decimal]:
+    # An equation that was derived from a fit has no residuals, but it has an error.
+    rmse = (
+        law.metrics.typical_error
+        if law.metrics
+        else float(np.linalg.norm(slopes @ law.covariance_factor))
+    )
+    held = np.array(list(law.values.values()))
+    noise_of_sum = _EPSILON * float(np.hypot.reduce(slopes, axis=0) @ np.abs(held))
+    size = float(np.linalg.norm(slopes @ held))
+    slopes = slopes / [c.display.scale if c.display else 1.0 for c in law.constants.values()]
     values = np.array([constant.magnitude for constant in constants])
     reach = np.hypot.reduce(slopes, axis=0)
-    noise_of_sum = _EPSILON * float(reach @ np.abs(values))
     is_exact = rmse <= 20 * noise_of_sum
     tolerance = max(_SHARE_OF_ERROR * rmse, noise_of_sum)
     if is_exact:
         # Errors at rounding level would ask for 497002.00001; start from the shortest numbers.
-        tolerance = max(rmse / 2, 2 * noise_of_sum, _EXACT * float(np.linalg.norm(slopes @ values)))
+        tolerance = max(rmse / 2, 2 * noise_of_sum, _EXACT * size)
     counts = [len(value.as_tuple().digits) for value in rounded]
     fitted = [index for index, constant in enumerate(constants) if constant.exact is None]
     for index in fitted:
@@ -76,7 +89,8 @@ def _enough_digits(
             counts[index] = 1
         elif not is_exact and math.isnan(constants[index].error):
             counts[index] = 3
-        rounded[index] = to_digits(values[index], counts[index])
+        if rounded[index]:
+            rounded[index] = to_digits(values[index], counts[index])
     shifts = np.array([float(value) for value in rounded]) - values
     while shifts.any() and np.linalg.norm(slopes @ shifts) > tolerance:
         worst = int(np.argmax(np.where(shifts != 0, reach * np.abs(shifts), -1)))

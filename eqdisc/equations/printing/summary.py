@@ -35,7 +35,9 @@ def recognised_text(law: EquationRecord) -> str:
     """An equation with known constants by name, and their values after it."""
     notation = TextNotation(list(law.symbol_units))
     values = rounded_together(law).items()
-    listed = ", ".join(f"{name} = {notation.alone(law.constants[name], v)}" for name, v in values)
+    listed = ", ".join(
+        f"{name} = {notation.alone(law.constants[name].as_shown(), v)}" for name, v in values
+    )
     return text(law, named=True) + (f", where {listed}" if listed else "")
 
 
@@ -72,9 +74,10 @@ def constant_rows(law: EquationRecord) -> list[tuple[str, str, str]]:
     term_of = dict(zip(law.weights, law.terms, strict=True))
     rows = []
     for name, value in rounded_together(law).items():
-        constant = law.constants[name]
+        constant = law.constants[name].as_shown()
         shown = notation.alone(constant, value)
-        if constant.unit.dimension.is_dimensionless and constant.unit.scale != 1:
+        is_ratio = constant.unit.dimension.is_dimensionless and not constant.unit.angle
+        if is_ratio and constant.unit.scale != 1:
             shown += f" = {constant.magnitude * conversion_factor(constant.unit, ONE):.6g}"
         term = term_of.get(sp.Symbol(name))
         rows.append((name, shown, "" if term is None else text_of(term, law.variables)))
