@@ -31,6 +31,7 @@ from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Split, fit, fit_formula
 from .reporting import plot, report
 from .scaling import convert_units, dimensionalize, dimensionless_groups, nondimensionalize
+from .search.prior import KnownLaw, laws
 from .solvers import BasisPursuit, BestSubset, ElasticNet, Lasso, LeastSquares, Ridge, Thresholded
 from .terms import Library, polynomial, trigonometric
 
@@ -48,6 +49,7 @@ __all__ = [
     "Equation",
     "FitOptions",
     "Hermite",
+    "KnownLaw",
     "Lasso",
     "LeastSquares",
     "Legendre",
@@ -78,6 +80,7 @@ __all__ = [
     "fit",
     "fit_formula",
     "lasso_path",
+    "laws",
     "load",
     "near_identities",
     "next_measurement",
