@@ -66,7 +66,7 @@ def latex(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
         lines.append(f"{law.left.written(notation)} &= {notation.joined(first)}")
         lines += [f"&\\quad {{}}{notation.joined([Piece(''), *line])}" for line in rest]
         if remark := _remark(law, notation, style):
-            if len(_broken([*[first, *rest][-1], Piece(remark)], width)) > 1:
+            if rest or len(_broken([*first, Piece(remark)], width)) > 1:
                 lines.append("&")
             lines[-1] += remark
     if len(lines) == 1:
