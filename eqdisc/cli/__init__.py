@@ -66,6 +66,7 @@ def main() -> None:
     # the imports and again at exit, costs more than a small fit does.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
-        app(prog_name="eqdisc")
+        # On Windows, Click would expand "m*v" as a pattern of file names.
+        app(prog_name="eqdisc", windows_expand_args=False)
     finally:
         gc.freeze()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _PANEL = "Reading"
 _MOST_COLUMNS_SHOWN = 40
 
-TABLE_HELP = "A table: CSV or other text, xlsx, Parquet or ECSV; '-' for standard input."
+TABLE_HELP = "A table: text, a workbook, Parquet or ECSV; '-' for standard input."
 TableFile = Annotated[str, typer.Argument(help=TABLE_HELP, metavar="FILE", show_default=False)]
 
 
@@ -41,6 +41,7 @@ class Reading:
         str | None, option(_PANEL, "dmy, mdy, ymd, hm, ms or a strptime pattern.", "FORMAT")
     ] = None
     sheet: Annotated[str | None, option(_PANEL, "A title, or a number from 1.", "SHEET")] = None
+    table: Annotated[str | None, option(_PANEL, "A number from 1, or 'all'.", "N")] = None
     encoding: Annotated[str | None, option(_PANEL, "A Python codec name.", "NAME")] = None
     quiet: Annotated[bool, switch(_PANEL, "Do not show how columns were read.", "--quiet")] = False
 

@@ -46,6 +46,11 @@ class Column(NamedTuple):
             sigma=None if self.sigma is None else self.sigma[rows],
         )
 
+    def without(self, hidden: Flags) -> "Column":
+        """The same column with these cells missing."""
+        words = None if self.words is None else np.where(hidden, "", self.words)
+        return self._replace(values=np.where(hidden, np.nan, self.values), words=words)
+
     def word_rows(self) -> Indices:
         return np.flatnonzero([] if self.words is None else self.words != "")
 

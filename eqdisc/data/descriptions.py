@@ -7,6 +7,8 @@ import numpy as np
 from eqdisc.data.column import Column
 from eqdisc.data.options import option
 
+_MOST_MARKERS = 5
+
 
 def description(columns: Mapping[str, Column]) -> str:
     """One aligned line for each column."""
@@ -42,15 +44,25 @@ def unreadable_cell(name: str, column: Column, place: Callable[[int], str]) -> s
     assert column.words is not None
     cell = str(column.words[rows[0]])
     shown = cell if len(cell) <= 40 else cell[:40] + "..."
+    if cell.startswith("="):
+        return (
+            f"In column {name!r}, {place(rows[0])}, the formula {shown!r} has no result. Open the "
+            "file in a spreadsheet program and save it again."
+        )
     if column.is_label:
         return (
             f"Column {name!r} holds text, not numbers: {place(rows[0])} is {shown!r}. "
             "Use another column, or correct this one."
         )
     others = f", nor are {len(rows) - 1} more of its cells" if len(rows) > 1 else ""
-    mend = f"Correct the cell, or pass {option('missing', shown)} to treat it as missing."
+    mend = "Correct the cell."
+    markers = list(dict.fromkeys(map(str, column.words[rows])))
+    if len(markers) <= _MOST_MARKERS and max(map(len, markers)) <= 40:
+        flags = " ".join(f"--missing {marker!r}" for marker in markers)
+        value = markers if len(markers) > 1 else cell
+        mend = f"Correct the cell, or pass missing={value!r} ({flags}) to treat it as missing."
     if column.instants is not None:
-        mend += f" If it is a time, give its pattern as {option('time_format', '%d %b %Y')}."
+        mend += f" If it is a time, give its pattern, as in {option('time_format', '%d %b %Y')}."
     elif cell.strip("+-").replace(",", "").replace(".", "").isdigit():
         mend += " If it is a number, pass decimal= (--decimal) or thousands= (--thousands)."
     expected = "a number" if column.instants is None else "a time"

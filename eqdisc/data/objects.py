@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eqdisc.data.column import SIGMA_MARK, Column, time_column
-from eqdisc.data.formats.arrow import arrow_array
 from eqdisc.data.notation.cells import (
     CellFormat,
     choose_formats,
@@ -17,7 +16,7 @@ from eqdisc.data.notation.cells import (
     number_column,
     text_column,
 )
-from eqdisc.data.notation.headers import Header, parse_headers, under_header
+from eqdisc.data.notation.headers import Header, header_texts, parse_headers, under_header
 from eqdisc.data.notation.timestamps import in_seconds_or_finer, utc
 from eqdisc.data.options import ReadOptions
 from eqdisc.errors import EqdiscError, mapping_of, suggestion
@@ -46,8 +45,10 @@ class ColumnReader:
             objects = array.astype(str) if array.dtype.kind == "S" else array
             column = self._mixed_column(objects.reshape(-1).tolist(), header.name)
         elif self._options.get("missing") is not None and column.unit is None:
+            form = CellFormat(missing=missing_markers(self._options))
+            # In the array's own precision: as a float32, -999.9 is another number.
             column = number_column(
-                column.values, CellFormat(missing=missing_markers(self._options))
+                array.reshape(-1) if array.dtype.kind == "f" else column.values, form
             )
         return under_header(column if unit is None else column._replace(unit=unit), header)
 
@@ -74,7 +75,7 @@ def columns_of(
     items = named_columns(table)
     if not items:
         raise EqdiscError("The table has no columns. Pass at least one, as in {'x': [1, 2, 3]}.")
-    headers = parse_headers([header_text(key) for key, _ in items], (), units)
+    headers = parse_headers(header_texts([key for key, _ in items]), (), units)
     reader = ColumnReader({})
     columns, lengths = {}, {}
     for header, (_, values) in zip(headers, items, strict=True):
@@ -119,7 +120,7 @@ def is_dask(table: Any) -> bool:
 
 def named_columns(table: Any) -> list[tuple[Any, Any]]:
     if isinstance(table, Mapping):
-        return list(table.items())
+        return _aligned(table)
     if is_dask(table):
         raise EqdiscError(DASK_REFUSAL)
     if hasattr(table, "iloc") and hasattr(table, "ndim"):
@@ -141,6 +142,39 @@ def named_columns(table: Any) -> list[tuple[Any, Any]]:
     )
 
 
+def _aligned(table: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
+    """pandas pairs the values of Series by their index, not by their position."""
+    series = {
+        name: own for name, own in table.items() if hasattr(own, "reindex") and hasattr(own, "iloc")
+    }
+    first = next(iter(series), None)
+    for name, own in series.items():
+        index = series[first].index
+        if own.index.equals(index):
+            continue
+        if not (index.is_unique and len(own) == len(index) and index.isin(own.index).all()):
+            raise EqdiscError(
+                f"The Series {first!r} and {name!r} have different indexes. To pair them by index, "
+                "pass pd.DataFrame(columns); to pair them by position, pass each .to_numpy()."
+            )
+        series[name] = own.reindex(index)
+    return list({**table, **series}.items())
+
+
+def arrow_array(column: Any) -> NDArray[Any]:
+    import pyarrow as pa
+
+    if pa.types.is_integer(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    if len(column) and column.type in (pa.float32(), pa.float64()):
+        # Unlike to_numpy, this does not import pandas.
+        [batch] = pa.Table.from_arrays([column], [""]).combine_chunks().to_batches()
+        return np.asarray(batch.to_tensor(null_to_nan=True))[:, 0]
+    if pa.types.is_dictionary(column.type):
+        return np.fromiter(column.to_pylist(), object, len(column))
+    return np.asarray(column.to_numpy(zero_copy_only=False))
+
+
 def _frame_items(frame: Any) -> list[tuple[Any, Any]]:
     """The columns, after any index that holds data rather than row numbers."""
     items = []
@@ -150,15 +184,6 @@ def _frame_items(frame: Any) -> list[tuple[Any, Any]]:
         if name is not None and name not in frame.columns:
             items.append((name, index))
     return items + list(frame.items())
-
-
-def header_text(key: Any) -> str:
-    """A two-level header is a name over a unit, as pint-pandas and ``read_csv`` make them."""
-    if not (isinstance(key, tuple) and len(key) == 2):
-        return str(key)
-    name, unit = map(str, key)
-    has_unit = unit and not unit.startswith(("Unnamed:", "No Unit"))
-    return f"{name} [{unit.strip('[]')}]" if has_unit else name
 
 
 def _array(values: Any, name: str) -> tuple[NDArray[Any], Unit | None]:

@@ -21,6 +21,7 @@ class ReadOptions(TypedDict, total=False):
     missing: str | float | Sequence[str | float] | None
     time_format: str | None
     sheet: str | int | None
+    table: int | str | None
     encoding: str | None
 
 
@@ -64,6 +65,8 @@ def _expectation(name: str, value: object) -> str:
             return "'.' or ','"
         case "header_line" | "units_line", _ if not isinstance(value, int) or value < 0:
             return "a line number counted from 1, or 0 for none"
+        case "table", _ if value != "all" and not (str(value).isdecimal() and int(str(value))):
+            return "a number counted from 1, or 'all'"
         case "units", _ if not isinstance(value, Mapping):
             return "a mapping from column names to units"
         case "time_format", _ if value not in DATE_ORDERS + CLOCK_ORDERS and "%" not in str(value):

@@ -1,12 +1,13 @@
 """The ways in: from anything that holds a table to a Dataset or a Source."""
 
 import os
+from pathlib import Path
 from typing import IO, Any, Unpack
 
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.formats.excel import excel_table
 from eqdisc.data.formats.files import locate
-from eqdisc.data.formats.parquet import parquet_table
+from eqdisc.data.formats.parquet import parquet_folder, parquet_table
+from eqdisc.data.formats.workbooks import workbook_table
 from eqdisc.data.objects import is_dask
 from eqdisc.data.options import ReadOptions, checked
 from eqdisc.data.partitions.dask_frames import DaskSource
@@ -19,20 +20,23 @@ from eqdisc.errors import EqdiscError
 LARGE_BYTES = 64_000_000
 """A larger table is streamed where that is possible, and shows its progress."""
 
-_BY_SIGNATURE = {b"PAR1": parquet_table, b"PK\x03\x04": excel_table}
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_BY_SIGNATURE = {
+    b"PAR1": parquet_table,
+    b"PK\x03\x04": workbook_table,
+    b"\xd0\xcf\x11\xe0": workbook_table,
+}
 
 
 def read(path: str | os.PathLike[str] | IO[Any], **options: Unpack[ReadOptions]) -> Dataset:
-    """Read a table as it was saved: delimited or aligned text, xlsx, Parquet or ECSV.
+    """Read a table as it was saved: delimited or aligned text, a workbook, Parquet or ECSV.
 
     The delimiter, the decimal mark, the header, a row of units and the encoding are found from
     the content. Where the content allows two readings, an error names the option that decides.
 
     Args:
-        path: A path, an open file, or "-" for standard input.
+        path: A path, a folder of Parquet parts, an open file, or "-" for standard input.
         **options: `delimiter`, `decimal`, `thousands`, `header_line`, `units_line`, `units`,
-            `missing`, `time_format`, `sheet` and `encoding`; see `ReadOptions`.
+            `missing`, `time_format`, `sheet`, `table` and `encoding`; see `ReadOptions`.
 
     >>> from io import StringIO
     >>> read(StringIO("Run 7\\nt (s);v/km h-1\\n0,5;12,0\\n1,0;23,5"))
@@ -70,11 +74,11 @@ def _is_file(data: Any) -> bool:
 
 def _table(path: Any, options: ReadOptions) -> Table:
     options = checked(options)
+    if isinstance(path, str | os.PathLike) and os.path.isdir(folder := os.path.expanduser(path)):
+        return parquet_folder(Path(folder), options)
     file = locate(path)
     with file.open() as stream:
         signature = stream.read(4)
-    if signature == _OLD_EXCEL:
-        raise EqdiscError(f"{file.name} is an xls or encrypted workbook. Save it as xlsx or CSV.")
     return _BY_SIGNATURE.get(signature, text_table)(file, options)
 
 

@@ -3,11 +3,12 @@
 from eqdisc.units.conversion import conversion_factor, convert, quantity
 from eqdisc.units.custom import define_unit
 from eqdisc.units.dimension import Dimension
-from eqdisc.units.parsing import parse_quantity, parse_unit, split_quantity
+from eqdisc.units.parsing import AstropyText, is_unit, parse_quantity, parse_unit, split_quantity
 from eqdisc.units.unit import ONE, Definition, Unit, definition, si_unit
 
 __all__ = [
     "ONE",
+    "AstropyText",
     "Definition",
     "Dimension",
     "Unit",
@@ -15,6 +16,7 @@ __all__ = [
     "convert",
     "define_unit",
     "definition",
+    "is_unit",
     "parse_quantity",
     "parse_unit",
     "quantity",

@@ -18,6 +18,8 @@ def conversion_factor(source: Unit, target: Unit) -> float:
             f"Cannot convert {str(source) or 'a plain number'} to "
             f"{str(target) or 'a plain number'}: their dimensions differ."
         )
+    if source.levels and target.levels and source.levels != target.levels:
+        raise _different_references(source, target)
     if _trades_cycles_for_radians(source, target):
         raise EqdiscError(
             f"Converting {source} to {target} is ambiguous by a factor of 2π. Write an angular "
@@ -29,9 +31,17 @@ def conversion_factor(source: Unit, target: Unit) -> float:
     return short if abs(short - ratio) <= 1e-15 * ratio else ratio
 
 
+def _different_references(source: Unit, target: Unit) -> EqdiscError:
+    return EqdiscError(f"Cannot convert {source} to {target}: their reference levels differ.")
+
+
 def _trades_cycles_for_radians(source: Unit, target: Unit) -> bool:
-    if source.angle == target.angle or source.dimension.is_dimensionless:
+    if source.plane_angle == target.plane_angle:
         return False
+    if source.dimension.is_dimensionless:
+        # Hz·s is a plain number, so that 2π·f·t is in radians. It must not become 1/2π turns.
+        plain, angle = sorted((source, target), key=lambda unit: abs(unit.plane_angle))
+        return plain.counts_cycles and angle.counts_cycles
     return source.counts_cycles or target.counts_cycles
 
 
@@ -40,6 +50,8 @@ def convert(values: Values, source: Unit, target: Unit, difference: bool = False
     if source == target:
         return values
     scaled = values * conversion_factor(source, target)
+    if not difference and source.levels != target.levels:
+        raise _different_references(source, target)
     if difference or source.offset == target.offset:
         return scaled
     return scaled + (source.offset - target.offset) / target.scale

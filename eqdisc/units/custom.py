@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from eqdisc.errors import EqdiscError
 from eqdisc.units.dimension import Dimension
-from eqdisc.units.unit import Definition, definition, registry, si_unit
+from eqdisc.units.unit import Definition, definition, is_reinterpreted, powers_of, registry, si_unit
 
 
 def means_the_same(name: str, meaning: Definition) -> bool:
@@ -26,7 +26,8 @@ def define_unit(name: str, meaning: Definition) -> None:
     """Add a missing name to the application registry. No existing name is ever changed."""
     if not name.isidentifier():
         raise EqdiscError(f"{name!r} is not the name of a unit.")
-    if means_the_same(name, meaning):
+    # Files of format version 1 record Pint's own dimensions for gauss, dBm and their like.
+    if means_the_same(name, meaning) or (is_reinterpreted(name) and name in registry()):
         return
     if name in registry():
         raise EqdiscError(
@@ -56,9 +57,9 @@ def _base_unit(base: str) -> str:
     standard = si_unit(Dimension(((base, Fraction(1)),)))
     if standard is not None:
         return standard.powers[0][0]
-    for name, known in registry()._units.items():
-        if known.is_base and base in known.reference:
-            return str(name)
+    for name in registry():
+        if name.isidentifier() and registry().get_dimensionality(name) == {base: 1}:
+            return powers_of(registry().get_root_units(name)[1])[0][0]
     name = f"{base[1:-1]}_base_unit"
     registry().define(f"{name} = {base}")
     return name

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -9,15 +10,18 @@ import pint
 
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units.custom import define_unit, means_the_same
-from eqdisc.units.dimension import as_fraction
-from eqdisc.units.spellings import normalise
-from eqdisc.units.unit import ONE, Unit, definition_in, named, registry, si_unit
+from eqdisc.units.spellings import from_astropy, normalise
+from eqdisc.units.unit import ONE, Unit, definition_in, named, powers_of, registry, si_unit
 
 MAX_UNIT_LENGTH = 200
 MAX_UNIT_EXPONENT = 100
 
 _EXPONENT = re.compile(r"(?:\*\*|\^)\s*(?:[-+]?\s*[\d.]+|\(\s*[-+]?[\d.]+\s*(?:/\s*[\d.]+\s*)?\))")
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*\*?\s*(.*)", re.DOTALL)
+
+
+class AstropyText(str):
+    """A unit as Astropy writes it, for which R is a rayleigh and W / mK is per millikelvin."""
 
 
 def parse_unit(unit: object) -> Unit:
@@ -30,6 +34,8 @@ def parse_unit(unit: object) -> Unit:
         return unit
     if unit is None:
         return ONE
+    if isinstance(unit, AstropyText):
+        return _parse_text(str(unit), from_astropy)
     if isinstance(unit, str):
         return _parse_text(unit)
     if _is_pint(unit) or _is_astropy(unit):
@@ -41,6 +47,14 @@ def parse_unit(unit: object) -> Unit:
             "a quantity instead, and they will be converted."
         )
     raise EqdiscError(f"{unit!r} is not a unit. Write it as text, such as 'm/s'.")
+
+
+def is_unit(text: object) -> bool:
+    try:
+        parse_unit(text)
+    except EqdiscError:
+        return False
+    return True
 
 
 def split_quantity(value: Any) -> tuple[Any, Unit | None]:
@@ -82,20 +96,21 @@ def _is_astropy(value: object) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _parse_text(text: str) -> Unit:
+def _parse_text(text: str, respell: Callable[[str], str] = normalise) -> Unit:
     if len(text) > MAX_UNIT_LENGTH:
         raise EqdiscError(f"A unit has {len(text):,} characters; the limit is {MAX_UNIT_LENGTH}.")
-    spelled = normalise(text)
+    spelled = respell(text)
     _check_exponents(text, spelled)
     try:
-        container = registry().parse_units(spelled)._units
+        powers = powers_of(registry().parse_units(spelled))
     except pint.UndefinedUnitError as error:
         unknown = next(iter(error.unit_names))
         hint = suggestion(unknown, registry())
         raise EqdiscError(f"Unknown unit {unknown!r} in {text!r}.{hint}") from None
     except Exception:  # Pint's parser lets a dozen unrelated exception types through.
         raise EqdiscError(f"Cannot read the unit {text!r}. Write it like 'kg*m/s^2'.") from None
-    unit = Unit(tuple((name, as_fraction(power)) for name, power in container.items()))
+    # Within a product Pint makes a difference of dB, as it does of °C, but has no such unit.
+    unit = Unit(tuple((re.sub("^delta_(?!deg)", "", name), power) for name, power in powers))
     try:
         usable = all(abs(power) <= MAX_UNIT_EXPONENT for _, power in unit.powers) and unit.scale
     except (OverflowError, pint.PintError):
@@ -121,7 +136,7 @@ def _check_exponents(text: str, spelled: str) -> None:
 def _from_pint(unit: Any) -> tuple[float, Unit]:
     """A factor and a unit of the application registry that together mean the same."""
     scale, result = 1.0, ONE
-    for name, power in unit._units.items():
+    for name, power in powers_of(unit):
         part = named(name)
         if unit._REGISTRY is not registry():
             meaning = definition_in(unit._REGISTRY, name)
@@ -131,9 +146,16 @@ def _from_pint(unit: Any) -> tuple[float, Unit]:
                     define_unit(name, meaning)
                 else:
                     part = coherent * named("radian") ** meaning.angle
-                    scale *= meaning.scale**power
-        result *= part ** as_fraction(power)
+                    scale *= meaning.scale ** float(power)
+        result *= part**power
     return scale, result
+
+
+def _is_known(name: str) -> bool:
+    try:
+        return name in registry() and bool(_parse_text(name).powers)
+    except EqdiscError:
+        return False
 
 
 def _from_astropy(unit: Any) -> tuple[float, Unit]:
@@ -148,10 +170,10 @@ def _from_astropy(unit: Any) -> tuple[float, Unit]:
         reduced = base.decompose()
         coherent = ONE
         for root, exponent in zip(reduced.bases, reduced.powers, strict=True):
-            coherent *= _parse_text(root.name) ** exponent
+            coherent *= _parse_text(root.name, from_astropy) ** exponent
         size = float(reduced.scale) * coherent.scale
-        part = _parse_text(base.name) if base.name in registry() else coherent
-        if part.dimension != coherent.dimension or not math.isclose(part.scale, size):
+        part = _parse_text(base.name) if _is_known(base.name) else coherent
+        if not part.pint.is_compatible_with(coherent.pint) or not math.isclose(part.scale, size):
             part, scale = coherent, scale * float(reduced.scale) ** float(power)
         result *= part**power
     return scale, result

@@ -13,6 +13,7 @@ from eqdisc.units.unit import registry
 
 _NO_UNIT = re.compile(
     r"|[-–—1#]|none|unitless|dimensionless|pH|RN|mag|a\.u\.?|arb(?:\.|itrary)?(?: ?u\.?| ?units?)?"
+    r"|rh|abs\.?|absorbance|od|ratio|fraction|index|sequence|samples|pts"
 )
 _CHARACTERS = str.maketrans(
     {"−": "-", "–": "-", "⋅": "·", "•": "·", "∙": "·", "×": "·", "{": "(", "}": ")", "∕": "/"}
@@ -24,6 +25,11 @@ _DEGREE = r"(?:° ?|(?<![^\W\d])(?i:deg(?:rees?)?)[._ ]? ?)"
 _PHRASES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        (r"(?<=\w) (?:(?i:vs)\.? .*|[AD]C|(?i:rms))$", ""),
+        (r"\bdB ?(?:\([AC]\)|[ACci]\b|SPL|FS)", "dB"),
+        (r"\b([kMG]?)(?:Sa/s|(?<=[kMG])S/s|SPS|sps)\b", r"\1Hz"),
+        # Gas volumes at normal or standard conditions.
+        (r"\b[NS](m\^?3|m?[Ll])(?= ?/|$)", r"\1"),
         (r"(?i)\bdelta[ _]?(?=°|deg[ _]?[CF]\b|K\b)", "Δ"),
         (r"Δ ?(?:°|(?i:deg(?:rees?)?))[._ ]?([CF])\b", r"delta_deg\1"),
         (r"Δ ?K\b", "K"),
@@ -58,15 +64,23 @@ _ALIASES = {
     "KV": "kV", "kv": "kV", "mv": "mV", "ma": "mA", "pa": "Pa", "Mpa": "MPa", "Gpa": "GPa",
     "ev": "eV", "kev": "keV", "KeV": "keV", "Mev": "MeV", "Gev": "GeV", "Mhz": "MHz",
     "Ghz": "GHz", "db": "dB", "MM": "mm", "KΩ": "kΩ", "ppb": "(ppm*permille)",
+    "ua": "uA", "ppmv": "ppm",
 }  # fmt: skip
 _ALIASES_IN_ANY_CASE = {
     "hz": "Hz", "khz": "kHz", "kpa": "kPa", "hpa": "hPa", "kwh": "kWh", "kohm": "kohm",
     "rev": "turn", "revs": "turn", "kmh": "(km/h)", "kmph": "(km/h)", "lpm": "(L/min)",
     "gpm": "(gallon/min)", "cfm": "(ft**3/min)", "vdc": "V", "vac": "V", "vrms": "V",
     "centigrade": "degC", "celsius": "degC", "fahrenheit": "degF",
+    "imp": "count", "cts": "count", "cnt": "count", "cnts": "count", "cpm": "(count/min)",
+    "cps": "cps", "kcps": "kcps", "sccm": "(cm**3/min)",
 }  # fmt: skip
 _AMBIGUOUS = {
     "ct": "'count' or 'carat'",
+    "Gs": "'gauss' or 'gigasecond'",
+    "MS": "'ms' or 'megasiemens'",
+    "mil": "'thou' for a thousandth of an inch, or 'mrad'",
+    "mils": "'thou' for a thousandth of an inch, or 'mrad'",
+    "mt": "'mT' or 'tonne'",
     "gr": "'g' or 'grain'",
     "mb": "'mbar' or 'millibarn'",
     "mpa": "'MPa' or 'mPa'",
@@ -83,15 +97,26 @@ _WORDS = re.compile(
 )
 _SYMBOLS = re.compile(
     r"[fpnuµmckMG]?(?:m|g|Hz|Pa|eV|Ω|ohm|mol|V|A|W|J|N|K|C|F|H|T|L|l|bar|rad|Wh|Ah|cal|Bq|Gy|Sv)"
-    r"|[fpnuµm]?s|[nuµm][MS]|h|d|dm|dL|hPa|dB|lx|Å|au|[kM]?pc|[GT]eV|ft|lbf?|mmHg|cP|turn"
+    r"|[fpnuµm]?s|[nuµm][MS]|h|d|dm|dL|hPa|dB|lx|Å|au|[kM]?pc|[GT]eV|k?cps|dBm|k?Oe|ft|lbf?|mmHg|cP|turn"
     r"|(?:delta_)?deg[CF]"
 )
 _RUN_TOGETHER = re.compile(
-    r"(?P<left>[mk]?(?:N|Pa|W|J|V|A|Ω)|[Oo]hm|k?g|k?mol|rad|S)(?P<right>[cm]?m|s|K|kg|mol|L)"
+    r"(?P<left>[mk]?(?:N|Pa|W|J|V|A|Ω)|[Oo]hm|k?g|k?mol|rad|S)(?P<right>[cm]?m|s|K|k?g|mol|L)"
     r"|(?P<length>[kcm]m)(?P<per>[sh])"
 )
 # Pint knows these, but as a yarn count or as plurals.
 _MISREAD_PRODUCTS = re.compile(r"[mk]?(?:Nm|Pas|Ns|As|Vs|Ws|Js)")
+# Pint puts any prefix on anything, so that "dc" is a tenth of the speed of light.
+_NEVER_MEANT = re.compile(
+    r"(?:ronna|ronto|quetta|quecto|yotta|yocto)\w+|(?:atto|femto|pico|nano|deci|tera|peta)inch"
+    r"|(?:atto|femto|pico|nano|micro|milli|centi|deci|hecto|kilo|mega|giga|tera|peta|exa)"
+    r"(?:speed_of_light|hour|day|minute|\w+_constant)"
+)
+_ASTROPY_NAMES = {
+    "deg_C": "degC", "deg_F": "degF", "ct": "count", "ph": "count", "photon": "count",
+    "pix": "pixel", "pH": "picohenry", "k": "(1/cm)", "AU": "au", "Angstrom": "angstrom",
+}  # fmt: skip
+_ONLY_ASTROPY = re.compile(r"[a-zA-Z]?(?:R|ct|AU|ph)|[a-zA-Z]k|Bi|abC|Td|Ta|Eh|[Rr]d|mcd")
 
 
 def normalise(text: str) -> str:
@@ -107,6 +132,19 @@ def normalise(text: str) -> str:
     for pattern, replacement in _PHRASES:
         plain = pattern.sub(replacement, plain)
     return _with_operators(list(_tokens(plain.strip(), text)), text)
+
+
+def from_astropy(text: str) -> str:
+    """As ``normalise``, for text that Astropy wrote, in which no two names run together."""
+
+    def renamed(match: re.Match[str]) -> str:
+        if match[0] in _ASTROPY_NAMES:
+            return _ASTROPY_NAMES[match[0]]
+        if _ONLY_ASTROPY.fullmatch(match[0]):
+            raise EqdiscError(f"Astropy's unit {match[0]!r} means something else to Pint.")
+        return registry().get_name(match[0]) if match[0] in ("mK", "ms") else match[0]
+
+    return normalise(re.sub(r"(?<=\w)\((?=[-\d])", "^(", re.sub(r"[^\W\d]+", renamed, text)))
 
 
 @lru_cache(maxsize=1024)
@@ -151,6 +189,8 @@ def _names(name: str, before: str, after: str, text: str) -> list[str]:
         raise _ambiguous(text, _AMBIGUOUS[name])
     if name == "ms" and is_inverse:
         raise _ambiguous(text, "'m s-1' for metres per second, or '1/ms'")
+    if name == "kgs" and not is_inverse:
+        return ["kg"]
     if name == "mK" and re.search(r"W\s*/\s*\(?$", before):
         return ["m", "K"]  # A thermal conductivity.
     if alias := _ALIASES.get(name) or _ALIASES_IN_ANY_CASE.get(name.lower()):
@@ -164,6 +204,9 @@ def _names(name: str, before: str, after: str, text: str) -> list[str]:
             return [pair["length"], pair["per"]] if is_inverse else [name]
         if is_inverse or _MISREAD_PRODUCTS.fullmatch(name) or not registry().parse_unit_name(name):
             return [pair["left"].replace("Ohm", "ohm"), pair["right"]]
+    meanings = [prefix + unit for prefix, unit, _ in registry().parse_unit_name(name)]
+    if meanings and all(map(_NEVER_MEANT.fullmatch, meanings)) and name not in meanings:
+        raise EqdiscError(f"Unknown unit {name!r} in {text!r}.")
     return [name]
 
 

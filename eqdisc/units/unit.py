@@ -8,19 +8,21 @@ from functools import cache, cached_property
 from typing import Any
 
 import pint
-from pint.util import UnitsContainer
+from pint.util import UnitsContainer, to_units_container
 
 from eqdisc.units.dimension import Dimension, Powers, as_fraction, collect_powers
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _CLEARER_SYMBOLS = {"year": "yr"}
+# Pint gives these the dimensions of the Gaussian system, in which they convert to nothing in SI.
+_MAGNETIC = {"gauss": (1e-4, "T"), "oersted": (1e3 / (4 * math.pi), "A/m"), "maxwell": (1e-8, "Wb")}
 
 
 def registry() -> Any:
     """Pint's application registry, so that results mix with the user's own quantities."""
     application = pint.get_application_registry().get()  # type: ignore[no-untyped-call]
-    # The registry loads itself on the first attribute access, and `in` fails until it has.
-    return application.Unit._REGISTRY
+    application.get_name("meter")  # It loads itself on first use, and `in` fails until it has.
+    return application
 
 
 @dataclass(frozen=True)
@@ -39,18 +41,41 @@ def definition_in(source: Any, name: str) -> Definition:
     """The meaning of a named unit in the given Pint registry."""
     symbol = _CLEARER_SYMBOLS.get(name) or source.get_symbol(name)
     one = source.Quantity(1.0, UnitsContainer({name: 1}))
-    if one._is_logarithmic:
-        # Levels in dB are fitted as they stand: no factor converts them to anything else.
-        return Definition(symbol, 1.0, 0.0, Dimension(((f"[{name}]", Fraction(1)),)), Fraction(0))
-    factor, roots = source.get_root_units(one.units, check_nonmult=False)
-    exponents = {base: as_fraction(power) for base, power in one.dimensionality.items()}
-    # Pint's root unit of mass is the gram.
-    scale = float(factor) / 1000.0 ** float(exponents.get("[mass]", 0))
-    offset = 0.0
-    if not one._is_multiplicative:
-        offset = float(source.Quantity(0.0, one.units).to_root_units().magnitude)
-    angle = as_fraction(roots._units.get("radian", 0))
-    return Definition(symbol, scale, offset, Dimension(tuple(sorted(exponents.items()))), angle)
+    for gaussian, (size, si) in _MAGNETIC.items():
+        if name.endswith(gaussian) and si.partition("/")[0] in source:
+            one = source.Quantity(one.m_as(gaussian) * size, si)
+    zero, once, twice = (
+        float(source.Quantity(n * one.magnitude, one.units).to_root_units().magnitude)
+        for n in (0.0, 1.0, 2.0)
+    )
+    if not math.isclose(twice - once, once - zero, rel_tol=1e-6):
+        # Levels such as dB are fitted as they stand: no factor converts them to anything else.
+        base = "[decibel]" if name.startswith("decibel") else f"[{name}]"
+        return Definition(symbol, 1.0, 0.0, Dimension(((base, Fraction(1)),)), Fraction(0))
+    factor, root_units = source.get_root_units(one.units, check_nonmult=False)
+    roots = powers_of(root_units)
+    size = math.prod(_root_size(source, root) ** float(power) for root, power in roots)
+    exponents = sorted((base, as_fraction(power)) for base, power in one.dimensionality.items())
+    scale, angle = float(factor) * one.magnitude * size, dict(roots).get("radian", Fraction(0))
+    return Definition(symbol, scale, zero * size, Dimension(tuple(exponents)), angle)
+
+
+def is_reinterpreted(name: str) -> bool:
+    """Whether a unit has another dimension here than in Pint."""
+    return name.endswith(tuple(_MAGNETIC)) or name.startswith("decibel")
+
+
+def powers_of(unit: Any) -> Powers:
+    """The names and exponents in a ``pint.Unit``."""
+    exponents: Any = to_units_container(unit)
+    return tuple((name, as_fraction(power)) for name, power in exponents.items())
+
+
+def _root_size(source: Any, root: str) -> float:
+    """In SI units. Pint counts mass in grams, and a user's registry may count in anything."""
+    if source is not registry() and root in registry():
+        return definition(root).scale
+    return 1e-3 if root == "gram" else 1.0
 
 
 @cache
@@ -106,7 +131,9 @@ class Unit:
 
     @property
     def difference(self) -> "Unit":
-        """The unit of a difference between two values in this one: Δ°C for °C."""
+        """The unit of a difference between two values in this one: Δ°C for °C, dB for dBm."""
+        if len(self.powers) == 1 and self.levels:
+            return named("decibel") ** self.powers[0][1]
         return named(f"delta_{self.powers[0][0]}") if self.offset else self
 
     @cached_property
@@ -117,6 +144,16 @@ class Unit:
     @cached_property
     def angle(self) -> Fraction:
         return sum((definition(name).angle * power for name, power in self.powers), Fraction(0))
+
+    @property
+    def plane_angle(self) -> Fraction:
+        """The power of the radian, leaving out solid angles, which count no cycles."""
+        return Unit(tuple(pair for pair in self.powers if definition(pair[0]).angle % 2)).angle
+
+    @property
+    def levels(self) -> set[str]:
+        """Those of its names that count decibels from a reference, such as dBm."""
+        return {name for name, _ in self.powers if name.startswith("decibel")} - {"decibel"}
 
     @property
     def is_angle(self) -> bool:
@@ -132,7 +169,7 @@ class Unit:
     def reduced(self) -> "Unit":
         """The same unit without parts that cancel, such as J/(N·m)."""
         cancels = self.dimension.is_dimensionless and math.isclose(self.scale, 1, rel_tol=1e-14)
-        if not (self.powers and cancels) or (self.angle and self.counts_cycles):
+        if not (self.powers and cancels) or (self.plane_angle and self.counts_cycles):
             return self
         return named("radian") ** max(self.angle, Fraction(0))
 

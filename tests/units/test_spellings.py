@@ -32,7 +32,7 @@ SPELLINGS = {
     "kiloohm": ["kOhm", "kΩ", "KOhm"],
     "megaohm": ["MOhm"],
     "milliohm": ["mOhm"],
-    "volt": ["Volt", "VOLTS", "VDC"],
+    "volt": ["Volt", "VOLTS", "VDC", "V vs. Ref.", "Volt DC"],
     "joule/(kilogram*kelvin)": ["J/kg K", "J/kg·K", "J/kgK", "J/(kg K)", "J kg-1 K-1", "J/kg/K"],
     "joule/(kilogram*delta_degC)": ["J/kg°C", "J/(kg deg C)"],
     "watt/(meter**2*kelvin)": ["W/m2K", "W/m²K", "W/(m^2*K)", "W m-2 K-1"],
@@ -49,6 +49,17 @@ SPELLINGS = {
     "volt/hertz**0.5": ["V/√Hz", "V/sqrt(Hz)", "V Hz^(-1/2)"],
     "turn/minute": ["rev/min"],
     "percent": ["%", "wt%", "% RH", "per cent"],
+    "count": ["counts", "Counts", "cts", "Imp"],
+    "count/second": ["Imp/s", "counts/s"],
+    "count/minute": ["cpm", "CPM"],
+    "meter**3/hour": ["Nm3/h", "Sm³/h"],
+    "liter/minute": ["NL/min", "Nl/min"],
+    "newton/meter**3": ["Nm-3"],
+    "kilohertz": ["kS/s", "kSa/s"],
+    "millisiemens/second": ["mS/s"],
+    "watt/gram": ["Wg^-1"],
+    "kilogram": ["kgs"],
+    "decibel": ["dB(A)", "dBA"],
     "mmHg": ["mm Hg"],
     "cmH2O": ["cm H2O"],
     "astronomical_unit": ["AU"],
@@ -63,13 +74,17 @@ def test_spelling(text, meaning):
     assert parse_unit(text).pint == pint.Unit(meaning)
 
 
-@pytest.mark.parametrize("text", ["ms-1", "ms⁻²", "J/kg*K", "W/m2 K-1", "mb", "mpa", "gr", "ppt"])
+@pytest.mark.parametrize(
+    "text", ["ms-1", "ms⁻²", "J/kg*K", "W/m2 K-1", "mb", "mpa", "gr", "ppt", "mil", "Gs"]
+)
 def test_a_spelling_with_two_meanings_is_refused(text):
     with pytest.raises(EqdiscError, match=r"ambiguous\. Write"):
         parse_unit(text)
 
 
-@pytest.mark.parametrize("text", ["m,s", "m//s", "m/", "(m", "m)", "m=s", "m**9**9**9", "blorp"])
+@pytest.mark.parametrize(
+    "text", ["m,s", "m//s", "m/", "(m", "m)", "m=s", "m**9**9**9", "blorp", "dc", "ph"]
+)
 def test_nonsense_is_refused(text):
     with pytest.raises(EqdiscError):
         parse_unit(text)
@@ -77,7 +92,7 @@ def test_nonsense_is_refused(text):
 
 def test_the_names_that_pint_prints_keep_their_meaning():
     registry = pint.get_application_registry().get()
-    for name in {registry.get_name(alias) for alias in registry} - {"ln10"}:
+    for name in {registry.get_name(alias) for alias in registry} - {"ln10", "mil"}:
         assert parse_unit(name).pint == registry.Unit(name)
 
 

@@ -7,7 +7,15 @@ import pint
 import pytest
 
 from eqdisc import EqdiscError
-from eqdisc.units import ONE, convert, parse_quantity, parse_unit, quantity, split_quantity
+from eqdisc.units import (
+    ONE,
+    AstropyText,
+    convert,
+    parse_quantity,
+    parse_unit,
+    quantity,
+    split_quantity,
+)
 
 
 @pytest.mark.parametrize(
@@ -89,3 +97,67 @@ def test_astropy_quantities():
 def test_units_pickle():
     unit = parse_unit("N/cm")
     assert pickle.loads(pickle.dumps(unit)).pint == unit.pint
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "factor"),
+    [
+        ("G", "T", 1e-4),
+        ("kG", "mT", 100),
+        ("kOe", "kA/m", 79.57747),
+        ("cpm", "Bq", 1 / 60),
+        ("cps", "Hz", 1),
+        ("dB/km", "dB/m", 1e-3),
+        ("W/(m^2 Hz)", "W/(m^2 sr kHz)", 1e3),
+        ("kHz s", "rad", 1e3),
+    ],
+)
+def test_units_that_pint_alone_does_not_convert(source, target, factor):
+    assert convert(1.0, parse_unit(source), parse_unit(target)) == pytest.approx(factor)
+
+
+@pytest.mark.parametrize(("source", "target"), [("dBm", "dBW"), ("dB", "dBm"), ("Hz s", "turn")])
+def test_conversions_that_no_factor_makes(source, target):
+    with pytest.raises(EqdiscError):
+        convert(1.0, parse_unit(source), parse_unit(target))
+
+
+def test_a_difference_of_levels_is_in_decibels():
+    assert convert(0.5, parse_unit("dB"), parse_unit("dBm"), difference=True) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("root", "size"), [("kilogram = [mass]", 1), ("pound = [mass]", 0.45359237)]
+)
+def test_a_registry_with_another_root(root, size):
+    own = pint.UnitRegistry(None)
+    own.define(root)
+    own.define(f"sack = 50 * {root.split()[0]}")
+    value, unit = split_quantity(own.Quantity(1.0, "sack"))
+    assert convert(value, unit, parse_unit("kg")) == pytest.approx(50 * size)
+
+
+def test_units_in_astropy_files_mean_what_astropy_means_or_are_refused():
+    units = pytest.importorskip("astropy.units")
+    read = []
+    texts = [
+        "W / mK",
+        "1 / ms",
+        "ms-1",
+        "km / (Mpc s)",
+        "m(1/2)",
+        "deg_C",
+        "ct / s",
+        "pH",
+        "k",
+        "R",
+    ]
+    for text in [*texts, "kph", "mph", "Bi", "G", "Angstrom", "erg / (cm2 s)", "Td", "mcd", "mas"]:
+        try:
+            own = parse_unit(AstropyText(text))
+        except EqdiscError:
+            continue
+        size, meant = split_quantity(1 * units.Unit(text))
+        assert convert(1.0, own, meant) == pytest.approx(size), text
+        read.append(text)
+    assert read[:9] == texts[:9]

@@ -1,11 +1,13 @@
 """The YAML header in which Astropy keeps units, in ECSV and in Parquet files."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
 
 from eqdisc.data.options import ReadOptions
+from eqdisc.data.partitions.parts import Part, Table
 from eqdisc.errors import EqdiscError
+from eqdisc.units import AstropyText
 
 ECSV_MARK = "# %ECSV"
 
@@ -41,4 +43,20 @@ def astropy_header(text: str, file: str) -> tuple[dict[str, str], Any]:
         raise EqdiscError(
             f"The YAML header of {file} is damaged ({reason}). Save it again."
         ) from None
-    return units, header.get("delimiter")
+    return {name: AstropyText(unit) for name, unit in units.items()}, header.get("delimiter")
+
+
+def with_masks(table: Table) -> Table:
+    """Astropy may save a masked column ``y`` as all its numbers, and a column ``y.mask``."""
+    masks = {name: f"{name}.mask" for name in table.names if f"{name}.mask" in table.names}
+
+    def parts(names: Collection[str]) -> Iterator[Part]:
+        for part in table.parts([*names, *(masks[name] for name in names if name in masks)]):
+            for name in masks.keys() & set(names):
+                mask, column = part.columns.pop(masks[name]), part.columns[name]
+                hidden = mask.values == 1 if mask.words is None else mask.words == "True"
+                part.columns[name] = column.without(hidden)
+            yield part
+
+    names = tuple(name for name in table.names if name not in masks.values())
+    return table._replace(names=names, parts=parts)

@@ -37,7 +37,7 @@ class File(NamedTuple):
 
     @classmethod
     def holding(cls, content: str | bytes, name: str) -> "File":
-        encoded = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        encoded = content.encode(errors="surrogatepass") if isinstance(content, str) else content
         return cls(name, partial(io.BytesIO, encoded), len(encoded))
 
     @contextmanager
@@ -96,28 +96,24 @@ def encoding_of(file: File) -> str:
     from charset_normalizer import from_bytes
 
     with file.open() as stream:
-        # Ending on a line break and an even length cuts no character in two.
-        head = stream.read(1_000_000) + (rest := stream.readline(LONGEST_LINE))
-    head = head[: len(head) // 2 * 2] if rest.endswith(b"\n") else head
+        # A file may exceed memory. Whole lines of an even length cut no character in two.
+        head = stream.read(BLOCK_CHARACTERS) + stream.readline(LONGEST_LINE)
+    codecs = ["utf_8", "utf_16", "cp1252"]
     # Sampling one character turns off its test for natural language, which tables fail.
-    best = from_bytes(head, 1, 1, threshold=10, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    best = from_bytes(head + b"\n" * (len(head) % 2), 1, 1, 10, cp_isolation=codecs).best()
     if best is None:
-        raise not_text(file)
+        raise EqdiscError(
+            f"{file.name} is not a workbook, Parquet, or text in UTF-8, UTF-16 or cp1252. Save it "
+            f"as one of these, or name its encoding, as in {option('encoding', 'latin-1')}."
+        )
     return best.encoding
-
-
-def not_text(file: File) -> EqdiscError:
-    return EqdiscError(
-        f"{file.name} is not xlsx, Parquet, or text in UTF-8, UTF-16 or cp1252. Save it as one of "
-        f"these, or name its encoding, as in {option('encoding', 'utf-16-le')}."
-    )
 
 
 def blocks(file: File, encoding: str) -> Iterator[Block]:
     """The text a few megabytes at a time, never cut within a line or a quoted cell."""
     try:
-        with file.open() as raw, io.TextIOWrapper(raw, encoding, "backslashreplace") as stream:
-            text, first_line = _next_lines(stream, file).lstrip("\ufeff"), 1
+        with file.open() as raw, io.TextIOWrapper(raw, encoding) as stream:
+            text, first_line = _next_lines(stream, file).removeprefix("\ufeff"), 1
             while text:
                 following = _next_lines(stream, file)
                 block = Block(text, first_line, is_last=not following)
@@ -126,7 +122,7 @@ def blocks(file: File, encoding: str) -> Iterator[Block]:
     except (LookupError, UnicodeError) as error:
         raise EqdiscError(
             f"Cannot decode {file.name}: {error}. "
-            f"Name its encoding, as in {option('encoding', 'utf-8')}."
+            f"Name its encoding, as in {option('encoding', 'cp1252')}."
         ) from None
 
 

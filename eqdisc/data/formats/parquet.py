@@ -1,63 +1,137 @@
-"""Parquet files, a batch of rows at a time."""
+"""Parquet files, and folders of them, a batch of rows at a time."""
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+import ast
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
-from eqdisc.data.formats.arrow import arrow_array
-from eqdisc.data.formats.ecsv import astropy_header
-from eqdisc.data.formats.files import File
-from eqdisc.data.notation.headers import Header, parse_headers
-from eqdisc.data.objects import ColumnReader
+import numpy as np
+
+from eqdisc.data.formats.ecsv import astropy_header, with_masks
+from eqdisc.data.formats.files import File, locate
+from eqdisc.data.notation.headers import Header, header_texts, parse_headers
+from eqdisc.data.objects import ColumnReader, arrow_array
 from eqdisc.data.options import ReadOptions
 from eqdisc.data.partitions.parts import Part, Table
 from eqdisc.errors import EqdiscError
 
 BATCH_CELLS = 400_000
 _BYTES_PER_CELL = 8
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
 def parquet_table(file: File, options: ReadOptions) -> Table:
-    with _opened(file) as parquet:
-        schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
-    # pandas saves an unnamed index under a name of its own.
-    fields = [f for f in schema if not f.name.startswith("__index_level_") or "time" in str(f.type)]
-    if not rows or not fields:
-        raise EqdiscError(f"{file.name} has no rows of numbers.")
-    if len({field.name for field in fields}) < len(fields):
-        raise EqdiscError(f"{file.name} has two columns of the same name. Rename one of them.")
-    astropy = (schema.metadata or {}).get(b"table_meta_yaml")
-    known = astropy_header(astropy.decode(errors="replace"), file.name)[0] if astropy else {}
-    units = [known.get(field.name) or _own_unit(field) for field in fields]
-    titles = ["time" if f.name.startswith("__index_level_") else f.name for f in fields]
-    headers = parse_headers(titles, units, options.get("units"))
-    by_field = {field.name: header for field, header in zip(fields, headers, strict=True)}
-    return Table(
-        file.name,
+    return _table(file.name, [(file, {})], options)
+
+
+def parquet_folder(folder: Path, options: ReadOptions) -> Table:
+    """The parts that Dask, Spark or Arrow write. A subfolder named ``T=300`` gives a column."""
+    paths = [
+        path.relative_to(folder)
+        for path in folder.rglob("*")
+        if path.suffix in (".parquet", ".parq", ".pq") and path.is_file()
+    ]
+    paths = [path for path in paths if not any(part.startswith(("_", ".")) for part in path.parts)]
+    if not paths:
+        raise EqdiscError(f"Cannot read {folder}: it is a folder without Parquet files.")
+    # Part 2 comes before part 10.
+    paths.sort(key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), str(path)))
+    pieces = [
+        (locate(folder / path), dict(unquote(p).split("=", 1) for p in path.parts[:-1] if "=" in p))
+        for path in paths
+    ]
+    return _table(folder.name, pieces, options)
+
+
+def _table(
+    title: str, pieces: Sequence[tuple[File, dict[str, str]]], options: ReadOptions
+) -> Table:
+    rows, layouts, schema = 0, [], None
+    for file, constants in pieces:
+        with _opened(file) as parquet:
+            schema, rows = parquet.schema_arrow, rows + parquet.metadata.num_rows
+        keys = _keys(schema, file.name) | {name: name for name in constants}
+        layouts.append((keys, _units(schema, file.name)))
+        if layouts[-1] != layouts[0]:
+            raise EqdiscError(
+                f"In {title}, {file.name} has other columns or units than {pieces[0][0].name}. "
+                "Read the files one by one."
+            )
+    keys, units = layouts[0]
+    if not rows or not keys:
+        raise EqdiscError(f"{title} has no rows of numbers.")
+    titles = header_texts(list(keys.values()))
+    headers = parse_headers(titles, [units.get(field, "") for field in keys], options.get("units"))
+    table = Table(
+        title,
         tuple(header.name for header in headers),
-        rows * len(fields) * _BYTES_PER_CELL,
-        partial(_parts, file, by_field, ColumnReader(options)),
+        rows * len(keys) * _BYTES_PER_CELL,
+        partial(_parts, pieces, dict(zip(keys, headers, strict=True)), ColumnReader(options)),
         tuple(header.note for header in headers if header.note),
     )
+    return with_masks(table) if schema and b"table_meta_yaml" in (schema.metadata or {}) else table
 
 
-def _own_unit(field: Any) -> str:
-    metadata = field.metadata or {}
-    return str(metadata.get(b"unit", metadata.get(b"units", b"")).decode(errors="replace"))
+def _keys(schema: Any, file: str) -> dict[str, Any]:
+    """For each field, its key in the table that was saved; an index of pandas comes first."""
+    if len(set(schema.names)) < len(schema.names):
+        raise EqdiscError(f"{file} has two columns of the same name. Rename one of them.")
+    saved = schema.pandas_metadata or {}
+    indexes = [index for index in saved.get("index_columns", ()) if index in schema.names]
+    keys: dict[str, Any] = {name: name for name in _ranges(schema)}
+    for name in dict.fromkeys([*indexes, *schema.names]):
+        if not name.startswith(_UNNAMED_INDEX):
+            keys[name] = name
+        elif str(schema.field(name).type).startswith(("timestamp", "duration")):
+            keys[name] = "time"
+        if len(saved.get("column_indexes", ())) > 1 and name.startswith("("):
+            with suppress(ValueError, SyntaxError):
+                keys[name] = ast.literal_eval(name)
+    return keys
+
+
+def _ranges(schema: Any) -> dict[str, range]:
+    """Named indexes that count in even steps, of which pandas saves only the ends."""
+    return {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in (schema.pandas_metadata or {}).get("index_columns", ())
+        if isinstance(index, dict) and index["name"] not in (None, *schema.names)
+    }
+
+
+def _units(schema: Any, file: str) -> dict[str, str]:
+    if astropy := (schema.metadata or {}).get(b"table_meta_yaml"):
+        return astropy_header(astropy.decode(errors="replace"), file)[0]
+    units = {}
+    for field in schema:
+        if unit := (own := field.metadata or {}).get(b"unit", own.get(b"units")):
+            units[field.name] = unit.decode(errors="replace")
+    return units
 
 
 def _parts(
-    file: File, headers: Mapping[str, Header], reader: ColumnReader, names: Collection[str]
+    pieces: Sequence[tuple[File, dict[str, str]]],
+    headers: Mapping[str, Header],
+    reader: ColumnReader,
+    names: Collection[str],
 ) -> Iterator[Part]:
     wanted = {field: header for field, header in headers.items() if header.name in names}
-    with _opened(file) as parquet:
-        for batch in parquet.iter_batches(BATCH_CELLS // len(wanted) + 1, columns=list(wanted)):
-            columns = {
-                header.name: reader.read(arrow_array(batch.column(field)), header)
-                for field, header in wanted.items()
-            }
-            yield Part(columns, batch.num_rows * len(headers) * _BYTES_PER_CELL)
+    for file, constants in pieces:
+        with _opened(file) as parquet:
+            schema, start = parquet.schema_arrow, 0
+            stored, ranges = [field for field in wanted if field in schema.names], _ranges(schema)
+            for batch in parquet.iter_batches(BATCH_CELLS // len(wanted) + 1, columns=stored):
+                arrays = {field: np.full(len(batch), text) for field, text in constants.items()}
+                for field, whole in ranges.items():
+                    arrays[field] = whole.start + whole.step * (start + np.arange(len(batch)))
+                arrays |= {field: arrow_array(batch.column(field)) for field in stored}
+                columns = {h.name: reader.read(arrays[field], h) for field, h in wanted.items()}
+                yield Part(columns, len(batch) * len(headers) * _BYTES_PER_CELL)
+                start += len(batch)
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eqdisc.arrays import Floats
 from eqdisc.data.column import Column, Words, time_column
-from eqdisc.data.notation.headers import is_unit
 from eqdisc.data.notation.numerals import (
     OTHER_MARK,
     is_number,
@@ -20,7 +20,7 @@ from eqdisc.data.notation.numerals import (
 from eqdisc.data.notation.timestamps import instants, is_timestamp, possible_formats
 from eqdisc.data.options import CLOCK_ORDERS, ReadOptions, option
 from eqdisc.errors import EqdiscError
-from eqdisc.units import Unit, convert, parse_unit
+from eqdisc.units import Unit, convert, is_unit, parse_unit
 from eqdisc.units.spellings import is_everyday_unit
 
 # Case matters: "Na" is sodium.
@@ -183,12 +183,15 @@ def text_column(cells: Sequence[str], form: CellFormat) -> Column:
     return number_column(values, form)._replace(words=_words(cells, values, form))
 
 
-def number_column(values: Floats, form: CellFormat) -> Column:
+def number_column(values: NDArray[np.floating], form: CellFormat) -> Column:
     """Blanks the numbers that stand for a missing value, however they are spelled."""
     for marker in form.missing - MISSING:
         if (found := leading_number(marker, ".", grouped=False)) and not found[1]:
             values = np.where(values == found[0], np.nan, values)
-    return Column(values, form.unit, is_label=form.is_text or form.is_index, fault=form.fault)
+    is_label = form.is_text or form.is_index
+    return Column(
+        values.astype(np.float64, copy=False), form.unit, is_label=is_label, fault=form.fault
+    )
 
 
 def _plain_numbers(cells: Sequence[str], form: CellFormat) -> Floats | None:

@@ -9,15 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.data.column import Column
+from eqdisc.data.notation.cells import is_value
 from eqdisc.data.options import units_option
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.units import ONE, Unit, conversion_factor, convert, parse_unit
+from eqdisc.units import ONE, Unit, conversion_factor, convert, is_unit, parse_unit
 from eqdisc.units.spellings import SUPERSCRIPTS, is_everyday_unit
 
 _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
 _ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
 _SLASH = re.compile(r"(?P<name>[^/]*[^/\s])(?P<gap>\s*)/\s*(?P<unit>\S.*)")
 _PHRASE = re.compile(r"(?P<name>.*\S)(?: in |, ?)(?P<unit>\S.*)")
+_BRACKETED = re.compile(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)")
+_QUALIFIED = re.compile(
+    r"(?P<head>.*?\S(?: \([^()]+\)| ?\[[^\[\]]+\])) (?P<tail>(?:[-–@#(] ?)?\w.*)"
+)
+_SEEN = re.compile(r"(?<= [\[(])[^\[\]()]+(?=[\])])|(?<=\w )[^\s\[\]()]{2,}$")
+_ARITHMETIC = re.compile(r"(?:[x×] ?)?10|per\b|squared|cubed|x ")
 _SCALED = re.compile(
     r"(?:(?:10(?:\^|\*\*|(?=[⁻⁰¹²³⁴-⁹]))|1[eE])(?P<power>[-−+⁻]?[\d⁰¹²³⁴-⁹]{1,2})|(?P<number>10+))"
     r"[ *·]+(?P<unit>[^\W\d].*)"
@@ -36,7 +43,11 @@ _IN_CONTEXT = {
     "C": (_THERMAL, "degC"),
     "F": (_THERMAL, "degF"),
     "S": (r"[tT]|.*(?i:time).*", "s"),
+    **dict.fromkeys("gG", (r"a_?[xyz]?|.*(?i:acc|g.?force).*", "standard_gravity")),
+    "cps": (r"[ηµμ]|.*(?i:visc).*", "cP"),
 }
+_NO_LEVEL = re.compile("Unnamed:|No Unit")
+_AGGREGATES = frozenset({"min", "max", "mean", "median", "std", "var", "sem", "sum", "count"})
 _SUBSCRIPT = "0123456789₀₁₂₃₄₅₆₇₈₉"
 _SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)?")
 _LONGEST_HEADER = 300
@@ -49,18 +60,50 @@ class Header(NamedTuple):
     note: str = ""
 
 
-def is_unit(text: object) -> bool:
-    try:
-        parse_unit(text)
-    except EqdiscError:
+def are_units(written: Sequence[str]) -> bool:
+    """Whether a row of cells holds units, be it with a few odd ones, rather than names."""
+    cells = [cell for cell in written if cell not in ("", "-", "1", "#")]
+    if not cells or any(map(is_value, cells)):
         return False
-    return True
+    if all(_BRACKETED.fullmatch(cell) for cell in cells):
+        return True
+    doubtful = [cell for cell in map(unbracketed, cells) if not is_everyday_unit(cell)]
+    if any(len(cell) == 1 or cell.endswith("]") for cell in doubtful):
+        return False  # Names such as t and x, whatever Pint would make of them.
+    known = len(cells) - sum(not is_unit(cell) for cell in doubtful)
+    return 2 * known >= len(cells) and (len(doubtful) < len(cells) or known == len(cells))
+
+
+def unbracketed(cell: str) -> str:
+    match = _BRACKETED.fullmatch(cell)
+    return (match[1] or match[2] or "").strip() if match else cell
 
 
 def unit_in_header(unit: Unit) -> str:
     """Its symbols, unless they would not read back, as with ms⁻¹."""
     symbols = str(unit) or "-"
     return symbols if is_unit(symbols) and parse_unit(symbols) == unit else f"{unit.pint:D}"
+
+
+def header_texts(keys: Sequence[object]) -> list[str]:
+    """A second level of keys holds units, as from pint-pandas, or the rest of the name."""
+    levels = [
+        ["" if _NO_LEVEL.match(text) else text for text in map(str, key)]
+        if isinstance(key, tuple)
+        else [str(key)]
+        for key in keys
+    ]
+    pairs = [own for own in levels if len(own) == 2 and own[1]]
+    below = [unit for _, unit in pairs]
+    # A name that comes twice is a pivot's, and "min" may be what groupby took.
+    are_names = len({name for name, _ in pairs}) < len(pairs) or set(below) <= _AGGREGATES
+    is_unit_level = not are_names and are_units(below)
+    return [
+        f"{own[0]} [{unbracketed(own[1])}]"
+        if is_unit_level and own in pairs
+        else " ".join(filter(None, own))
+        for own in levels
+    ]
 
 
 def parse_headers(
@@ -168,7 +211,7 @@ def _qualified_name(text: str, neighbours: Collection[str]) -> str | None:
     match = _ROUND.fullmatch(_tidy(text)) if len(text) <= _LONGEST_HEADER else None
     if match is None or _is_function_value(match, neighbours):
         return None
-    return None if is_unit(_unscaled(match["unit"])[1]) else match["name"]
+    return None if _is_unit_in_brackets(match["unit"]) else match["name"]
 
 
 def _split(text: str, neighbours: Collection[str], qualified: Collection[str | None]) -> Header:
@@ -183,17 +226,37 @@ def _split(text: str, neighbours: Collection[str], qualified: Collection[str | N
     if (match := _SLASH.fullmatch(text)) and _is_quotient_by_unit(match, neighbours):
         return Header(match["name"], match["unit"])
     if (match := _ROUND.fullmatch(text)) and not _is_function_value(match, neighbours):
-        if not is_unit(_unscaled(match["unit"])[1]):
+        if not _is_unit_in_brackets(match["unit"]):
             reason = "is no known unit"
         elif match["name"] in qualified:
             reason = f"stands where another {match['name']!r} has a word that is no unit"
         else:
             return Header(match["name"], match["unit"].strip() or None)
         note = f"In {text!r}, {match['unit']!r} {reason}, so it is part of the name."
-        return Header(text, None, note)
+        return _qualified(match["name"], f"({match['unit']})") or Header(text, None, note)
     if (match := _PHRASE.fullmatch(text)) and is_everyday_unit(match["unit"]):
         return Header(match["name"], match["unit"])
-    return Header(text)
+    if (match := _QUALIFIED.fullmatch(text)) and (header := _qualified(*match.groups())):
+        return header
+    seen = next(filter(is_everyday_unit, _SEEN.findall(text)), None)
+    note = (
+        f"In {text!r}, {seen!r} may be a unit, but was read as part of the name. If it is one, "
+        f"pass {units_option(text, str(seen))}."
+    )
+    return Header(text, None, note if seen else "")
+
+
+def _qualified(head: str, tail: str) -> Header | None:
+    """For a unit that more of the name follows: ``Time (s) Run #1``, ``Temp, °C (probe 2)``."""
+    header = _split(head, (), ())
+    if header.unit is None or _ARITHMETIC.match(tail) or not is_everyday_unit(str(header.unit)):
+        return None
+    return Header(f"{header.name} {tail}", header.unit)
+
+
+def _is_unit_in_brackets(text: str) -> bool:
+    """In ``I(R1)`` and ``p (N2)``, they hold a part or a gas, not a power of a unit."""
+    return not re.fullmatch(r"[A-Z]\d+", text) and is_unit(_unscaled(text)[1])
 
 
 def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> bool:
@@ -201,6 +264,8 @@ def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> b
     name, unit = match["name"], match["unit"]
     if name.count("(") != name.count(")") or name.isdigit() or match[0] in ("S/N", "N/A"):
         return False
+    if re.fullmatch(r".* (?:[kcmµ]?m|m?[lL]|k?g|mol|rad)/(?:s|min|h)", match[0]):
+        return False  # "Speed m/s" is not in seconds.
     if unit in neighbours or unit.isdigit() or _is_reference_value(name, unit):
         return False
     if match["gap"]:
@@ -236,8 +301,8 @@ def _over_unit(header: Header, text: str, unit: str) -> Header:
 
 
 def _in_context(header: Header) -> Header:
-    """A temperature in "C" is not in coulombs, nor a time in "S" in siemens."""
-    if isinstance(header.unit, str) and header.unit in _IN_CONTEXT:
+    """A temperature in "C" is not in coulombs, nor an acceleration in "g" in grams."""
+    if type(header.unit) is str and header.unit in _IN_CONTEXT:
         names, unit = _IN_CONTEXT[header.unit]
         if re.fullmatch(names, header.name):
             return header._replace(unit=unit)

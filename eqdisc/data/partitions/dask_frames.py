@@ -6,8 +6,8 @@ from itertools import accumulate
 from typing import Any
 
 from eqdisc.data.dataset import Dataset, Result
-from eqdisc.data.notation.headers import Header, parse_headers
-from eqdisc.data.objects import DASK_REFUSAL, ColumnReader, header_text, named_columns
+from eqdisc.data.notation.headers import Header, header_texts, parse_headers
+from eqdisc.data.objects import DASK_REFUSAL, ColumnReader, named_columns
 from eqdisc.data.partitions.parts import Origins, Part
 from eqdisc.data.partitions.source import Partitioned
 
@@ -16,10 +16,13 @@ _OPENING_ROWS = 1000
 
 class DaskSource(Partitioned):
     def __init__(self, frame: Any) -> None:
-        opening = frame.partitions[0].map_partitions(_opening_rows).compute()
+        for partition in range(frame.npartitions):
+            opening = frame.partitions[partition].map_partitions(_opening_rows).compute()
+            if len(opening):  # A filter may have emptied the first partitions.
+                break
         keys = [key for key, _ in named_columns(opening)]
         self._frame = frame
-        self._headers = dict(zip(keys, parse_headers(list(map(header_text, keys))), strict=True))
+        self._headers = dict(zip(keys, parse_headers(header_texts(keys)), strict=True))
         self._reader = ColumnReader({})
         self._first_rows: dict[frozenset[str], list[int]] = {}
         notes = tuple(header.note for header in self._headers.values() if header.note)

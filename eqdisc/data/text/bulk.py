@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from eqdisc.data.column import Column, time_column
-from eqdisc.data.formats.arrow import arrow_floats
 from eqdisc.data.formats.files import Block
 from eqdisc.data.notation.cells import number_column, text_column
+from eqdisc.data.objects import arrow_array
 from eqdisc.data.text.plan import Field, Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE
 
@@ -28,7 +28,7 @@ def split_in_bulk(block: Block, plan: Plan) -> Split | None:
     table = _parse(_single_spaced(content) if plan.delimiter == WHITESPACE else content, plan)
     if table is None or table.num_rows != block.line_count:
         return None
-    numbers = {field.position: arrow_floats(table.column(field.position)) for field in numeric}
+    numbers = {field.position: arrow_array(table.column(field.position)) for field in numeric}
     rows = np.arange(table.num_rows)
     if all(table.column(position).null_count for position in numbers):
         empty = np.logical_and.reduce([np.isnan(values) for values in numbers.values()])
@@ -60,12 +60,14 @@ def _from_text(table: Any, field: Field) -> Column:
     cells = table.column(field.position).combine_chunks()
     if not field.format.time_format:
         coded = cells.dictionary_encode()  # Each distinct label is read once.
-        codes = np.frombuffer(coded.indices.buffers()[1], np.int32, len(cells))
+        codes = arrow_array(coded.indices)
         return text_column(_stripped(coded.dictionary), field.format).take(codes.astype(np.intp))
     if field.format.time_format == "ymd" and field.date_position is None and not field.format.fault:
         with suppress(pa.ArrowInvalid):
-            times = cells.cast(pa.timestamp("us")).buffers()[1]
-            return time_column(np.frombuffer(times, "datetime64[us]", len(cells)))
+            ticks = cells.cast(pa.timestamp("us")).cast(pa.int64())
+            return time_column(
+                np.asarray(pa.record_batch([ticks], [""]).to_tensor())[:, 0].view("datetime64[us]")
+            )
     return field.read(lambda position: _stripped(table.column(position)))
 
 

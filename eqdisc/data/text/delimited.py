@@ -1,11 +1,11 @@
 """Delimited text: settles from the first block how to read it, then reads every block alike."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 
 from eqdisc.data.formats import files
-from eqdisc.data.formats.ecsv import ECSV_MARK, ecsv_header
+from eqdisc.data.formats.ecsv import ECSV_MARK, ecsv_header, with_masks
 from eqdisc.data.formats.files import Block, File
 from eqdisc.data.notation.cells import MISSING, choose_formats, is_value
 from eqdisc.data.notation.headers import parse_headers
@@ -14,54 +14,73 @@ from eqdisc.data.options import ReadOptions
 from eqdisc.data.partitions.parts import Part, Table
 from eqdisc.data.text.layout import Layout, find_layout
 from eqdisc.data.text.plan import Field, Plan, dated
-from eqdisc.data.text.rows import read_block
-from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, split, spread
+from eqdisc.data.text.rows import FOOTER_SKIPPED, lines_note, read_block
+from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
+from eqdisc.data.text.tables import chosen_table
 from eqdisc.errors import EqdiscError
 
+_MOST_HEADER_LINES = 12
 _SAMPLE_CELLS = 2000
 _FEWEST_SAMPLE_LINES = 20
 
 
 def text_table(file: File, options: ReadOptions) -> Table:
-    encoding = options.get("encoding") or files.encoding_of(file)
-    opening = next(files.blocks(file, encoding), None)
+    blocks = partial(files.blocks, file, options.get("encoding") or files.encoding_of(file))
+    opening = next(blocks(), None)
     if opening is None or opening.text.isspace():
         raise EqdiscError(f"{file.name} is empty.")
-    if 10 * opening.text[:1000].count("\0") > len(opening.text[:1000]):
-        raise files.not_text(file)
+    if options.get("table") and not opening.is_last:
+        opening = Block("".join(block.text for block in blocks()), 1, is_last=True)
     lines = opening.lines()
     known_units: Mapping[str, str] = {}
     if opening.text.startswith(ECSV_MARK):
         known_units, options = ecsv_header(lines, options, file.name)
-    shape = find_shape(lines[options.get("header_line") or 0 :], options, file.name)
-    layout = find_layout(lines, shape, options, file.name)
+    extent, notes = chosen_table(opening.text, lines, options, file.name)
+    footer = (
+        [n + 1 for n in range(extent.stop, len(lines)) if not is_blank(lines[n])]
+        if extent.is_last
+        else []
+    )
+    is_last = opening.is_last or not extent.is_last
+    if is_last:
+        del lines[extent.stop :]
+        notes += [lines_note(FOOTER_SKIPPED, footer)] if footer else []
+    lines[: extent.top] = [""] * extent.top
+    shape = find_shape(
+        lines[max(extent.start, options.get("header_line") or 0) :], options, file.name
+    )
+    layout = find_layout(lines, extent.start, shape, options, file.name)
     if known_units:
         layout = layout._replace(units=[known_units.get(name, "") for name in layout.names])
-    plan = _plan(lines[layout.first_data_line - 1 :], shape, layout, options, file.name)
+    rows = lines[layout.first_data_line - 1 :]
+    plan = _plan(lines[: layout.first_data_line - 1], rows, shape, layout, options, file.name)
     names = tuple(field.header.name for field in plan.fields)
-    notes = layout.notes + tuple(field.header.note for field in plan.fields if field.header.note)
-    parts = partial(_parts, file, encoding, layout.first_data_line, plan)
-    return Table(file.name, names, file.size, parts, notes)
+    notes += layout.notes + [field.header.note for field in plan.fields if field.header.note]
+    body = Block("\n".join([*rows, ""]), layout.first_data_line, is_last)
+    table = Table(file.name, names, file.size, partial(_parts, body, blocks, plan), tuple(notes))
+    return with_masks(table) if known_units else table
 
 
 def _parts(
-    file: File, encoding: str, first_line: int, plan: Plan, names: Collection[str]
+    body: Block, blocks: Callable[[], Iterator[Block]], plan: Plan, names: Collection[str]
 ) -> Iterator[Part]:
-    blocks = files.blocks(file, encoding)
-    opening = next(blocks)
-    body = Block(opening.text.split("\n", first_line - 1)[-1], first_line, opening.is_last)
-    for block in chain([body], blocks):
+    for block in chain([body], [] if body.is_last else islice(blocks(), 1, None)):
         yield read_block(block, plan, names)
 
 
 def _plan(
-    lines: Sequence[str], shape: Shape, layout: Layout, options: ReadOptions, file: str
+    above: Sequence[str],
+    lines: Sequence[str],
+    shape: Shape,
+    layout: Layout,
+    options: ReadOptions,
+    file: str,
 ) -> Plan:
     width = max(shape.width, len(layout.names))
     columns = _sample_columns(lines, shape, width)
     titles = _padded(layout.names, width)
     # Spacer columns and trailing separators have neither a name nor any content.
-    positions = [i for i in range(width) if titles[i] or any(columns[i])]
+    positions = [i for i in range(layout.first_column, width) if titles[i] or any(columns[i])]
     dates = {b: a for a, b in pairwise(positions) if _is_date_then_clock(columns[a], columns[b])}
     for clock, date in dates.items():
         columns[clock] = dated(columns[date], columns[clock])
@@ -73,21 +92,23 @@ def _plan(
             titles[position] = titles[position] or "date"
         elif not titles[position] and formats[index].time_format:
             titles[position] = "time"
-        elif position == 0 and layout.names and not titles[0] and _counts_rows(lines, shape):
+        elif position == 0 and any(layout.names) and not titles[0] and _counts_rows(lines, shape):
             formats[index], titles[0] = formats[index]._replace(is_index=True), "index"
     units = _padded(layout.units, width)
     headers = parse_headers(
         [titles[i] for i in positions], [units[i] for i in positions], options.get("units")
     )
     fields = tuple(map(Field, positions, headers, formats, map(dates.get, positions)))
-    header_rows = [_padded(row, width) for row in (layout.names, layout.units)]
+    header_rows = (split(line, shape.delimiter) for line in above[-_MOST_HEADER_LINES:])
     # A header of numbers cannot be told from a row of data when it comes again.
-    repeats = tuple(row for row in header_rows if _has_word_over_numbers(row, fields))
-    return Plan(file, shape.delimiter, width, fields, repeats)
+    repeats = {
+        tuple(filter(None, row)) for row in header_rows if _has_word_over_numbers(row, fields)
+    }
+    return Plan(file, shape.delimiter, width, fields, frozenset(repeats), layout.has_flag_rows)
 
 
 def _has_word_over_numbers(row: Sequence[str], fields: Sequence[Field]) -> bool:
-    cells = [row[field.position] for field in fields if not field.format.is_text]
+    cells = [row[f.position] for f in fields if f.position < len(row) and not f.format.is_text]
     return any(cell not in MISSING and not is_value(cell) for cell in cells)
 
 

@@ -33,8 +33,9 @@ class Plan(NamedTuple):
     delimiter: str
     width: int
     fields: tuple[Field, ...]
-    header_rows: tuple[list[str], ...]
-    """These come again wherever a logger was restarted or files were joined."""
+    header_rows: frozenset[tuple[str, ...]]
+    """The filled cells of lines above the rows, which come again wherever a logger restarted."""
+    has_flag_rows: bool
 
 
 def dated(dates: Sequence[str], clocks: Sequence[str]) -> list[str]:

@@ -15,6 +15,7 @@ from eqdisc.data.partitions.parts import Part
 from eqdisc.data.text.bulk import split_in_bulk
 from eqdisc.data.text.plan import Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE, is_blank, records, split, split_at_gaps
+from eqdisc.data.text.survey import has_units, is_header
 from eqdisc.errors import EqdiscError
 
 Oddities: TypeAlias = defaultdict[str, list[int]]
@@ -22,6 +23,7 @@ Oddities: TypeAlias = defaultdict[str, list[int]]
 
 BULK_CHARACTERS = 200_000
 """Below this, importing Arrow would take longer than it saves."""
+FOOTER_SKIPPED = "Totals or remarks below the table were skipped"
 _FOOTER_LINES = 30
 _SETTING = re.compile(r"[^\d:]+:(?: |$)")
 _SUMMARY = re.compile(
@@ -41,11 +43,17 @@ def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
         for field in plan.fields
         if field.header.name in names
     }
-    notes = tuple(_note(remark, numbers) for remark, numbers in oddities.items())
+    if plan.has_flag_rows and (is_flag := column(plan.fields[0]).values < 0).any():
+        oddities["Rows with a negative time mark events, and were skipped"] = lines[
+            is_flag
+        ].tolist()
+        kept = np.flatnonzero(~is_flag)
+        columns, lines = {name: own.take(kept) for name, own in columns.items()}, lines[kept]
+    notes = tuple(lines_note(remark, numbers) for remark, numbers in oddities.items())
     return Part(columns, len(block.text), lines, notes)
 
 
-def _note(remark: str, lines: Sequence[int]) -> str:
+def lines_note(remark: str, lines: Sequence[int]) -> str:
     shown = ", ".join(map(str, sorted(lines)[:5]))
     more = f" and {len(lines) - 5} more" if len(lines) > 5 else ""
     return f"{remark}: line{'s' * (len(lines) > 1)} {shown}{more}."
@@ -59,7 +67,7 @@ def _split_by_row(block: Block, plan: Plan, oddities: Oddities) -> Split:
             lines[index] = ""
     rows, numbers = [], []
     first = plan.fields[0].position
-    titles = {row[first] for row in plan.header_rows}
+    titles = {row[0] for row in plan.header_rows}
     for number, cells in records(lines, plan.delimiter, block.first_line):
         if len(cells) != plan.width or not cells[first][-1:].isdigit() or cells[first] in titles:
             cells = _mended(cells, lines[number - block.first_line], number, plan, oddities)
@@ -82,13 +90,18 @@ def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddi
     """A row with one cell for each column, or an empty list if the line is not a row."""
     if is_blank(line):
         return []
-    if plan.delimiter == WHITESPACE and len(cells) > plan.width == len(split_at_gaps(line)):
-        cells = split_at_gaps(line)
     cells = [cell.strip() for cell in cells]
-    row = cells[: plan.width] + [""] * (plan.width - len(cells))
-    if row in plan.header_rows:
+    if tuple(filter(None, cells)) in plan.header_rows:
         oddities["Repeats of the header were skipped"].append(number)
         return []
+    if plan.delimiter == WHITESPACE and len(cells) > plan.width == len(split_at_gaps(line)):
+        cells = split_at_gaps(line)
+    row = cells[: plan.width] + [""] * (plan.width - len(cells))
+    if _heads_another_table(cells, row, plan):
+        raise EqdiscError(
+            f"Line {number} of {plan.file}, {line.strip()[:60]!r}, seems to head another table. "
+            f"Choose one, as in {option('table', 1)}, or start the line with # to skip it."
+        )
     if len(cells) == plan.width and (any(cells[1:]) or plan.fields[0].format.is_text):
         return row
     is_prose = not any(cells[1:]) or (plan.delimiter == WHITESPACE and not is_value(cells[0]))
@@ -98,12 +111,20 @@ def _mended(cells: list[str], line: str, number: int, plan: Plan, oddities: Oddi
     if any(cells[plan.width :]) or (plan.delimiter == WHITESPACE and len(cells) < plan.width):
         raise EqdiscError(
             f"Line {number} of {plan.file} has {len(cells)} cell(s), not {plan.width}: "
-            f"{line[:60]!r}. Correct it (write NA for a missing cell), or start it with # to skip "
-            f"it. If the columns are split wrongly, name the delimiter: {option('delimiter', ';')}."
+            f"{line[:60]!r}. Correct it (write NA for a missing cell), or skip it with a #."
         )
     if len(cells) <= plan.fields[-1].position:
         oddities["The last cells of short rows were taken as missing"].append(number)
     return row
+
+
+def _heads_another_table(cells: list[str], row: list[str], plan: Plan) -> bool:
+    """For what ``tables`` leaves alone: rows that start with labels, and blocks after the first."""
+    if any(cell[-1:].isdigit() for cell in cells):
+        return False
+    over_numbers = {row[field.position] for field in plan.fields if not field.format.is_text}
+    words = list(over_numbers - plan.fields[0].format.missing)
+    return (len(words) > 1 or has_units(words)) and is_header(cells, plan.delimiter, plan.width)
 
 
 def _starts_like_a_number(cell: str, plan: Plan) -> bool:
@@ -127,7 +148,7 @@ def _without_footer(block: Block, plan: Plan, oddities: Oddities) -> Block:
     text = "\n".join(lines[:end]) + "\n"
     if footer:
         start = block.first_line + text.count("\n") - end
-        oddities["Totals or remarks below the table were skipped"] = [start + i for i in footer]
+        oddities[FOOTER_SKIPPED] = [start + i for i in footer]
     return Block(text, block.first_line, is_last=True)
 
 

@@ -14,13 +14,14 @@ from eqdisc.errors import EqdiscError
 WHITESPACE = " "
 MOST_COLUMNS = 20_000
 # "#N/A" and "#DIV/0!" are a spreadsheet's cells, and "! " or "; " needs its space to be a comment.
-COMMENT = re.compile(r" *(?:#(?!N/A|[A-Z/0]+[!?])#*|%+|//|!|; (?=[^\W\d][^;\n]*$))", re.MULTILINE)
+COMMENT = re.compile(r" *(?:#(?!N/A|[A-Z/0]+[!?])#*|%+|//|!|@|; (?=[^\W\d][^;\n]*$))", re.MULTILINE)
 _RULE = re.compile(r"(?=.*(?:---|===|___|\*\*\*))[-=_*\s,;|+:]*")
 _WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 _REMARK = re.compile(r"(?<=\d)[ \t]+#(?![\d/A-Z])(?!.*[,;\t|]-?\d).*")
 _CROWDED = re.compile(r"[-+.,\d][-+.,\deE]*(?:[\s;|]+[-+.,\d][-+.,\deE]*)+")
 _DIGIT = re.compile(r"\d")
 _SAMPLE_LINES = 12
+_RARE_DELIMITERS = "\t;,|:&~/"
 
 
 class Record(NamedTuple):
@@ -121,9 +122,15 @@ def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> Shape:
         shape = _commonest_shape(rows, delimiter)
         if shape and (is_last_resort or _is_convincing(shape, sample)):
             return shape._replace(has_quoted_start=sample[-1].startswith('"'))
+    for mark in _RARE_DELIMITERS:
+        if (shape := _commonest_shape([split(x, mark) for x in sample], mark)) and shape.width > 1:
+            raise EqdiscError(
+                f"{file} has no rows of numbers, unless {mark!r} separates its columns. If it "
+                f"does, pass {option('delimiter', mark)}."
+            )
     raise EqdiscError(
-        f"{file} has no rows of numbers. If it should have, name what separates its columns, "
-        f"as in {option('delimiter', ':')}."
+        f"{file} has no rows of numbers. If it is text in an unusual encoding, name that, as in "
+        f"{option('encoding', 'utf-16-le')}."
     )
 
 

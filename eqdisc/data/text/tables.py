@@ -1,0 +1,205 @@
+"""Which lines of a file hold rows, and where one table ends and the next begins."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from eqdisc.data.notation.cells import is_value
+from eqdisc.data.options import ReadOptions, option
+from eqdisc.data.text.splitting import COMMENT, find_shape, is_blank, split, spread
+from eqdisc.data.text.survey import has_units, is_header
+from eqdisc.errors import EqdiscError
+
+# Each pattern finds the line break before a line of text. Most tables start a row with a number.
+_LEADS = r"""[ \t,;|"]*+(?:[-+−]?[.,]?\d(?![^\W\d]{3})|\n)"""
+_NUMBER = r"(?<![^\s,;|\"])[-+−]?[.,]?\d[\d.:/eE+-]*(?![^\s,;|\"])"
+_BEFORE_TEXT = re.compile(rf"\n(?!{_LEADS}|\Z)")
+_BEFORE_NO_NUMBER = re.compile(rf"\n(?!.*{_NUMBER}|\n|\Z)")
+_SAMPLE_LINES = 15
+_MOST_LISTED = 5
+
+
+class Extent(NamedTuple):
+    """Positions among the lines, from 0: titles and header from ``top``, rows from ``start``."""
+
+    top: int
+    start: int
+    stop: int
+    width: int = 0
+    rows: int = 0
+    is_last: bool = True
+
+
+def chosen_table(
+    text: str, lines: list[str], options: ReadOptions, file: str
+) -> tuple[Extent, list[str]]:
+    """The table to read, and a note on any others. To join tables, it blanks the lines between."""
+    wanted = options.get("table")
+    before_text = _BEFORE_TEXT if _numbers_lead(lines) else _BEFORE_NO_NUMBER
+    runs = list(_runs(text, lines, before_text)) if wanted or before_text is _BEFORE_TEXT else []
+    if runs:
+        finder = _Finder(lines, runs, options, file)
+        tables = finder.tables(runs)
+    if not runs or not tables:
+        tables = [Extent(0, 0, len(lines))]
+    if wanted == "all" and len(tables) > 1:
+        return finder.joined(tables), []
+    if wanted not in (None, "all") and int(wanted or 0) > len(tables):
+        raise EqdiscError(f"{file} holds {len(tables)} table(s), so has no table {wanted}.")
+    if wanted:
+        return tables[0 if wanted == "all" else int(wanted) - 1], []
+    if header_line := options.get("header_line"):
+        return next((table for table in tables if table.stop >= header_line), tables[-1]), []
+    # Results and settings often come first, as a table of their own.
+    largest = max(table.rows * table.width for table in tables)
+    number, table = next(
+        (n, t) for n, t in enumerate(tables, 1) if 2 * t.rows * t.width > largest - 1
+    )
+    listed = ", ".join(f"{t.rows:,} row(s) from line {t.start + 1}" for t in tables[:_MOST_LISTED])
+    note = (
+        f"{file} holds {len(tables)} tables ({listed}{', ...' * (len(tables) > _MOST_LISTED)}). "
+        f"Only table {number} was read. Choose another, as in {option('table', 1 + (number == 1))}"
+    )
+    if len(tables) > 1 and finder.are_alike(tables):
+        note += f", or join them with {option('table', 'all')}"
+    return table, [note + "."] if len(tables) > 1 else []
+
+
+def _numbers_lead(lines: Sequence[str]) -> bool:
+    """Whether rows start with numbers, which tells them from settings such as "Rate,1000"."""
+    led = labelled = 0
+    for line in spread(lines, _SAMPLE_LINES * (1 + 3 * (len(lines) < 500))):
+        numbers = len(re.findall(_NUMBER, line[:200]))
+        if not re.match(_LEADS, line):
+            labelled += numbers > 1
+        elif numbers >= len(re.findall(r"(?<![\w.])[^\W\d]+", line[:200])):
+            led += 1
+    return led > max(labelled, 1)
+
+
+def _runs(text: str, lines: Sequence[str], before_text: re.Pattern[str]) -> Iterator[range]:
+    """The stretches between lines of text, without empty lines at either end."""
+    breaks = [] if before_text.match(f"\n{lines[0]}\n") is None else [0]
+    index = position = 0
+    for match in before_text.finditer(text):
+        index += text.count("\n", position, match.end())
+        position = match.end()
+        breaks.append(index)
+    for above, stop in zip([-1, *breaks], [*breaks, len(lines)], strict=True):
+        start = next((i for i in range(above + 1, stop) if not is_blank(lines[i])), stop)
+        while stop > start and is_blank(lines[stop - 1]):
+            stop -= 1
+        if start < stop:
+            yield range(start, stop)
+
+
+class _Finder:
+    def __init__(
+        self, lines: list[str], runs: Sequence[range], options: ReadOptions, file: str
+    ) -> None:
+        self._lines, self._file, self._is_asked = lines, file, bool(options.get("table"))
+        longest = max(runs, key=len)
+        self._shape = find_shape(lines[longest.start : longest.stop], options, file)
+        self._headers: dict[int, set[tuple[str, ...]]] = {}
+
+    def tables(self, runs: Sequence[range]) -> list[Extent]:
+        found: list[Extent] = []
+        for run in runs:
+            width = max(len(self._cells(i)) for i in {run[0], run[len(run) // 2], run[-1]})
+            new = Extent(0, run.start, run.stop, width, len(run))
+            if found and not self._is_table(found[-1]) and self._starts_anew(found[-1], new):
+                found.pop()  # A date or a number among the settings.
+            if found and not self._starts_anew(found[-1], new):
+                found[-1] = found[-1]._replace(stop=run.stop, rows=found[-1].rows + len(run))
+            else:
+                found.append(new._replace(top=found[-1].stop if found else 0))
+        found = list(filter(self._is_table, found))
+        ends = [*(table.start for table in found[1:]), len(self._lines)]
+        found[:-1] = [table._replace(is_last=False) for table in found[:-1]]
+        return list(map(self._with_last_rows, found, ends))
+
+    def are_alike(self, tables: Sequence[Extent]) -> bool:
+        first = tables[0]
+        return all(
+            t.width == first.width and self._header(t) <= self._header(first) for t in tables
+        )
+
+    def joined(self, tables: Sequence[Extent]) -> Extent:
+        if not self.are_alike(tables):
+            raise EqdiscError(
+                f"The tables in {self._file} differ in their columns or units, so cannot be "
+                f"joined. Choose one, as in {option('table', 1)}."
+            )
+        for above, below in pairwise(tables):
+            self._lines[above.stop : below.start] = [""] * (below.start - above.stop)
+        return tables[0]._replace(stop=tables[-1].stop, is_last=True)
+
+    def _cells(self, index: int) -> list[str]:
+        line = self._lines[index]
+        marker = COMMENT.match(line)
+        return split(line[marker.end() :] if marker else line, self._shape.delimiter)
+
+    def _is_comment(self, index: int) -> bool:
+        return COMMENT.match(self._lines[index]) is not None
+
+    def _is_header(self, index: int, width: int) -> bool:
+        return is_header(self._cells(index), self._shape.delimiter, width)
+
+    def _header(self, table: Extent) -> set[tuple[str, ...]]:
+        if table.start not in self._headers:
+            above = (i for i in range(table.top, table.start) if self._is_header(i, table.width))
+            self._headers[table.start] = {tuple(self._cells(i)) for i in above}
+        return self._headers[table.start]
+
+    def _is_table(self, table: Extent) -> bool:
+        is_wide = table.width > 1 or self._shape.width == 1
+        return is_wide and (table.rows > 1 or bool(self._header(table)))
+
+    def _text(self, start: int, stop: int, width: int) -> list[int]:
+        """The lines that are neither empty, nor rows with a label or a bad cell in front."""
+        if self._lines[start - 1].count('"') % 2:
+            return []  # They are the rest of a quoted cell.
+        filled = (i for i in range(start, stop) if not is_blank(self._lines[i]))
+        return [
+            i
+            for i in filled
+            if self._is_comment(i)
+            or len(cells := self._cells(i)) != width
+            or not any(map(is_value, cells))
+        ]
+
+    def _starts_anew(self, table: Extent, below: Extent) -> bool:
+        """A header that comes again is a logger's restart, unless it heads a run of its own."""
+        text = self._text(table.stop, below.start, table.width)
+        if not text or below.width != table.width:
+            return bool(text)
+        first, last, following = (
+            next(filter(None, self._cells(i))) for i in (table.start, table.stop - 1, below.start)
+        )
+        restarts = first == following != last
+        own = self._header(table)
+        headers = [i for i in text if self._is_header(i, table.width)]
+        for index in headers:
+            if tuple(cells := self._cells(index)) in own:
+                continue
+            if self._is_comment(index):
+                is_new = restarts and self._is_comment(table.start - 1)
+            else:
+                # On its own amid the rows, "heater on" may be an event.
+                is_new = restarts or not own or self._is_asked or below.start - table.stop > 1
+            if is_new or has_units(cells):
+                return True
+        titles = [i for i in text if i not in headers and not self._is_comment(i)]
+        has_settings = any(sum(map(bool, self._cells(i))) > 1 for i in titles)
+        return bool(titles) and (restarts or (bool(headers) and has_settings))
+
+    def _with_last_rows(self, table: Extent, end: int) -> Extent:
+        """Adds rows that start with a word, but not the settings that may follow them."""
+        text = self._text(table.stop, end, table.width)
+        is_mostly_rows = (
+            end == len(self._lines)
+            and text
+            and 2 * len(text) < end - text[0] - sum(map(is_blank, self._lines[text[0] : end]))
+        )
+        return table._replace(stop=end if not text or is_mostly_rows else text[0])
