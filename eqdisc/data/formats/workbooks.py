@@ -5,7 +5,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -32,17 +32,18 @@ _LARGEST_FRACTION = 2
 
 
 def workbook_table(file: File, options: ReadOptions) -> Table:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     with file.open() as stream:
         content = io.BytesIO(stream.read())
     try:
         markup = _markup(content)
-        sheet = _chosen_sheet(
-            CalamineWorkbook.from_filelike(content), options.get("sheet"), file.name
-        )
-        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
         is_xlsx, is_ods = b"spreadsheetml" in markup, b"opendocument.spreadsheet" in markup
+        book = CalamineWorkbook.from_filelike(content)
+        load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+        titles = [own.name for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]
+        sheet = _chosen_sheet(load, titles, options.get("sheet"), file.name)
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
         notes = (
             _apply_styles(rows, content, sheet.name)
             if is_xlsx and _NEEDS_STYLES.search(markup)
@@ -79,12 +80,11 @@ def _markup(content: io.BytesIO) -> bytes:
     return markup
 
 
-def _chosen_sheet(book: Any, wanted: str | int | None, file: str) -> Any:
-    from python_calamine import SheetTypeEnum
-
-    titles = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+def _chosen_sheet(
+    load: Callable[[str], Any], titles: list[str], wanted: str | int | None, file: str
+) -> Any:
     if wanted is None:
-        sheets = list(map(book.get_sheet_by_name, titles))
+        sheets = list(map(load, titles))
         filled = list(filter(_has_numbers, sheets)) or sheets[:1]
         if len(filled) > 1:
             raise EqdiscError(
@@ -98,7 +98,7 @@ def _chosen_sheet(book: Any, wanted: str | int | None, file: str) -> Any:
             f"{file} has no sheet {wanted!r}.{suggestion(str(wanted), titles)} Its sheets, which "
             f"may also be counted from 1, are {', '.join(map(repr, titles))}."
         )
-    return book.get_sheet_by_name(choices[str(wanted)])
+    return load(choices[str(wanted)])
 
 
 def _has_numbers(sheet: Any) -> bool:
