@@ -36,6 +36,7 @@ nav:
       - Solvers: solvers.md
       - Constraints: constraints.md
       - Uncertainty: uncertainty.md
+      - Putting a law to work: questions.md
       - Validation and stability: validation.md
       - Diagnostics: diagnostics.md
       - Change of basis: bases.md

@@ -13,7 +13,7 @@ from eqdisc.equations import Equation, System
 from eqdisc.errors import EqdiscError, EqdiscWarning
 from eqdisc.solvers import Solver
 from eqdisc.terms import LibraryLike, polynomial
-from eqdisc.units import convert
+from eqdisc.units import convert, split_quantity
 
 __all__ = ["EquationRegressor"]
 
@@ -84,6 +84,9 @@ class EquationRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         headers = [*features, *_target_headers(given_names, outputs.shape[1], features)]
         data = Dataset(dict(zip(headers, [*X.T, *outputs.T], strict=True)), self.units)
         inputs, targets = data.names[: len(features)], data.names[len(features) :]
+        # A header such as "p [10^5 Pa]" multiplies its numbers as they are read.
+        ones = Dataset({header: [1.0] for header in headers}, self.units)
+        self._factors = {name: float(ones.values(name)[0]) for name in data.names}
         system = self._fitted(data, inputs, list(targets), sigma)
         self.equation_: Equation | System = system if y.ndim > 1 else system[targets[0]]
         self._inputs = inputs
@@ -95,11 +98,13 @@ class EquationRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         X = validate_data(self, X, dtype=float, reset=False)
         units = {name: self._recorded[name] for name in self._inputs}
-        data = Dataset(dict(zip(self._inputs, X.T, strict=True)), units)
+        data = Dataset(
+            {n: x * self._factors[n] for n, x in zip(self._inputs, X.T, strict=True)}, units
+        )
 
         def column(law: Equation) -> Floats:
             values = np.array(law.predict(data).magnitude)
-            return convert(values, law.unit, self._recorded[law.target])
+            return convert(values, law.unit, self._recorded[law.target]) / self._factors[law.target]
 
         if isinstance(self.equation_, Equation):
             return column(self.equation_)
@@ -122,6 +127,13 @@ class EquationRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         sigmas = dict.fromkeys(targets, sigma)
         if np.ndim(sigma) == 2:
             sigmas = dict(zip(targets, np.transpose(sigma), strict=True))
+        for name, given in sigmas.items():
+            if (
+                given is not None
+                and not isinstance(given, str)
+                and split_quantity(given)[1] is None
+            ):
+                sigmas[name] = np.multiply(given, self._factors[name])
         if not (isinstance(self.library, str) and self.library == "discover"):
             library = polynomial(inputs, self.degree) if self.library is None else self.library
             options: Any = {"constraints": self.constraints, "loss": self.loss, "seed": self.seed}

@@ -73,3 +73,11 @@ def test_without_scikit_learn_the_error_says_what_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "eqdisc.sklearn")
     with pytest.raises(ImportError, match="pip install 'scikit-learn"):
         importlib.import_module("eqdisc.sklearn")
+
+
+def test_a_factor_in_a_header_holds_for_predictions_and_sigma():
+    x = np.linspace(1, 9, 20)
+    X, y = pd.DataFrame({"V [10^-3 m^3]": x}), pd.Series(2 * x, name="p [10^5 Pa]")
+    model = EquationRegressor(["V"]).fit(X, y, sigma=0.1)
+    assert model.predict(X) == pytest.approx(2 * x)
+    assert model.equation_.coefficients["V"].error == pytest.approx(1e7 / np.linalg.norm(x))

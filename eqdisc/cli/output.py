@@ -35,10 +35,15 @@ class Output:
     report: Annotated[str | None, option(_PANEL, "Also write an HTML report.", "FILE")] = None
 
     def check(self, inputs: Sequence[str], saved_suffixes: Sequence[str] = (".json",)) -> None:
+        from eqdisc.equations import SAVED_RESULT, WEB_PAGE
+
         if self.save is not None:
             check_destination("--save", self.save, saved_suffixes, inputs)
+            if ".json" in saved_suffixes:
+                SAVED_RESULT.require(self.save)
         if self.report is not None:
             check_destination("--report", self.report, (".html", ".htm"), inputs)
+            WEB_PAGE.require(self.report)
             if self.save and os.path.realpath(self.save) == os.path.realpath(self.report):
                 raise EqdiscError("--save and --report name the same file. Give each its own.")
 

@@ -10,6 +10,7 @@ from eqdisc.cli.output import Format, Output
 from eqdisc.cli.reading import Reading, TableFile, title_of
 from eqdisc.cli.show import ModelFile
 from eqdisc.cli.streams import tell
+from eqdisc.errors import EqdiscError
 
 
 class Interval(StrEnum):
@@ -30,6 +31,16 @@ def predict(
         ),
     ] = None,
     level: Annotated[float, typer.Option(help="The level of the bounds.", metavar="P")] = 0.95,
+    solve: Annotated[
+        str | None,
+        typer.Option(
+            help="Find this variable from the target: read a calibration.", metavar="NAME"
+        ),
+    ] = None,
+    within: Annotated[
+        str | None,
+        typer.Option(help="Where --solve looks, as in '0 s, 2 min'.", metavar="LOW,HIGH"),
+    ] = None,
 ) -> None:
     """Apply a saved equation to a table, in any compatible units.
 
@@ -42,7 +53,13 @@ def predict(
 
     output.check([model, file], saved_suffixes=(".csv",))
     result, data = load(model), reading.dataset(file)
-    table = Predictions.of(result, data, interval, level)
+    if solve is not None:
+        ends = None if within is None else within.split(",")
+        table = Predictions.solving(result, data, solve, ends, interval, level)
+    elif within is not None:
+        raise EqdiscError("--within goes with --solve.")
+    else:
+        table = Predictions.of(result, data, interval, level)
     for line in (*data.notes, *table.scores()):
         tell(line)
     if output.format is Format.JSON:

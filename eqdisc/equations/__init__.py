@@ -1,18 +1,25 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
-from eqdisc.equations.calculation.evaluation import evaluated
+from eqdisc.equations.calculation.evaluation import completed, evaluated
 from eqdisc.equations.calculation.prediction import (
     deviations,
     inputs,
+    left_names,
     left_side,
     per_row,
     right_side,
 )
-from eqdisc.equations.calculation.propagation import derive, reweighted, sensitivities
+from eqdisc.equations.calculation.propagation import (
+    derive,
+    error_rows,
+    reweighted,
+    sensitivities,
+)
+from eqdisc.equations.calculation.questions import solve_rows
 from eqdisc.equations.dynamics.runs import is_held, require_increasing, velocity_name
 from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.exact import equation
-from eqdisc.equations.files.writing import write_atomically
+from eqdisc.equations.files.writing import SAVED_RESULT, WEB_PAGE, write_atomically
 from eqdisc.equations.notation.digits import is_short
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
@@ -34,6 +41,8 @@ from eqdisc.equations.storage import load
 from eqdisc.equations.system import System
 
 __all__ = [
+    "SAVED_RESULT",
+    "WEB_PAGE",
     "Constant",
     "ConstraintReport",
     "Display",
@@ -50,17 +59,20 @@ __all__ = [
     "Scatter",
     "System",
     "Uncertainty",
+    "completed",
     "constant_names",
     "constant_rows",
     "coverage_factor",
     "derive",
     "deviations",
     "equation",
+    "error_rows",
     "escaped",
     "evaluated",
     "inputs",
     "is_held",
     "is_short",
+    "left_names",
     "left_side",
     "load",
     "name_latex",
@@ -70,6 +82,7 @@ __all__ = [
     "right_side",
     "sensitivities",
     "share_text",
+    "solve_rows",
     "split_formula",
     "standing",
     "unit_latex",

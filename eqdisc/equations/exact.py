@@ -1,17 +1,20 @@
 """`equation`: an exact Equation written by hand, without data."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
+from eqdisc.equations.calculation.outside import outside_constants
 from eqdisc.equations.parts.constant import Constant, constant_names
-from eqdisc.equations.parts.details import LeftSide
+from eqdisc.equations.parts.details import LeftSide, Uncertainty
 from eqdisc.equations.parts.record import split_formula
 from eqdisc.equations.result import Equation
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.terms import Localiser, as_term, exact, in_table_units, names_in, parse
-from eqdisc.units import ONE, parse_quantity, parse_unit
+from eqdisc.terms import Localiser, as_term, names_in, parse
+from eqdisc.units import ONE, parse_unit
 
 
 def equation(
@@ -25,7 +28,8 @@ def equation(
         text: Such as ``"y = 2*x - x**2/2"``, or a SymPy expression or ``Eq``.
         units: The unit of each variable. If the target has one, each plain coefficient takes
             the unit that its term needs.
-        constants: Named quantities, such as ``{"k": "50 N/m"}``.
+        constants: Named quantities, such as ``{"k": "50 N/m"}``. One may have an error: as text
+            with ±, a ``Constant``, or a number of the ``uncertainties`` package.
 
     >>> print(equation("y = 2*x - x**2/2"))
     y = 2*x - x**2/2
@@ -41,10 +45,8 @@ def equation(
         hint = suggestion(name, [target, *variables])
         raise EqdiscError(f"A unit is given for {name!r}, which is not in the equation.{hint}")
     symbol_units = {name: parse_unit(units.get(name)).working for name in variables}
-    named = {}
-    for name in (name for name in constants if name in term.names):
-        value, unit = in_table_units(parse_quantity(constants[name]), list(symbol_units.values()))
-        named[name] = Constant.given(exact(value), unit)
+    used = {name: value for name, value in constants.items() if name in term.names}
+    named, factor = outside_constants(used, list(symbol_units.values()))
     localise = Localiser({**symbol_units, **{name: c.unit for name, c in named.items()}})
     terms, weights = split_formula(term.expr, list(named), variables)
     if target in units or target in variables:
@@ -60,8 +62,10 @@ def equation(
             named[name] = Constant.given(weight, ONE if fits else symbol_units[target] / own)
             weight = sp.Symbol(name)
         symbols.append(weight)
+    factor = np.pad(factor, ((0, len(named) - len(factor)), (0, 0)))
+    known = Uncertainty(factor, math.inf, basis="declared sigma") if factor.size else None
     law = Equation(
-        LeftSide(target), terms, tuple(symbols), symbol_units, named, None, term.conditions
+        LeftSide(target), terms, tuple(symbols), symbol_units, named, known, term.conditions
     )
     law = law.replace(recorded={name: parse_unit(unit) for name, unit in units.items()})
     law.form  # noqa: B018 - building it checks the dimensions now, not at the first use

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from os import PathLike
 
-from eqdisc.equations.files.writing import write_atomically
+from eqdisc.equations.files.writing import SAVED_RESULT, write_atomically
 
 
 class Publishable(ABC):
@@ -19,8 +19,8 @@ class Publishable(ABC):
     def to_json(self) -> str: ...
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a JSON file that ``eqdisc.load`` reads back."""
-        write_atomically(path, self.to_json() + "\n")
+        """Write a JSON file that ``eqdisc.load`` reads back. It replaces no other kind of file."""
+        write_atomically(path, self.to_json() + "\n", SAVED_RESULT)
 
     def __str__(self) -> str:
         return self.text()

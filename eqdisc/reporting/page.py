@@ -10,6 +10,7 @@ from typing import Any
 from eqdisc.analysis import ByTarget, Tabular
 from eqdisc.data import Source, as_source
 from eqdisc.equations import (
+    WEB_PAGE,
     DynamicalSystem,
     Equation,
     System,
@@ -52,8 +53,8 @@ def report(
         raise EqdiscError(f"A report is about an Equation or a System, not a {kind}.")
     has_runs = isinstance(result, DynamicalSystem) and isinstance(data, list | tuple)
     tables = data if has_runs else [data]
-    if path is not None and any(_is_same_file(path, table) for table in tables):
-        raise EqdiscError(f"The report would overwrite its table, {path}. Choose another name.")
+    if path is not None:
+        WEB_PAGE.require(path)
     sources = [as_source(table) for table in tables if table is not None]
     laws = result.distinctly_named() if isinstance(result, System) else [result]
     page = _rendered(
@@ -69,13 +70,6 @@ def report(
     if path is not None:
         write_atomically(path, page)
     return page
-
-
-def _is_same_file(path: str | os.PathLike[str], table: Any) -> bool:
-    if not isinstance(table, str | os.PathLike):
-        return False
-    first, second = os.path.expanduser(path), os.path.expanduser(table)
-    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
 
 
 def _tabular(analyses: Iterable[Any]) -> Iterator[Tabular]:

@@ -2,20 +2,31 @@
 
 import math
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from eqdisc.analysis import Math, Table
-from eqdisc.arrays import Flags, Floats
+from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.data import Dataset, unit_in_header
-from eqdisc.equations import Equation, System, name_latex, unit_latex, write_atomically
+from eqdisc.equations import (
+    Equation,
+    System,
+    left_names,
+    name_latex,
+    solve_rows,
+    unit_latex,
+    write_atomically,
+)
+from eqdisc.errors import EqdiscError, EqdiscWarning
 from eqdisc.reporting.plot.observations import can_compare
-from eqdisc.units import ONE, Unit, convert
+from eqdisc.units import ONE, Unit, convert, quantity
 
 _FORMULA_OPENING = re.compile(r"\s*[=+@-]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
@@ -28,6 +39,7 @@ class Predictions:
     laws: tuple[Equation, ...]
     data: Dataset
     columns: Mapping[str, tuple[Floats, Unit]]
+    solved_for: str | None = None
 
     @classmethod
     def of(
@@ -41,13 +53,45 @@ class Predictions:
                 found["low"], found["high"] = law.interval(data, level, interval)
             # Beside its measurements, a prediction is in their unit.
             is_beside = can_compare(law, data) and law.left.expr is None
-            unit = data.unit(law.target) if is_beside else law.unit
+            own = law.unit if law.left.order else law.recorded.get(law.target, law.unit)
+            unit = data.unit(law.target) if is_beside else own
             for role, values in found.items():
-                name = f"{_left_name(law)}_{role}"
-                while name in data.names:
-                    name += "_new"
+                name = _unused(f"{_left_name(law)}_{role}", data)
                 columns[name] = convert(values.magnitude, law.unit, unit), unit
         return cls(laws, data, columns)
+
+    @classmethod
+    def solving(
+        cls,
+        result: Equation | System,
+        data: Dataset,
+        name: str,
+        within: Any,
+        interval: Any,
+        level: float,
+    ) -> "Predictions":
+        """The equation read backwards. A row's further solutions go in further columns."""
+        laws = list(result.values()) if isinstance(result, System) else [result]
+        if len(laws) > 1 or laws[0].left.is_dynamic:
+            raise EqdiscError("--solve needs one equation for a column, not a system or a rate.")
+        (law,) = laws
+        known = (n for n in (*law.variables, *left_names(law)) if n != name and n in data.names)
+        sigma = {n: own for n in known if (own := data.sigma_of(n))}
+        found = solve_rows(law, name, data, sigma, within, interval == "prediction")
+        parts = {"solved": found.places}
+        if interval is not None:
+            reach = found.reach(law, level)
+            parts |= {"low": found.places - reach, "high": found.places + reach}
+        held = law.symbol_units[name]
+        unit, columns = law.recorded.get(name, held), {}
+        counts = np.bincount(found.rows, minlength=len(data))
+        ranks = np.arange(len(found.rows)) - np.searchsorted(found.rows, found.rows)
+        for rank, (role, values) in product(range(counts.max(initial=1)), parts.items()):
+            column = np.full(len(data), np.nan)
+            column[found.rows[ranks == rank]] = convert(values[ranks == rank], held, unit)
+            columns[_unused(f"{name}_{role}" + f"_{rank + 1}" * (rank > 0), data)] = column, unit
+        _warn_of_counts(name, law, data, counts)
+        return cls((law,), data, columns, name)
 
     def scores(self) -> list[str]:
         """A sentence on the errors, for each target that the table holds too."""
@@ -58,6 +102,10 @@ class Predictions:
         ]
 
     def extrapolated(self) -> Flags:
+        if self.solved_for is not None:
+            (law,), (values, unit) = self.laws, next(iter(self.columns.values()))
+            given = {name: self.data[name] for name in law.variables if name != self.solved_for}
+            return law.extrapolates(given | {self.solved_for: quantity(values, unit)})
         return reduce(np.logical_or, (law.extrapolates(self.data) for law in self.laws))
 
     def csv(self) -> str:
@@ -74,7 +122,8 @@ class Predictions:
 
     def latex(self) -> str:
         """The variables and the predictions as a booktabs table."""
-        names = dict.fromkeys(name for law in self.laws for name in law.variables)
+        given = [name for law in self.laws for name in law.variables if name != self.solved_for]
+        names = dict.fromkeys(given + (left_names(self.laws[0]) if self.solved_for else []))
         columns = {name: (self.data.values(name), self.data.unit(name)) for name in names}
         columns |= self.columns
         headers = [
@@ -83,6 +132,27 @@ class Predictions:
         ]
         rows = zip(*(values.tolist() for values, _ in columns.values()), strict=True)
         return Table(headers, [[_cell(value) for value in row] for row in rows]).latex()
+
+
+def _unused(name: str, data: Dataset) -> str:
+    while name in data.names:
+        name += "_new"
+    return name
+
+
+def _warn_of_counts(name: str, law: Equation, data: Dataset, counts: Indices) -> None:
+    needed = [other for other in (*law.variables, *left_names(law)) if other != name]
+    is_complete = np.isin(data.row_numbers, data.complete(needed).row_numbers)
+    for amount, rows in {
+        "No value": is_complete & (counts == 0),
+        "More than one value": counts > 1,
+    }.items():
+        if rows.any():
+            message = (
+                f"{amount} of {name} gives the {law.target} of {rows.sum():,} of {len(data):,} "
+                f"rows, first row {data.row_numbers[rows][0] + 1}. --within sets where to look."
+            )
+            warnings.warn(message, EqdiscWarning, stacklevel=3)
 
 
 def _left_name(law: Equation) -> str:

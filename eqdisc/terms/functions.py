@@ -11,7 +11,7 @@ from sympy.codegen.cfunctions import log2, log10
 
 from eqdisc.terms.classical import ChebyshevT, HermiteHe, LegendreP
 
-Relation: TypeAlias = Literal[">", ">=", "!="]
+Relation: TypeAlias = Literal[">", ">=", "!=", "=="]
 Requirements: TypeAlias = Sequence[tuple[sp.Expr, Relation]]
 """Expressions, each with the relation to zero that it must have."""
 

@@ -50,6 +50,28 @@ def test_intervals_are_those_of_the_library(run, document):
     assert found["predictions"]["F_high"]["values"] == pytest.approx(high.magnitude)
 
 
+def test_solve_reads_a_calibration_backwards(run, document):
+    x = [0, 1, 2, 3, 4, 5, 6]
+    law = eq.fit({"T [°C]": x, "U [V]": [0, 5.1, 8, 8.9, 8.1, 5, 0]}, "U", ["1", "T", "T**2"])
+    law.save("arch.json")
+    text = "U [mV],probe\n5000,A\n,B\n12000,C\n"
+    result = run("predict arch.json - --solve T", text)
+    assert "No value of T gives the U of 1 of 3 rows, first row 3" in result.stderr
+    assert "More than one value" in result.stderr
+    table = eq.read(io.StringIO(result.stdout))
+    both = [table[name].m_as("degC")[0] for name in ("T_solved", "T_solved_2")]
+    assert both == pytest.approx([1, 5], abs=0.02)
+    found = document("predict arch.json - --solve T --within 3,9 --interval prediction", text)
+    low, _ = law.solve("T", {"U": 5}, within=(3, 9), kind="prediction").interval()
+    assert found["predictions"]["T_low"]["values"] == [pytest.approx(low.m_as("degC")), None, None]
+
+
+def test_solve_uses_each_rows_other_variables(document):
+    eq.equation("z = x*y + x**3").save("two.json")
+    found = document("predict two.json - --solve x", "y,z\n1,2\n2,12\n0,-27\n")
+    assert found["predictions"]["x_solved"]["values"] == pytest.approx([1, 2, -3])
+
+
 def test_cells_stay_text_in_a_spreadsheet(run):
     text = "x [cm],=B1+B2,offset\n1,=1+1,-2\n2,@A1,-3\n3,-A1+2,4\n3,+A1,5\n"
     assert list(csv.reader(io.StringIO(run("predict hooke.json -", text).stdout))) == [

@@ -174,7 +174,8 @@ def test_a_bad_file_is_explained(system, tmp_path, damage, message):
 
 def test_a_failed_save_leaves_the_old_file(system, tmp_path, monkeypatch):
     path = tmp_path / "model.json"
-    path.write_text("old")
+    old = system["a"].to_json()
+    path.write_text(old, encoding="utf-8")
 
     def full_disk(descriptor):
         raise OSError(28, "No space left on device")
@@ -182,7 +183,23 @@ def test_a_failed_save_leaves_the_old_file(system, tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", full_disk)
     with pytest.raises(eq.EqdiscError, match="No space left"):
         system.save(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text(encoding="utf-8") for file in tmp_path.iterdir()] == [old]
+
+
+def test_saving_replaces_only_its_own_kind_and_keeps_the_mode(system, tmp_path):
+    path = tmp_path / "file"
+    for content in ("x,y\n1,2\n", '{"format": "other"}'):
+        path.write_text(content)
+        for write in (system.save, lambda path: eq.report(system, path=path)):
+            with pytest.raises(eq.EqdiscError, match="will not overwrite"):
+                write(path)
+        assert path.read_text() == content
+    path.write_text("")
+    path.chmod(0o640)
+    system["a"].save(path)
+    system.save(path)
+    assert eq.load(path) == system
+    assert path.stat().st_mode & 0o777 == 0o640
 
 
 def test_the_numpy_export_stands_alone():

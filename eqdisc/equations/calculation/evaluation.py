@@ -1,6 +1,6 @@
-"""An equation's value on plain numbers. An implicit one is solved row by row."""
+"""An equation's value and slopes on plain numbers. An implicit one is solved row by row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -16,9 +16,12 @@ Values: TypeAlias = Mapping[str, Floats | float]
 
 def evaluated(law: EquationRecord, values: Values, rows: int) -> Floats:
     """The prediction in ``law.unit``; NaN where there is none."""
-    symbols = completed(law, values, rows)
-    result = sp.Symbol(law.target) if law.unknown == law.target else law.form
-    return compiled(result).columns(symbols, rows)[:, 0]
+    return compiled(outcome(law)).columns(completed(law, values, rows), rows)[:, 0]
+
+
+def outcome(law: EquationRecord) -> sp.Expr:
+    """The prediction, in the symbols that ``completed`` gives values to."""
+    return sp.Symbol(law.target) if law.unknown and not law.left.order else law.form
 
 
 def completed(law: EquationRecord, values: Values, rows: int) -> dict[str, Floats | float]:
@@ -27,7 +30,7 @@ def completed(law: EquationRecord, values: Values, rows: int) -> dict[str, Float
     name = law.unknown
     if name is None:
         return symbols
-    program = compiled(*mismatch(law))
+    program = compiled(law.mismatch, derivative(law.mismatch, name))
 
     def value_and_slope(guess: Floats) -> tuple[Floats, Floats]:
         value, slope = program.columns(symbols | {name: guess}, rows).T
@@ -36,21 +39,21 @@ def completed(law: EquationRecord, values: Values, rows: int) -> dict[str, Float
     return symbols | {name: find_roots(value_and_slope, np.full(rows, first_guess(law)))}
 
 
-def mismatch(law: EquationRecord) -> tuple[sp.Expr, sp.Expr]:
-    """What is zero at the solution of an implicit equation, and its slope by the unknown."""
-    assert law.unknown is not None
-    difference = sp.Symbol(law.unknown) - law.form
-    return difference, derivative(difference, law.unknown)
-
-
 def first_guess(law: EquationRecord) -> float:
     """Starting amid the measurements finds their branch of an equation with several solutions."""
-    return law.metrics.mean if law.metrics else 0.0
+    return law.metrics.mean if law.metrics else sum(law.ranges.get(law.target, ())) / 2
 
 
-def feedback(law: EquationRecord, symbols: Values, rows: int) -> Floats | float:
-    """What turns a slope of f into one of y, where y = f(y): 1/(1 - df/dy)."""
+def slopes_by(law: EquationRecord, names: Sequence[str], values: Values, rows: int) -> Floats:
+    """The derivative of the prediction by some variables or constants: a column for each."""
+    symbols = completed(law, values, rows)
+
+    def partials(expr: sp.Expr, by: Sequence[str]) -> Floats:
+        return compiled(*(derivative(expr, name) for name in by)).columns(symbols, rows)
+
     if law.unknown is None:
-        return 1.0
-    with np.errstate(divide="ignore"):
-        return 1 / compiled(mismatch(law)[1]).columns(symbols, rows)
+        return partials(law.form, names)
+    # The mismatch stays zero, so the unknown moves by minus its slope over that by the unknown.
+    direct, mismatch = (partials(e, [*names, law.unknown]) for e in (outcome(law), law.mismatch))
+    with np.errstate(all="ignore"):
+        return direct[:, :-1] - direct[:, -1:] * mismatch[:, :-1] / mismatch[:, -1:]

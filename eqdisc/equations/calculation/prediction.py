@@ -1,17 +1,21 @@
 """Evaluating an equation on rows: predictions, intervals and scores."""
 
+import inspect
+import traceback
 import warnings
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 from eqdisc.data import Dataset, as_dataset
-from eqdisc.equations.calculation.evaluation import completed
-from eqdisc.equations.calculation.propagation import sensitivities
+from eqdisc.equations.calculation.evaluation import Values, completed, outcome
+from eqdisc.equations.calculation.propagation import error_rows
 from eqdisc.equations.parts.constant import coverage_factor
+from eqdisc.equations.parts.details import Uncertainty
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError, EqdiscWarning
@@ -64,16 +68,14 @@ def right_side(law: EquationRecord, data: Dataset, values: dict[str, Floats]) ->
     symbols = completed(law, values, len(data))
     for condition in law.domain:
         require(condition, symbols, data, f"The equation for {law.target}")
-    if law.unknown is None:
-        return compiled(law.form).columns(symbols, len(data))[:, 0]
-    solution = np.asarray(symbols[law.unknown])
-    is_missing = np.isnan(sum(values[name] for name in law.variables))
-    if len(unsolved := np.flatnonzero(np.isnan(solution) & ~is_missing)):
-        raise EqdiscError(
-            f"No value of {law.unknown} satisfies the equation on row "
-            f"{data.row_numbers[unsolved[0]] + 1}. Leave that row out."
-        )
-    return solution
+    if law.unknown is not None:
+        is_missing = np.isnan(sum(values[name] for name in law.variables))
+        if len(unsolved := np.flatnonzero(np.isnan(symbols[law.unknown]) & ~is_missing)):
+            raise EqdiscError(
+                f"No value of {law.unknown} satisfies the equation on row "
+                f"{data.row_numbers[unsolved[0]] + 1}. Leave that row out."
+            )
+    return compiled(outcome(law)).columns(symbols, len(data))[:, 0]
 
 
 def left_side(law: EquationRecord, data: Dataset) -> Floats:
@@ -100,8 +102,7 @@ def extrapolates(law: EquationRecord, data: Any) -> Flags:
 def score(law: EquationRecord, data: Any) -> Metrics:
     if law.left.is_dynamic:
         raise EqdiscError("A dynamic equation is scored by simulation: call the system's score.")
-    observed_names = [law.target] if law.left.expr is None else names_in(law.left.expr)
-    dataset = as_dataset(data).complete([*law.variables, *observed_names])
+    dataset = as_dataset(data).complete([*law.variables, *left_names(law)])
     if not len(dataset):
         raise EqdiscError("No row has a value in every column that the equation needs.")
     observed = left_side(law, dataset)
@@ -112,26 +113,46 @@ def score(law: EquationRecord, data: Any) -> Metrics:
 def interval(
     law: EquationRecord, data: Any, level: float, kind: str, sigma: Any
 ) -> tuple[Any, Any]:
-    if kind not in ("confidence", "prediction"):
-        raise EqdiscError(f"kind is 'confidence' or 'prediction', not {kind!r}.")
+    is_reading = is_for_a_reading(kind)
+    known, dataset = require_uncertainty(law), as_dataset(data)
+    values, centre = _announced(law, dataset)
+    spread = np.linalg.norm(error_rows(law, values, len(dataset)), axis=1)
+    if is_reading and sigma is not None:
+        spread = np.hypot(spread, deviations(sigma, dataset, law.unit, law.unit))
+    elif is_reading:
+        spread = np.hypot(spread, scatter_of(law, dataset, values, centre))
+    reach = coverage_factor(level, known.dof) * spread
+    return quantity(centre - reach, law.unit), quantity(centre + reach, law.unit)
+
+
+def require_uncertainty(law: EquationRecord) -> Uncertainty:
     known = law.uncertainty
     if known is None or not np.isfinite(known.factor).all():
         raise EqdiscError(
             "This equation has no uncertainty: it was not fitted, or has as many constants as "
             "rows. Fit it to more rows, or declare sigma."
         )
-    dataset = as_dataset(data)
-    values, centre = _announced(law, dataset)
-    spread = np.linalg.norm(sensitivities(law, values, len(dataset)) @ known.factor, axis=1)
-    if kind == "prediction" and sigma is not None:
-        spread = np.hypot(spread, deviations(sigma, dataset, law.unit, law.unit))
-    elif kind == "prediction":
-        if known.scatter is None:
-            raise EqdiscError("The scatter of a new measurement is unknown here; pass sigma.")
-        along = [] if known.scatter.along is None else [known.scatter.along]
-        spread = np.hypot(spread, known.scatter.at(inputs(law, dataset, along), centre))
-    reach = coverage_factor(level, known.dof) * spread
-    return quantity(centre - reach, law.unit), quantity(centre + reach, law.unit)
+    return known
+
+
+def is_for_a_reading(kind: str) -> bool:
+    if kind not in ("confidence", "prediction"):
+        raise EqdiscError(f"kind is 'confidence' or 'prediction', not {kind!r}.")
+    return kind == "prediction"
+
+
+def scatter_of(law: EquationRecord, data: Dataset, values: Values, centre: Floats) -> Floats:
+    """The standard deviation of a new measurement on each row."""
+    scatter = law.uncertainty.scatter if law.uncertainty else None
+    if scatter is None:
+        raise EqdiscError("The scatter of a new measurement is unknown here; pass sigma.")
+    along = [] if scatter.along is None or scatter.along in values else [scatter.along]
+    return scatter.at({**values, **inputs(law, data, along)}, centre)
+
+
+def left_names(law: EquationRecord) -> list[str]:
+    """The columns that the left side is made of."""
+    return [law.target] if law.left.expr is None else sorted(names_in(law.left.expr))
 
 
 def deviations(sigma: Any, data: Dataset, recorded: Unit, working: Unit) -> Floats:
@@ -179,15 +200,21 @@ def _announced(law: EquationRecord, data: Dataset) -> tuple[dict[str, Floats], F
     return values, result
 
 
-def announce(law: EquationRecord, values: Mapping[str, Floats]) -> None:
+def announce(law: EquationRecord, values: Mapping[str, Floats], is_table: bool = True) -> None:
     """Warn of variables outside their observed range."""
     beyond = [
         f"{name} is outside the observed range, {span_text(law, name, *law.ranges[name])}"
-        + f", on {rows.sum():,} of {len(rows):,} rows" * (len(rows) > 1)
+        + f", on {rows.sum():,} of {len(rows):,} rows" * (is_table and len(rows) > 1)
         for name, rows in _outside(law, values).items()
     ]
     if beyond:
-        warnings.warn(f"Extrapolation: {'; '.join(beyond)}.", EqdiscWarning, stacklevel=5)
+        # The warning points at the first caller outside this package.
+        modules = (
+            frame.f_globals.get("__name__", "")
+            for frame, _ in traceback.walk_stack(inspect.currentframe())
+        )
+        level = 1 + sum(1 for _ in takewhile(lambda name: name.startswith("eqdisc."), modules))
+        warnings.warn(f"Extrapolation: {'; '.join(beyond)}.", EqdiscWarning, stacklevel=level)
 
 
 def span_text(law: EquationRecord, name: str, low: float, high: float) -> str:

@@ -8,17 +8,49 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.equations.calculation.evaluation import completed, feedback
-from eqdisc.equations.parts.constant import Constant, constant_names
+from eqdisc.equations.calculation.evaluation import Values, slopes_by
+from eqdisc.equations.parts.constant import Constant, Display, constant_names
 from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Condition, compiled, derivative, evaluate, names_in, substitute
+from eqdisc.units import Unit
 
 
-def sensitivities(law: EquationRecord, values: Mapping[str, Floats | float], rows: int) -> Floats:
+def sensitivities(law: EquationRecord, values: Values, rows: int) -> Floats:
     """The derivative of the prediction by each constant, on each row; zero for given constants."""
-    symbols = completed(law, values, rows)
-    return compiled(*law.slopes).columns(symbols, rows) * feedback(law, symbols, rows)
+    if law.unknown is None:
+        return compiled(*law.slopes).columns({**values, **law.values}, rows)
+    is_fitted = [constant.exact is None for constant in law.constants.values()]
+    return np.where(is_fitted, slopes_by(law, list(law.constants), values, rows), 0.0)
+
+
+def error_rows(law: EquationRecord, values: Values, rows: int) -> Floats:
+    """Each prediction's row of the covariance factor, whose norm is its standard error."""
+    slopes = sensitivities(law, values, rows)
+    # x**n does not depend on n at x = 0, though the formula for that slope is 0*log(0).
+    return np.where(np.isnan(slopes), 0.0, slopes) @ law.covariance_factor
+
+
+def freedom(law: EquationRecord, from_fit: Floats | float, added: Floats | float) -> Floats:
+    """The degrees of freedom of a fitted error joined by a declared one (Welch-Satterthwaite)."""
+    dof = law.uncertainty.dof if law.uncertainty else math.inf
+    with np.errstate(all="ignore"):
+        return np.where(
+            np.asarray(added) > 0, dof * (1 + np.divide(added, from_fit) ** 2) ** 2, dof
+        )
+
+
+def measured(
+    law: EquationRecord, value: float, unit: Unit, row: Floats, added: float = 0.0
+) -> Constant:
+    """A number that follows from the constants, and perhaps from inputs with an error too."""
+    from_fit = math.hypot(*row)
+    error, dof = math.hypot(from_fit, added), float(freedom(law, from_fit, added))
+    is_noiseless = any(constant.is_noiseless for constant in law.constants.values())
+    # Any angle may be shown in degrees, but a temperature could be a place or a difference.
+    angles = [own for own in law.recorded.values() if own.is_angle and own != own.working == unit]
+    display = Display.of(unit, angles[0]) if angles else None
+    return Constant(float(value), unit, error, dof, None, display, is_noiseless)
 
 
 def derive(law: EquationRecord, expr: sp.Expr) -> tuple[Constant, Floats]:
@@ -37,8 +69,7 @@ def derive(law: EquationRecord, expr: sp.Expr) -> tuple[Constant, Floats]:
         return Constant.given(substitute(local, given), unit), row
     for name in fitted:
         row += evaluate(derivative(local, name), law.values) * factor[order.index(name)]
-    dof = law.uncertainty.dof if law.uncertainty else math.inf
-    return Constant(float(evaluate(local, law.values)), unit, math.hypot(*row), dof), row
+    return measured(law, float(evaluate(local, law.values)), unit, row), row
 
 
 def reweighted(law: AnyEquation, weight_of: Mapping[sp.Expr, sp.Expr]) -> AnyEquation:

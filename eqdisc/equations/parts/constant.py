@@ -5,8 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy as sp
 
+from eqdisc.arrays import Floats
 from eqdisc.equations.notation.digits import has_error, rounded_alone, without_dust
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.errors import EqdiscError
@@ -99,11 +101,15 @@ class Constant:
 
 def coverage_factor(level: float, dof: float) -> float:
     """How many standard errors an interval of this level reaches on each side."""
+    return float(coverage_factors(level, dof))
+
+
+def coverage_factors(level: float, dof: Floats | float) -> Floats:
     from scipy.special import stdtrit
 
     if not 0 < level < 1:
         raise EqdiscError(f"The level must lie between 0 and 1, such as 0.95, not {level}.")
-    return float(stdtrit(min(dof, 1e12), (1 + level) / 2))
+    return np.asarray(stdtrit(np.minimum(dof, 1e12), (1 + level) / 2))
 
 
 def constant_names(count: int, taken: Collection[str]) -> list[str]:

@@ -154,7 +154,22 @@ class EquationRecord:
     def unknown(self) -> str | None:
         """The target, if the terms hold it too, so that each row must be solved for it."""
         is_implicit = not self.left.is_dynamic and self.target in names_in(*self.terms)
-        return self.target if is_implicit else None
+        return self.target if is_implicit or self._equalities else None
+
+    @property
+    def _equalities(self) -> list[sp.Expr]:
+        """The derivative of an implicit equation keeps that equation among its conditions."""
+        return [condition.expr for condition in self.conditions if condition.relation == "=="]
+
+    @cached_property
+    def physical_mismatch(self) -> sp.Expr:
+        """What is zero where the unknown has its value."""
+        return self._equalities[0] if self._equalities else sp.Symbol(self.target) - self.physical
+
+    @cached_property
+    def mismatch(self) -> sp.Expr:
+        """The same, for plain numbers in ``units``."""
+        return self.localise(self.physical_mismatch)[0]
 
     @cached_property
     def localise(self) -> Localiser:
@@ -195,7 +210,8 @@ class EquationRecord:
     def domain(self) -> tuple[Condition, ...]:
         """The conditions, on plain numbers, under which the right side is defined."""
         shown = (condition for term in self.terms for condition in conditions_of(term))
-        return tuple(dict.fromkeys(map(self.localise.condition, (*self.conditions, *shown))))
+        given = (condition for condition in self.conditions if condition.relation != "==")
+        return tuple(dict.fromkeys(map(self.localise.condition, (*given, *shown))))
 
     @cached_property
     def values(self) -> Mapping[str, float]:

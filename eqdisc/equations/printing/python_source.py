@@ -5,11 +5,11 @@ import keyword
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from eqdisc.equations.calculation.evaluation import first_guess, mismatch
+from eqdisc.equations.calculation.evaluation import first_guess, outcome
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers import roots
-from eqdisc.terms import BY_HEAD, BY_NAME, ClassicalPolynomial, Piece, Printer
+from eqdisc.terms import BY_HEAD, BY_NAME, ClassicalPolynomial, Piece, Printer, derivative
 
 _RESERVED = {"np", "scipy", "float", "find_roots", "mismatch"}
 
@@ -73,13 +73,13 @@ def _function(name: str, law: EquationRecord) -> str:
     lines += [f"{argument} = np.asarray({argument}, dtype=float)" for argument in arguments]
     lines += [f"{identifiers[key]} = {float(value)!r}" for key, value in law.values.items()]
     printer = _PythonPrinter(identifiers, law.constants)
-    if law.unknown is None:
-        lines.append(f"return {printer.print(law.form)}")
-    else:
+    if law.unknown is not None:
+        unknown, slope = identifiers[law.unknown], derivative(law.mismatch, law.unknown)
         start = f"np.full(np.broadcast({', '.join([*arguments, '0'])}).shape, {first_guess(law)!r})"
         lines += [
-            f"def mismatch({identifiers[law.unknown]}):",
-            f"    return {', '.join(map(printer.print, mismatch(law)))}",
-            f"return find_roots(mismatch, {start})",
+            f"def mismatch({unknown}):",
+            f"    return {printer.print(law.mismatch)}, {printer.print(slope)}",
+            f"{unknown} = find_roots(mismatch, {start})",
         ]
+    lines.append(f"return {printer.print(outcome(law))}")
     return "\n    ".join(lines) + "\n"
