@@ -12,8 +12,9 @@ from eqdisc.analysis.results import equation_cell, unit_header
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset
-from eqdisc.equations import Equation, Scatter, System, deviations, sensitivities
+from eqdisc.equations import Equation, System, deviations, sensitivities
 from eqdisc.errors import EqdiscError
+from eqdisc.noise import Scatter
 from eqdisc.units import convert, quantity
 
 _REFINEMENTS = 24

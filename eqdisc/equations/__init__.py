@@ -24,14 +24,7 @@ from eqdisc.equations.notation.digits import is_short
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
 from eqdisc.equations.parts.constant import Constant, Display, constant_names, coverage_factor
-from eqdisc.equations.parts.details import (
-    ConstraintReport,
-    ErrorBasis,
-    FitDetails,
-    LeftSide,
-    Scatter,
-    Uncertainty,
-)
+from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note, NoteKind
 from eqdisc.equations.parts.record import Review, split_formula
@@ -48,7 +41,6 @@ __all__ = [
     "Display",
     "DynamicalSystem",
     "Equation",
-    "ErrorBasis",
     "FitDetails",
     "LatexNotation",
     "LeftSide",
@@ -56,9 +48,7 @@ __all__ = [
     "Note",
     "NoteKind",
     "Review",
-    "Scatter",
     "System",
-    "Uncertainty",
     "completed",
     "constant_names",
     "constant_rows",

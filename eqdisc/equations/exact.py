@@ -9,10 +9,11 @@ import sympy as sp
 
 from eqdisc.equations.calculation.outside import outside_constants
 from eqdisc.equations.parts.constant import Constant, constant_names
-from eqdisc.equations.parts.details import LeftSide, Uncertainty
+from eqdisc.equations.parts.details import LeftSide
 from eqdisc.equations.parts.record import split_formula
 from eqdisc.equations.result import Equation
 from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.noise import Uncertainty
 from eqdisc.terms import Localiser, as_term, names_in, parse
 from eqdisc.units import ONE, parse_unit
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset, Source, as_dataset
-from eqdisc.equations import Metrics, Uncertainty
+from eqdisc.equations import Metrics
 from eqdisc.fitting.design import Design
 from eqdisc.fitting.input_errors import corrected_for_inputs
 from eqdisc.fitting.procedure import Selection
 from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.uncertainty import Fitted, NoiseModel, uncertainties
+from eqdisc.noise import Uncertainty
 from eqdisc.solvers.inference import Directions, Tally
 
 _CHUNK_ENTRIES = 100_000

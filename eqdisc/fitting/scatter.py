@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.equations import Scatter
+from eqdisc.noise import Scatter
 from eqdisc.solvers.linear import column_norms, nonzero_or_one, triangular
 from eqdisc.solvers.nonlinear import linear_part
 

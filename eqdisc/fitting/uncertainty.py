@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.equations import Constant, Equation, ErrorBasis, Scatter, Uncertainty, sensitivities
+from eqdisc.equations import Constant, Equation, sensitivities
 from eqdisc.fitting.procedure import Errors
 from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.scatter import growth_with_target, is_uneven, scatter_profile
+from eqdisc.noise import ErrorBasis, Scatter, Uncertainty
 from eqdisc.solvers.inference import Directions, Tally
 from eqdisc.solvers.linear import squares
 from eqdisc.terms import evaluate

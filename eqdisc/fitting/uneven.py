@@ -14,12 +14,13 @@ import sympy as sp
 
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset, Source
-from eqdisc.equations import Equation, Scatter
+from eqdisc.equations import Equation
 from eqdisc.fitting.procedure import Procedure, Selection
 from eqdisc.fitting.residuals import smooth_pattern
 from eqdisc.fitting.response import Response
 from eqdisc.fitting.rows import Rows
 from eqdisc.fitting.scatter import growth_with_target, is_uneven, scatter_profile
+from eqdisc.noise import Scatter
 from eqdisc.solvers import BestSubset
 from eqdisc.terms import compiled
 

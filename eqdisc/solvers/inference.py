@@ -65,7 +65,7 @@ class Directions:
             self.undetermined = free.shape[1] - basis.shape[1]
         self._scales = scales
         self.basis: Floats = basis / scales[:, None]
-        self._images = [self.project(target, block) for target, block in enumerate(columns)]
+        self.images = [self.project(target, block) for target, block in enumerate(columns)]
 
     def project(self, target: int, columns: Floats) -> Floats:
         """One target's weighted columns, along the directions."""
@@ -83,7 +83,7 @@ class Directions:
 
     def fitted_counts(self) -> Floats:
         """How many coefficients each target's rows pay for; tied targets share theirs."""
-        return np.array([round(float(np.vdot(image, image)), 3) for image in self._images])
+        return np.array([round(float(np.vdot(image, image)), 3) for image in self.images])
 
     def tally(self, columns: Sequence[Floats], residuals: Sequence[Floats]) -> Tally:
         """The sums over some rows, from each target's weighted columns and residuals."""
@@ -94,7 +94,7 @@ class Directions:
             slack = np.maximum(1 - squares(along.T), 1e-6)
             # A row's residual as if it had been left out, as in MacKinnon and White's HC3.
             scores += along * (residual * self.weights[target] / slack)[:, None]
-            gradient.append(_accurate_product(block, residual) * self.weights[target] ** 2)
+            gradient.append(accurate_product(block, residual) * self.weights[target] ** 2)
         stacked = np.array(residuals)
         return Tally(stacked @ stacked.T, scores.T @ scores, np.concatenate(gradient))
 
@@ -106,7 +106,7 @@ class Directions:
         """A factor of the covariance if every row's noise has this covariance between targets."""
         if len(noise) == 1:
             return self.basis * float(np.sqrt(noise[0, 0]))
-        images = [image * weight for image, weight in zip(self._images, self.weights, strict=True)]
+        images = [image * weight for image, weight in zip(self.images, self.weights, strict=True)]
         stacked = np.array(images)
         mixed = np.tensordot(noise, stacked, axes=1)
         return self.factor(np.tensordot(stacked, mixed, axes=([0, 1], [0, 1])))
@@ -139,7 +139,7 @@ def _null_space(rows: Floats) -> Floats:
     return basis
 
 
-def _accurate_product(columns: Floats, residual: Floats) -> Floats:
+def accurate_product(columns: Floats, residual: Floats) -> Floats:
     """columns' @ residual, which cancels almost wholly at the optimum, to twice the precision.
 
     Each side is split into a head of about 20 bits, whose products sum exactly, and a small rest.

@@ -1,7 +1,7 @@
 """Expressions to float64 arrays, with each shared factor evaluated once."""
 
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
 from eqdisc.terms.classical import ClassicalPolynomial
 from eqdisc.terms.functions import BY_HEAD
+from eqdisc.terms.partials import PARTIALS, Partial
 
 _CHUNK_ROWS = 16_384
 _LARGEST_POWER_BY_MULTIPLICATION = 16
@@ -36,13 +37,19 @@ class Program:
         column_of = {slot: column for column, slot in enumerate(results) if slot in calls}
         self._steps = [(*call, slot, column_of.get(slot)) for slot, call in calls.items()]
         self._copies = [(c, slot) for c, slot in enumerate(results) if column_of.get(slot) != c]
-        self.width = len(results)
+        self.width, self._results = len(results), results
+        self._sweeps: dict[tuple[str, ...], list[tuple[int, int, Partial, tuple[int, ...]]]] = {}
         del self._slot_of, self._calls
 
     @property
     def names(self) -> tuple[str, ...]:
         """The symbols that need values."""
         return tuple(self._inputs)
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        """The names of the NumPy calls that it makes."""
+        return frozenset(ufunc.__name__ for ufunc, *_ in self._steps)
 
     def fill(self, block: Floats, values: Mapping[str, Floats | float], start: int = 0) -> None:
         """Write one column per expression, from row ``start``. Undefined values are NaN."""
@@ -68,6 +75,60 @@ class Program:
         for start in range(0, rows, _CHUNK_ROWS):
             self.fill(matrix[start : start + _CHUNK_ROWS], values, start)
         return matrix
+
+    def slopes(
+        self, values: Mapping[str, Any], by: tuple[str, ...] = (), result: int = 0
+    ) -> tuple[Any, list[Any]]:
+        """One expression's value, and its exact slope by each of some names, in a reverse sweep.
+
+        Values of any shapes broadcast, and a slope keeps the smallest shape that holds it.
+        Steps count as flat.
+
+        >>> a, x = sp.symbols("a x")
+        >>> Program([a * x**2]).slopes({"a": 2.0, "x": np.array([1.0, 3.0])}, ("a", "x"))
+        (array([ 2., 18.]), [array([1., 9.]), array([ 4., 12.])])
+        """
+        slots = self._slots.copy()
+        for name, slot in self._inputs.items():
+            slots[slot] = values[name]
+        totals: dict[int, Any] = {self._results[result]: 1.0}
+        with np.errstate(all="ignore"):
+            for ufunc, operands, slot, _ in self._steps:
+                slots[slot] = ufunc(*[slots[operand] for operand in operands])
+            for slot, operand, partial, arguments in self._sweep(by):
+                if slot in totals:
+                    if callable(partial):
+                        partial = partial(*[np.asarray(slots[each]) for each in arguments])
+                    share = _times(totals[slot], partial)
+                    totals[operand] = totals[operand] + share if operand in totals else share
+        found = [totals.get(self._inputs.get(name, -1), 0.0) for name in by]
+        return slots[self._results[result]], found
+
+    def is_linear_in(self, names: Collection[str]) -> bool:
+        """Whether every expression is a sum of multiples of these names, plus a rest."""
+        degrees = {slot: 1 for name, slot in self._inputs.items() if name in names}
+        for ufunc, operands, slot, _ in self._steps:
+            own = [degrees.get(operand, 0) for operand in operands]
+            if ufunc in (np.add, np.subtract):
+                degrees[slot] = max(own)
+            elif ufunc is np.multiply or (ufunc is np.divide and not own[1]):
+                degrees[slot] = sum(own)
+            else:
+                degrees[slot] = 2 * max(own)
+        return all(degrees.get(slot, 0) <= 1 for slot in self._results)
+
+    def _sweep(self, by: tuple[str, ...]) -> list[tuple[int, int, Partial, tuple[int, ...]]]:
+        """The links of the chain rule that lead to these names, last call first."""
+        if by not in self._sweeps:
+            reached = {slot for name, slot in self._inputs.items() if name in by}
+            links = []
+            for ufunc, operands, slot, _ in self._steps:
+                for operand, partial in zip(operands, PARTIALS[ufunc.__name__], strict=True):
+                    if operand in reached and partial != 0:
+                        links.append((slot, operand, partial, (slot, *operands)))
+                        reached.add(slot)
+            self._sweeps[by] = links[::-1]
+        return self._sweeps[by]
 
     def _slot(self, key: Any, value: float | None = None) -> int:
         if key not in self._slot_of:
@@ -156,7 +217,14 @@ class Program:
         return self._call(np.multiply, upper, lower)
 
 
-@lru_cache(maxsize=256)
+def _times(first: Any, second: Any) -> Any:
+    """A product that spares the many factors of one a pass over the rows."""
+    if isinstance(second, float) and second == 1:
+        return first
+    return second if isinstance(first, float) and first == 1 else first * second
+
+
+@lru_cache(maxsize=1024)
 def compiled(*expressions: sp.Expr) -> Program:
     return Program(expressions)
 

@@ -3,7 +3,8 @@ import pytest
 from scipy.special import lambertw
 
 import eqdisc as eq
-from eqdisc.equations import Constant, Uncertainty
+from eqdisc.equations import Constant
+from eqdisc.noise import Uncertainty
 from eqdisc.units import parse_unit
 
 VOLTS = np.linspace(0.3, 0.9, 13)

@@ -12,7 +12,8 @@ from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Term
 from eqdisc.discovery.dynamics.sides.vocabulary import Spelling, Vocabulary
-from eqdisc.equations import Constant, Equation, FitDetails, Metrics, Uncertainty, constant_names
+from eqdisc.equations import Constant, Equation, FitDetails, Metrics, constant_names
+from eqdisc.noise import Uncertainty
 from eqdisc.solvers.inference import Directions
 from eqdisc.terms import names_in, symbol
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.equations.parts.constant import Constant
-from eqdisc.equations.parts.details import Uncertainty
 from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.errors import EqdiscError
+from eqdisc.noise import Uncertainty
 from eqdisc.terms import exact, in_table_units
 from eqdisc.units import ONE, Unit, conversion_factor, parse_quantity, quantity, split_quantity
 

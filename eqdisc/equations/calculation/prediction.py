@@ -15,10 +15,10 @@ from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations.calculation.evaluation import Values, completed, outcome
 from eqdisc.equations.calculation.propagation import error_rows
 from eqdisc.equations.parts.constant import coverage_factor
-from eqdisc.equations.parts.details import Uncertainty
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError, EqdiscWarning
+from eqdisc.noise import Uncertainty
 from eqdisc.terms import compiled, conditions_of, evaluate, names_in, require
 from eqdisc.units import ONE, Unit, convert, parse_quantity, quantity, split_quantity
 

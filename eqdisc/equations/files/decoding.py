@@ -11,18 +11,13 @@ import sympy as sp
 from eqdisc.equations.files.encoding import OPERATIONS
 from eqdisc.equations.files.versions import FORMAT, VERSION, migrated
 from eqdisc.equations.parts.constant import Constant
-from eqdisc.equations.parts.details import (
-    ConstraintReport,
-    FitDetails,
-    LeftSide,
-    Scatter,
-    Uncertainty,
-)
+from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note
 from eqdisc.equations.parts.record import AnyEquation, Review
 from eqdisc.equations.printing import rendering
 from eqdisc.errors import EqdiscError
+from eqdisc.noise import Scatter, Uncertainty
 from eqdisc.terms import BY_NAME, Condition, checked
 from eqdisc.units import Definition, Dimension, Unit, define_unit
 

@@ -2,16 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
 
-import numpy as np
 import sympy as sp
 
-from eqdisc.arrays import Floats
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.units import Unit
-
-ErrorBasis: TypeAlias = Literal["even scatter", "uneven scatter", "declared sigma"]
 
 
 @dataclass(frozen=True)
@@ -44,38 +39,6 @@ class LeftSide:
         if self.order:
             return notation.derivative(self.target, str(self.time), self.order)
         return notation.name(self.target)
-
-
-@dataclass(frozen=True)
-class Scatter:
-    """The standard deviation of one new measurement, which may vary along one quantity."""
-
-    deviations: tuple[float, ...]
-    knots: tuple[float, ...] = (0.0,)
-    along: str | None = None
-    """The variable that the knots are values of, or None for the prediction itself."""
-
-    def at(self, values: Mapping[str, Floats | float], prediction: Floats) -> Floats:
-        """Linear between the knots. Beyond them it goes on growing, but never shrinking."""
-        position = prediction if self.along is None else values[self.along]
-        result = np.interp(position + 0 * prediction, self.knots, self.deviations)
-        for end, inner in ((0, 1), (-1, -2)) if len(self.knots) > 1 else ():
-            growth = max(self.deviations[end] - self.deviations[inner], 0)
-            beyond = (position - self.knots[end]) / (self.knots[end] - self.knots[inner])
-            result = result + growth * np.maximum(beyond, 0)
-        return np.asarray(result)
-
-
-@dataclass(frozen=True, eq=False)
-class Uncertainty:
-    """How well the constants are known, given the terms."""
-
-    factor: Floats
-    """F with F @ F.T the covariance: one row for each of the equation's constants, in order.
-    A factor keeps the digits that the covariance of nearly dependent terms would lose."""
-    dof: float
-    scatter: Scatter | None = None
-    basis: ErrorBasis = "even scatter"
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,11 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.data import Source
 from eqdisc.equations.parts.constant import Constant
-from eqdisc.equations.parts.details import FitDetails, LeftSide, Uncertainty
+from eqdisc.equations.parts.details import FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note
 from eqdisc.equations.parts.own_units import OwnUnits, own_units
+from eqdisc.noise import Uncertainty
 from eqdisc.terms import (
     Box,
     Condition,

@@ -1,0 +1,25 @@
+"""From a model, an observation and what is assumed of the noise to a `Fit`."""
+
+from eqdisc.estimation.covariance import Covariance, Tally
+from eqdisc.estimation.evidence import evidence
+from eqdisc.estimation.fit import Fit, estimate
+from eqdisc.estimation.problem import Estimation, lineariser
+from eqdisc.estimation.profile import profile_interval
+from eqdisc.estimation.settling import Assumptions, Errors, Settled, settle
+from eqdisc.estimation.starts import best_constants
+
+__all__ = [
+    "Assumptions",
+    "Covariance",
+    "Errors",
+    "Estimation",
+    "Fit",
+    "Settled",
+    "Tally",
+    "best_constants",
+    "estimate",
+    "evidence",
+    "lineariser",
+    "profile_interval",
+    "settle",
+]

@@ -1,0 +1,136 @@
+"""The correlated part of the noise: drift, a filter, a random walk, or a law's smooth departure.
+
+Each is a spectrum that is level up to a corner and then falls to the white scatter, as the square
+of the frequency (autoregressive noise, walks) or as its fourth power (anything smooth). Corners
+and heights are averaged over by their restricted likelihood, which allows for what the fit absorbs.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.noise.spectrum import BANDS, Bands
+
+_HEIGHTS = 3.0 ** np.arange(17)
+"""Of the lowest wave above the white scatter, in variance."""
+_MOST_PARTS = 3
+_ALONG_INPUT = 1.5
+"""The prior odds against correlation along some input, in nats."""
+_ALONG_ROWS = 3.0
+"""Higher, so that shuffling independent rows hardly ever changes an answer."""
+_FURTHER_PART = 2.0
+_FEWEST_DOF = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Correlation:
+    """A variance for each band of waves, as a multiple of the white one.
+
+    Attributes:
+        along: The input that orders the rows, or None for the order of the table.
+        dof: The degrees of freedom with which the variance of slow waves is known.
+        independent_rows: How many white rows would tell as much about a slow trend.
+        mean_power: The variance of one row, as a multiple of the white one.
+    """
+
+    along: str | None
+    powers: Floats
+    dof: float
+    independent_rows: float
+    mean_power: float
+
+
+class Finding(NamedTuple):
+    correlation: Correlation
+    gain: float
+    """The evidence for it over white noise, in nats."""
+    cost: float
+    """By how much the likelihood of this one spectrum overstates that evidence."""
+    variance: float
+    """Of the white part."""
+
+
+def correlation_in(spectra: Mapping[str | None, Bands], margin: float = 0.0) -> Finding | None:
+    """The likeliest correlation of the last column, given orthonormal others that were fitted.
+
+    It is None if white noise is likelier by more than ``margin``.
+    """
+    inputs = max(sum(along is not None for along in spectra), 1)
+    found = [
+        _fitted(along, bands, _ALONG_ROWS if along is None else _ALONG_INPUT + math.log(inputs))
+        if margin == 0
+        else _fitted(along, bands, _ALONG_INPUT - margin)
+        for along, bands in spectra.items()
+    ]
+    return max(filter(None, found), key=lambda finding: finding.gain, default=None)
+
+
+def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
+    used = np.flatnonzero(bands.counts)
+    counts, products = bands.counts[used], bands.products[used]
+    spare = float(counts.sum()) - products.shape[1] + 1
+    shapes, inverses = _shapes(tuple((bands.frequencies[used] / counts).tolist()))
+    lowest = len(used) - 2 - int(used[-1] == BANDS)
+
+    def likelihoods(logs: Floats, weights: Floats) -> tuple[Floats, Floats]:
+        """For each spectrum, and the logarithm of the white variance that goes with it."""
+        pivots = _log_pivots(weights, products)
+        totals = logs @ counts + pivots[:, :-1].sum(axis=1) + spare * pivots[:, -1]
+        return -totals / 2, pivots[:, -1] - math.log(spare)
+
+    logs, gain, doubt = np.zeros(len(used)), 0.0, 0.0
+    current, level = (float(own[0]) for own in likelihoods(logs[None], np.exp(-logs[None])))
+    white = current
+    for part in range(_MOST_PARTS):
+        # A further part may also take back what the first overdid.
+        trials = logs + np.concatenate([shapes, -shapes]) if part else shapes
+        values, levels = likelihoods(trials, np.exp(-trials) if part else inverses)
+        shares = np.exp(values - (highest := float(values.max())))
+        own = highest + math.log(shares.mean()) - current - (_FURTHER_PART if part else odds)
+        if not own > 0:
+            break
+        shares /= shares.sum()
+        slow = trials[:, lowest] + levels
+        logs, gain = shares @ trials, gain + own
+        doubt += float(shares @ (slow - shares @ slow) ** 2)
+        current, level = (float(own[0]) for own in likelihoods(logs[None], np.exp(-logs[None])))
+    if not gain:
+        return None
+    waves = used < BANDS
+    powers = np.exp(np.interp(np.arange(BANDS), used[waves], logs[waves]))
+    dof = min(max(2 / (doubt + 1e-300), _FEWEST_DOF), spare)
+    rows, total = float(counts.sum()), float(counts @ np.exp(logs))
+    independent = min(total / math.exp(logs[lowest]), rows)
+    correlation = Correlation(along, powers, dof, independent, total / rows)
+    return Finding(correlation, gain, current - white - gain, math.exp(level))
+
+
+def _log_pivots(weights: Floats, products: Floats) -> Floats:
+    """For each row of band weights, the squared norm of each column beyond those before it."""
+    width = products.shape[1]
+    grams = weights @ products.reshape(len(products), -1)
+    if width == 1:
+        return np.log(grams + 1e-300)
+    guarded = (grams * (1 + 1e-12 * np.eye(width).ravel())).reshape(-1, width, width)
+    return np.asarray(2 * np.log(np.linalg.cholesky(guarded).diagonal(axis1=1, axis2=2)))
+
+
+@lru_cache(maxsize=64)
+def _shapes(frequencies: tuple[float, ...]) -> tuple[Floats, Floats]:
+    """The logarithms of the candidate spectra at these frequencies, and their inverses.
+
+    Replicates, which have the frequency 0, are white in all of them.
+    """
+    sines = np.sin(np.pi / 2 * np.array(frequencies))
+    slowest = sines[sines > 0].min()
+    # Only replicates can show that the positions differ in a way that has no corner.
+    corners = 2.0 ** np.arange(math.log2(slowest), 1.5 if sines[-1] == 0 else -0.5)
+    falls = (1 + (2 * slowest / corners[:, None]) ** 2) / (1 + (sines / corners[:, None]) ** 2)
+    falls = np.concatenate([falls, falls**2]) * (sines > 0)
+    spectra = 1 + (_HEIGHTS[:, None, None] * falls).reshape(-1, len(sines))
+    return np.log(spectra), 1 / spectra

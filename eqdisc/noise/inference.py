@@ -1,0 +1,93 @@
+"""Reading the noise from the residuals of a fit."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from eqdisc.noise.correlation import Finding, correlation_in
+from eqdisc.noise.model import Noise
+from eqdisc.noise.outliers import wild_rows
+from eqdisc.noise.residuals import SHORT_TABLE, Residuals
+from eqdisc.noise.scatter import uneven_scatter
+from eqdisc.noise.spectrum import Bands, orderings_of
+
+Spectra: TypeAlias = Callable[[Noise], Mapping[str | None, Bands]]
+"""The bands of the weighted residuals of a whole table, along each ordering."""
+
+_SCREEN_MARGIN = 1.5
+"""In nats. Residuals alone understate a correlation, as the fit has absorbed part of it."""
+_MOST_RESTRICTED = 40
+"""With more constants, allowing for what they absorb would take longer than fitting them."""
+
+
+def noise_of(
+    fit: Residuals,
+    before: Noise | None = None,
+    *,
+    sets_aside: bool = True,
+    lone: bool = True,
+    is_modelled: bool = True,
+    spectra: Spectra | None = None,
+) -> Noise:
+    """The likeliest noise, given a fit on every row, including any that ``before`` sets aside.
+
+    Args:
+        lone: Whether only lone outliers are set aside, or all wild rows.
+        is_modelled: Whether scatter may be uneven and rows correlated.
+        spectra: For a table of which ``fit`` holds only an excerpt.
+    """
+    before = replace(before or Noise(), pulls=None)
+    noise = Noise(nearest=before.nearest)
+    if sets_aside:
+        noise = replace(noise, aside=_outliers(fit, before, lone))
+    even = noise.weighed(fit)
+    level = math.sqrt(even.misfit @ even.misfit / even.spare) if even.spare > 0 else math.nan
+    noise = replace(noise, level=level)
+    if not is_modelled or even.is_exact or even.spare < 3:
+        return noise
+    choices = [(noise, even, 0.0)]
+    if not even.is_declared and (uneven := uneven_scatter(even)):
+        scattered = replace(noise, scatter=uneven.scatter, cost=uneven.cost)
+        weighed = scattered.weighed(fit)
+        level = math.sqrt(weighed.misfit @ weighed.misfit / weighed.spare)
+        # The scatter was judged on a sample, and a correlation is judged on every row.
+        gain = (uneven.gain + uneven.cost) * len(even) / len(even.sample()) - uneven.cost
+        choices.append((replace(scattered, level=level), weighed, gain))
+    # A misfit is larger in some places than in others, so each choice gets its own correlation.
+    best, most = noise, 0.0
+    for own, weighed, gain in choices:
+        if found := correlation_in(spectra(own)) if spectra else _correlation(weighed):
+            level, cost = math.sqrt(found.variance), own.cost + found.cost
+            own = replace(own, correlation=found.correlation, level=level, cost=cost)
+            gain += found.gain
+        if gain > most:
+            best, most = own, gain
+    # New weights can clear a row among the noisy ones, and expose one among the quiet ones.
+    is_new = sets_aside and best.scatter is not None and before.scatter is None
+    if is_new and _outliers(fit, best, lone) != best.aside:
+        return noise_of(fit, best, lone=lone, spectra=spectra)
+    return best
+
+
+def _outliers(fit: Residuals, noise: Noise, lone: bool) -> tuple[int, ...]:
+    """A row on which the law is undefined can only be one that was set aside, and stays so."""
+    is_wild = ~(np.abs(fit.prediction) < 1e12 * np.abs(fit.observed).max() + 1e-300)
+    every_row = replace(noise, aside=tuple(fit.numbers[is_wild].tolist())).weighed(fit)
+    is_wild[~is_wild] = wild_rows(every_row, lone)
+    return tuple(fit.numbers[is_wild].tolist())
+
+
+def _correlation(fit: Residuals) -> Finding | None:
+    orderings = orderings_of(fit.inputs, len(fit))
+    is_restricted = len(fit.basis) <= _MOST_RESTRICTED
+    if len(fit) > SHORT_TABLE or not is_restricted:
+        spectra = {along: own.bands(fit.misfit[None]) for along, own in orderings.items()}
+        if not is_restricted:
+            return correlation_in(spectra)
+        if not correlation_in(spectra, _SCREEN_MARGIN):
+            return None
+    columns = np.vstack([fit.basis, fit.misfit])
+    return correlation_in({along: own.bands(columns) for along, own in orderings.items()})
