@@ -2,7 +2,7 @@
 
 from eqdisc.data.bookkeeping import Inputs, without_bookkeeping
 from eqdisc.data.dataset import Dataset
-from eqdisc.data.notation.headers import unit_in_header
+from eqdisc.data.notation.headers import column_named, unit_in_header
 from eqdisc.data.options import ReadOptions
 from eqdisc.data.partitions.source import Source
 from eqdisc.data.reading import as_dataset, as_source, read
@@ -14,6 +14,7 @@ __all__ = [
     "Source",
     "as_dataset",
     "as_source",
+    "column_named",
     "read",
     "unit_in_header",
     "without_bookkeeping",

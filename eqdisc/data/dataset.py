@@ -1,6 +1,6 @@
 """A table of measurements in memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data.column import SIGMA_MARK, Column, with_sigma_columns
 from eqdisc.data.descriptions import column_notes, description, origin_of, unreadable_cell
-from eqdisc.data.notation.headers import unit_in_header
+from eqdisc.data.notation.headers import column_named, unit_in_header
 from eqdisc.data.objects import columns_of
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import ONE, Unit, convert, quantity
@@ -112,6 +112,7 @@ class Dataset:
 
     def __getitem__(self, name: str) -> Any:
         """A copy of a column as a ``pint.Quantity``."""
+        name = column_named(str(name), self._columns)
         return quantity(self.values(name).copy(), self.unit(name))
 
     def __repr__(self) -> str:
@@ -180,6 +181,12 @@ class Dataset:
             for name, values in columns.items()
         }
         return Dataset.from_parts(self._columns | replaced, self._rows, self._notes)
+
+    def respelled(self, names: Collection[str]) -> "Dataset":
+        """The same table, in which columns take the letter case that these names give them."""
+        new = {column_named(name, self._columns): name for name in names}
+        columns = {n if n in names else new.get(n, n): own for n, own in self._columns.items()}
+        return Dataset.from_parts(columns, self._rows, self._notes)
 
     def complete(self, names: Iterable[str]) -> "Dataset":
         """The rows, perhaps none, that have a number in each of these columns."""

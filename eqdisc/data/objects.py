@@ -164,10 +164,16 @@ def _aligned(table: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
 def arrow_array(column: Any) -> NDArray[Any]:
     import pyarrow as pa
 
-    if pa.types.is_integer(column.type):
-        column = column.cast(pa.float64(), safe=False)
-    if len(column) and column.type in (pa.float32(), pa.float64()):
-        # Unlike to_numpy, this does not import pandas.
+    if len(column) and (
+        pa.types.is_integer(column.type) or column.type in (pa.float32(), pa.float64())
+    ):
+        # Unlike to_numpy, these two ways do not import pandas.
+        if not column.null_count:
+            chunks = [np.from_dlpack(own) for own in getattr(column, "chunks", [column])]
+            return chunks[0] if len(chunks) == 1 else np.concatenate(chunks)
+        column = (
+            column.cast(pa.float64(), safe=False) if pa.types.is_integer(column.type) else column
+        )
         [batch] = pa.Table.from_arrays([column], [""]).combine_chunks().to_batches()
         return np.asarray(batch.to_tensor(null_to_nan=True))[:, 0]
     if pa.types.is_dictionary(column.type):

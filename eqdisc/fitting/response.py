@@ -7,7 +7,7 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.data import Dataset, Source
+from eqdisc.data import Dataset, Source, column_named
 from eqdisc.equations import LeftSide
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Condition, Localiser, as_term, evaluate, require, symbol, text_of
@@ -36,6 +36,7 @@ class Response:
     def of(cls, source: Source, target: str | sp.Expr) -> "Response":
         if not isinstance(target, str | sp.Expr):
             raise EqdiscError(f"A target is the name of a column, not {target!r}.")
+        target = column_named(target, source.names) if isinstance(target, str) else target
         if isinstance(target, str) and target in source.names:
             unit = source.unit(target)
             return cls(LeftSide(target), symbol(target), {target: unit.working}, unit)
@@ -43,7 +44,7 @@ class Response:
         if name.strip() in source.names and parse_unit(written_unit) == source.unit(name.strip()):
             return cls.of(source, name.strip())  # The whole header, such as "F [N]".
         try:
-            term = as_term(target, source.names)
+            term = as_term(target, source.names).respelled(source.names)
         except EqdiscError:
             hint = suggestion(str(target), source.names)
             if not hint:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.data import Source, as_dataset, as_source
+from eqdisc.data import Source, as_dataset, as_source, column_named
 from eqdisc.errors import EqdiscError, mapping_of, suggestion
 from eqdisc.terms.algebra import parity
 from eqdisc.terms.bound import BoundLibrary, Declarations, Measure
@@ -203,6 +203,11 @@ class Library:
         names = self._names | self._declared.domain.keys()
         if clash := self._declared.names.intersection(source.names):
             raise EqdiscError(f"{min(clash)!r} is both a column and a constant; rename one.")
+        if any(column_named(name, source.names) != name for name in self._names):
+            terms = (term.among(source.names) for term in self._terms)
+            return self._with(
+                t.respelled(source.names, self._declared.names) for t in terms
+            ).bind_to(source)
         for name in names.difference(source.names):
             source.unit(name)  # Raises the table's own message, with a suggestion.
         used = [name for name in source.names if name in names or name in BUILT_IN_NUMBERS]

@@ -8,6 +8,7 @@ from typing import Generic, TypeAlias, TypeVar
 
 import sympy as sp
 
+from eqdisc.data import column_named
 from eqdisc.errors import EqdiscError, UnknownKeyError, suggestion
 from eqdisc.terms.algebra import names_in
 from eqdisc.terms.building import checked, exact
@@ -32,6 +33,15 @@ class Term:
         """This term as it reads in a table with these columns."""
         shadowed = tuple(name for name in BUILT_IN_NUMBERS if name in names)
         return _parsed(self.text, shadowed) if shadowed and self.text else self
+
+    def respelled(self, columns: Collection[str], kept: Collection[str] = ()) -> "Term":
+        """This term with its names, but for those ``kept``, in the letter case of the columns."""
+        meant = {name: column_named(name, columns) for name in self.names.difference(kept)}
+        symbols = {sp.Symbol(old): sp.Symbol(new) for old, new in meant.items() if old != new}
+        if not symbols:
+            return self
+        conditions = (Condition(c.expr.xreplace(symbols), c.relation) for c in self.conditions)
+        return Term(self.expr.xreplace(symbols), tuple(conditions))
 
     @property
     def names(self) -> set[str]:

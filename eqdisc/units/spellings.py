@@ -106,7 +106,9 @@ _RUN_TOGETHER = re.compile(
 )
 # Pint knows these, but as a yarn count or as plurals.
 _MISREAD_PRODUCTS = re.compile(r"[mk]?(?:Nm|Pas|Ns|As|Vs|Ws|Js)")
-# Pint puts any prefix on anything, so that "dc" is a tenth of the speed of light.
+# Pint puts any prefix, and a plural, on anything: "dc" is a tenth of the speed of light, and
+# "mass" is milliarcseconds.
+_PLURALS = frozenset({"lbs", "kts", "tons", "bits", "ergs", "cals", "gals", "mls", "ozs", "yds"})
 _NEVER_MEANT = re.compile(
     r"(?:ronna|ronto|quetta|quecto|yotta|yocto)\w+|(?:atto|femto|pico|nano|deci|tera|peta)inch"
     r"|(?:atto|femto|pico|nano|micro|milli|centi|deci|hecto|kilo|mega|giga|tera|peta|exa)"
@@ -204,10 +206,16 @@ def _names(name: str, before: str, after: str, text: str) -> list[str]:
             return [pair["length"], pair["per"]] if is_inverse else [name]
         if is_inverse or _MISREAD_PRODUCTS.fullmatch(name) or not registry().parse_unit_name(name):
             return [pair["left"].replace("Ohm", "ohm"), pair["right"]]
-    meanings = [prefix + unit for prefix, unit, _ in registry().parse_unit_name(name)]
-    if meanings and all(map(_NEVER_MEANT.fullmatch, meanings)) and name not in meanings:
+    if _is_far_fetched(name):
         raise EqdiscError(f"Unknown unit {name!r} in {text!r}.")
     return [name]
+
+
+def _is_far_fetched(name: str) -> bool:
+    guesses = registry().parse_unit_name(name)
+    if len(name) <= 4 and name.endswith("s") and name not in _PLURALS:
+        return bool(guesses) and guesses == registry().parse_unit_name(name[:-1])
+    return bool(guesses) and all(_NEVER_MEANT.fullmatch(p + unit) for p, unit, _ in guesses)
 
 
 def _with_operators(tokens: list[str], text: str) -> str:

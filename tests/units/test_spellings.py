@@ -83,7 +83,7 @@ def test_a_spelling_with_two_meanings_is_refused(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["m,s", "m//s", "m/", "(m", "m)", "m=s", "m**9**9**9", "blorp", "dc", "ph"]
+    "text", ["m,s", "m//s", "m/", "(m", "m)", "m=s", "m**9**9**9", "blorp", "dc", "ph", "mass"]
 )
 def test_nonsense_is_refused(text):
     with pytest.raises(EqdiscError):

@@ -38,7 +38,7 @@ def workbook_table(file: File, options: ReadOptions) -> Table:
         content = io.BytesIO(stream.read())
     try:
         markup = _markup(content)
-        is_xlsx, is_ods = b"spreadsheetml" in markup, b"opendocument.spreadsheet" in markup
+        is_xlsx, is_ods = b"sheetData" in markup, b"<office:spreadsheet" in markup
         book = CalamineWorkbook.from_filelike(content)
         load = partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
         titles = [own.name for own in book.sheets_metadata if own.typ == SheetTypeEnum.WorkSheet]

@@ -51,6 +51,8 @@ _AGGREGATES = frozenset({"min", "max", "mean", "median", "std", "var", "sem", "s
 _SUBSCRIPT = "0123456789₀₁₂₃₄₅₆₇₈₉"
 _SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)?")
 _LONGEST_HEADER = 300
+_FEWEST_LETTERS_OF_A_WORD = 3
+"""In shorter names case carries meaning: dT is not dt."""
 
 
 class Header(NamedTuple):
@@ -68,8 +70,8 @@ def are_units(written: Sequence[str]) -> bool:
     if all(_BRACKETED.fullmatch(cell) for cell in cells):
         return True
     doubtful = [cell for cell in map(unbracketed, cells) if not is_everyday_unit(cell)]
-    if any(len(cell) == 1 or cell.endswith("]") for cell in doubtful):
-        return False  # Names such as t and x, whatever Pint would make of them.
+    if any(cell.endswith("]") or re.fullmatch(r".|[a-z] ?/.+", cell) for cell in doubtful):
+        return False  # Names such as x and t/s, whatever Pint would make of them.
     known = len(cells) - sum(not is_unit(cell) for cell in doubtful)
     return 2 * known >= len(cells) and (len(doubtful) < len(cells) or known == len(cells))
 
@@ -83,6 +85,14 @@ def unit_in_header(unit: Unit) -> str:
     """Its symbols, unless they would not read back, as with ms⁻¹."""
     symbols = str(unit) or "-"
     return symbols if is_unit(symbols) and parse_unit(symbols) == unit else f"{unit.pint:D}"
+
+
+def column_named(name: str, columns: Collection[str]) -> str:
+    """The column that a name means: itself, or the only one that differs from it by case alone."""
+    if name in columns or sum(map(str.isalpha, name)) < _FEWEST_LETTERS_OF_A_WORD:
+        return name
+    alike = [column for column in columns if column.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
 
 
 def header_texts(keys: Sequence[object]) -> list[str]:

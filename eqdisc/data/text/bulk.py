@@ -65,9 +65,7 @@ def _from_text(table: Any, field: Field) -> Column:
     if field.format.time_format == "ymd" and field.date_position is None and not field.format.fault:
         with suppress(pa.ArrowInvalid):
             ticks = cells.cast(pa.timestamp("us")).cast(pa.int64())
-            return time_column(
-                np.asarray(pa.record_batch([ticks], [""]).to_tensor())[:, 0].view("datetime64[us]")
-            )
+            return time_column(arrow_array(ticks).view("datetime64[us]"))
     return field.read(lambda position: _stripped(table.column(position)))
 
 

@@ -119,8 +119,8 @@ def _sample_columns(lines: Sequence[str], shape: Shape, width: int) -> list[Sequ
     return list(zip(*(_padded(row, width) for row in fitting or shape.rows), strict=True))
 
 
-def _padded(cells: Sequence[str], width: int) -> list[str]:
-    return [*cells[:width], *[""] * (width - len(cells))]
+def _padded(cells: list[str], width: int) -> list[str]:
+    return cells[:] if len(cells) == width else [*cells[:width], *[""] * (width - len(cells))]
 
 
 def _is_date_then_clock(left: Sequence[str], right: Sequence[str]) -> bool:

@@ -101,7 +101,7 @@ def spread(lines: Sequence[str], count: int) -> list[str]:
 def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> Shape:
     """The first delimiter that cuts the lines into numbers, and the rows that it gives."""
     if len(lines) > 100 * _SAMPLE_LINES:
-        lines = spread(lines, 50 * _SAMPLE_LINES)
+        lines = spread(lines, 10 * _SAMPLE_LINES)
     sample = spread([x for x in lines if _DIGIT.search(x) and not COMMENT.match(x)], _SAMPLE_LINES)
     if declared := options.get("delimiter"):
         candidates = [declared]
@@ -150,7 +150,11 @@ def _commonest_shape(rows: Sequence[list[str]], delimiter: str) -> Shape | None:
 def _has_decimal_commas(line: str) -> bool:
     """Whether a line is like "run1 0,5 2,5": spaces between numbers, and commas only in them."""
     words = line.split()
-    return sum(map(is_numeral, words)) > 1 and all(is_numeral(w) for w in words if "," in w)
+    return (
+        len(words) > 1
+        and sum(map(is_numeral, words)) > 1
+        and all(is_numeral(w) for w in words if "," in w)
+    )
 
 
 def _is_convincing(shape: Shape, sample: Sequence[str]) -> bool:

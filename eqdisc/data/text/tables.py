@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from eqdisc.data.notation.cells import is_value
 from eqdisc.data.options import ReadOptions, option
-from eqdisc.data.text.splitting import COMMENT, find_shape, is_blank, split, spread
+from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
 from eqdisc.data.text.survey import has_units, is_header
 from eqdisc.errors import EqdiscError
 
 # Each pattern finds the line break before a line of text. Most tables start a row with a number.
 _LEADS = r"""[ \t,;|"]*+(?:[-+−]?[.,]?\d(?![^\W\d]{3})|\n)"""
 _NUMBER = r"(?<![^\s,;|\"])[-+−]?[.,]?\d[\d.:/eE+-]*(?![^\s,;|\"])"
-_BEFORE_TEXT = re.compile(rf"\n(?!{_LEADS}|\Z)")
+_BEFORE_TEXT = re.compile(rf"\n(?!-?[0-9][0-9.,]|{_LEADS}|\Z)")
 _BEFORE_NO_NUMBER = re.compile(rf"\n(?!.*{_NUMBER}|\n|\Z)")
 _SAMPLE_LINES = 15
 _MOST_LISTED = 5
@@ -34,36 +35,33 @@ class Extent(NamedTuple):
 def chosen_table(
     text: str, lines: list[str], options: ReadOptions, file: str
 ) -> tuple[Extent, list[str]]:
-    """The table to read, and a note on any others. To join tables, it blanks the lines between."""
+    """The table to read, and a note on any others. It blanks lines that stand in the way."""
     wanted = options.get("table")
     before_text = _BEFORE_TEXT if _numbers_lead(lines) else _BEFORE_NO_NUMBER
     runs = list(_runs(text, lines, before_text)) if wanted or before_text is _BEFORE_TEXT else []
-    if runs:
-        finder = _Finder(lines, runs, options, file)
-        tables = finder.tables(runs)
-    if not runs or not tables:
-        tables = [Extent(0, 0, len(lines))]
-    if wanted == "all" and len(tables) > 1:
+    finder = _Finder(lines, runs, options, file)
+    tables = finder.tables() or [Extent(0, 0, len(lines))]
+    if wanted == "all":
         return finder.joined(tables), []
-    if wanted not in (None, "all") and int(wanted or 0) > len(tables):
+    if int(wanted or 1) > len(tables):
         raise EqdiscError(f"{file} holds {len(tables)} table(s), so has no table {wanted}.")
-    if wanted:
-        return tables[0 if wanted == "all" else int(wanted) - 1], []
+    if wanted or len(tables) == 1:
+        return finder.with_header(tables, int(wanted or 1) - 1), []
     if header_line := options.get("header_line"):
-        return next((table for table in tables if table.stop >= header_line), tables[-1]), []
-    # Results and settings often come first, as a table of their own.
-    largest = max(table.rows * table.width for table in tables)
-    number, table = next(
-        (n, t) for n, t in enumerate(tables, 1) if 2 * t.rows * t.width > largest - 1
-    )
+        position = sum(table.stop < header_line for table in tables[:-1])
+    else:
+        # The first, unless it is small: results and settings often lead, as a table of their own.
+        sizes = [table.rows * table.width for table in tables]
+        position = next(n for n, size in enumerate(sizes) if 2 * size >= max(sizes))
     listed = ", ".join(f"{t.rows:,} row(s) from line {t.start + 1}" for t in tables[:_MOST_LISTED])
     note = (
         f"{file} holds {len(tables)} tables ({listed}{', ...' * (len(tables) > _MOST_LISTED)}). "
-        f"Only table {number} was read. Choose another, as in {option('table', 1 + (number == 1))}"
+        f"Only table {position + 1} was read. Choose another, as in "
+        + option("table", 1 if position else 2)
     )
-    if len(tables) > 1 and finder.are_alike(tables):
+    if finder.are_alike(tables):
         note += f", or join them with {option('table', 'all')}"
-    return table, [note + "."] if len(tables) > 1 else []
+    return finder.with_header(tables, position), [note + "."]
 
 
 def _numbers_lead(lines: Sequence[str]) -> bool:
@@ -98,14 +96,19 @@ class _Finder:
     def __init__(
         self, lines: list[str], runs: Sequence[range], options: ReadOptions, file: str
     ) -> None:
-        self._lines, self._file, self._is_asked = lines, file, bool(options.get("table"))
-        longest = max(runs, key=len)
-        self._shape = find_shape(lines[longest.start : longest.stop], options, file)
+        self._lines, self._runs, self._options, self._file = lines, runs, options, file
         self._headers: dict[int, set[tuple[str, ...]]] = {}
 
-    def tables(self, runs: Sequence[range]) -> list[Extent]:
+    @cached_property
+    def _shape(self) -> Shape:
+        longest = max(self._runs, key=lambda run: len(run) * len(self._lines[run.start]))
+        return find_shape(self._lines[longest.start : longest.stop], self._options, self._file)
+
+    def tables(self) -> list[Extent]:
+        if len(self._runs) == 1 and not any(self._lines[self._runs[0].stop :]):
+            return [Extent(0, self._runs[0].start, len(self._lines))]
         found: list[Extent] = []
-        for run in runs:
+        for run in self._runs:
             width = max(len(self._cells(i)) for i in {run[0], run[len(run) // 2], run[-1]})
             new = Extent(0, run.start, run.stop, width, len(run))
             if found and not self._is_table(found[-1]) and self._starts_anew(found[-1], new):
@@ -122,8 +125,16 @@ class _Finder:
     def are_alike(self, tables: Sequence[Extent]) -> bool:
         first = tables[0]
         return all(
-            t.width == first.width and self._header(t) <= self._header(first) for t in tables
+            t.width == first.width and self._header(t) <= self._header(first) for t in tables[1:]
         )
+
+    def with_header(self, tables: Sequence[Extent], position: int) -> Extent:
+        """A later table that has no header of its own has that of the first."""
+        first, table = tables[0], tables[position]
+        if not position or table.width != first.width or self._header(table):
+            return table
+        self._lines[first.start : table.start] = [""] * (table.start - first.start)
+        return table._replace(top=first.top)
 
     def joined(self, tables: Sequence[Extent]) -> Extent:
         if not self.are_alike(tables):
@@ -187,7 +198,12 @@ class _Finder:
                 is_new = restarts and self._is_comment(table.start - 1)
             else:
                 # On its own amid the rows, "heater on" may be an event.
-                is_new = restarts or not own or self._is_asked or below.start - table.stop > 1
+                is_new = (
+                    restarts
+                    or not own
+                    or below.start - table.stop > 1
+                    or bool(self._options.get("table"))
+                )
             if is_new or has_units(cells):
                 return True
         titles = [i for i in text if i not in headers and not self._is_comment(i)]

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.data import Dataset, without_bookkeeping
-from eqdisc.errors import EqdiscError
+from eqdisc.data import Dataset, column_named, without_bookkeeping
+from eqdisc.errors import EqdiscError, list_of
 from eqdisc.fitting import Response, Weighting, input_columns
 from eqdisc.solvers.beam import orthonormal_rows
 from eqdisc.units import Unit, parse_unit
@@ -20,7 +20,7 @@ def offered(
 ) -> tuple[list[str], list[str]]:
     """The columns that may be inputs. One with many gaps must not cost the others their rows."""
     if inputs is not None:
-        names = [inputs] if isinstance(inputs, str) else list(dict.fromkeys(inputs))
+        names = list(dict.fromkeys(column_named(name, data.names) for name in list_of(inputs)))
         if shared := [name for name in names if name in response.column_units]:
             raise EqdiscError(f"{shared[0]!r} is the target, so it cannot be among the inputs.")
         return names, []

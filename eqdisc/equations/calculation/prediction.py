@@ -26,6 +26,10 @@ from eqdisc.units import ONE, Unit, convert, parse_quantity, quantity, split_qua
 _RANGE_SLACK = 1e-12
 
 
+def _table(law: EquationRecord, data: Any) -> Dataset:
+    return as_dataset(data).respelled(law.symbol_units)
+
+
 def inputs(law: EquationRecord, data: Dataset, names: Iterable[str]) -> dict[str, Floats]:
     """Columns in the units that the equation holds in."""
     values = {}
@@ -90,11 +94,11 @@ def left_side(law: EquationRecord, data: Dataset) -> Floats:
 
 
 def predict(law: EquationRecord, data: Any) -> Any:
-    return quantity(_announced(law, as_dataset(data))[1], law.unit)
+    return quantity(_announced(law, _table(law, data))[1], law.unit)
 
 
 def extrapolates(law: EquationRecord, data: Any) -> Flags:
-    dataset = as_dataset(data)
+    dataset = _table(law, data)
     outside = _outside(law, inputs(law, dataset, law.variables))
     return reduce(np.logical_or, outside.values(), np.zeros(len(dataset), bool))
 
@@ -102,7 +106,7 @@ def extrapolates(law: EquationRecord, data: Any) -> Flags:
 def score(law: EquationRecord, data: Any) -> Metrics:
     if law.left.is_dynamic:
         raise EqdiscError("A dynamic equation is scored by simulation: call the system's score.")
-    dataset = as_dataset(data).complete([*law.variables, *left_names(law)])
+    dataset = _table(law, data).complete([*law.variables, *left_names(law)])
     if not len(dataset):
         raise EqdiscError("No row has a value in every column that the equation needs.")
     observed = left_side(law, dataset)
@@ -114,7 +118,7 @@ def interval(
     law: EquationRecord, data: Any, level: float, kind: str, sigma: Any
 ) -> tuple[Any, Any]:
     is_reading = is_for_a_reading(kind)
-    known, dataset = require_uncertainty(law), as_dataset(data)
+    known, dataset = require_uncertainty(law), _table(law, data)
     values, centre = _announced(law, dataset)
     spread = np.linalg.norm(error_rows(law, values, len(dataset)), axis=1)
     if is_reading and sigma is not None:

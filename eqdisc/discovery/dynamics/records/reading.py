@@ -72,6 +72,8 @@ class Runs:
 def read_runs(given: Any, time: str | None, options: DynamicsOptions) -> Runs:
     _check(options, time)
     tables = dict(labelled_runs(given, options.get("run")))
+    spelled = [*names_of(time), *names_of(options.get("states")), *names_of(options.get("inputs"))]
+    tables = {label: table.respelled(spelled) for label, table in tables.items()}
     first_label, first = next(iter(tables.items()))
     discrete = options.get("discrete", False)
     if discrete and time == "t" and time not in first.names:
