@@ -44,7 +44,10 @@ LAYOUTS = {
         "Length,3,,0.5,20.25\nVertical Units,V,,1.5,21.5\nHorizontal Units,s,,2.5,23.75\n",
         {"column_1": "s", "column_2": "V"},
     ),
-    "names over two lines": ("n\tRun\tNet\n\ttime\tmass\n" + INDENTED.replace("\n\t", "\n1\t"), {"Run time": "", "Net mass": ""}),
+    "names over two lines": (
+        "n\tRun\tNet\n\ttime\tmass\n" + INDENTED.replace("\n\t", "\n1\t"),
+        {"Run time": "", "Net mass": ""},
+    ),
     "marker below settings": ("Points\t3\n[Scan points]\nt\tm\n" + ROWS, {"t": "", "m": ""}),
     "marker": ("Scans: 5\n>>>>>Begin Data<<<<<\n" + ROWS + ">>>>>End Data<<<<<\n", NUMBERED),
     "marker of two words": ("Begin Data\n" + ROWS.replace("\t", " "), NUMBERED),
