@@ -52,7 +52,10 @@ def predict(
     from eqdisc.reporting import Predictions
 
     output.check([model, file], saved_suffixes=(".csv",))
-    result, data = load(model), reading.dataset(file)
+    result, data = (
+        load(model),
+        reading.dataset(file, output.format is Format.TEXT or bool(output.save)),
+    )
     if solve is not None:
         ends = None if within is None else within.split(",")
         table = Predictions.solving(result, data, solve, ends, interval, level)

@@ -53,10 +53,10 @@ class Reading:
         self._describe(file, source)
         return source
 
-    def dataset(self, file: str) -> "Dataset":
+    def dataset(self, file: str, keep_cells: bool = False) -> "Dataset":
         from eqdisc.data import read
 
-        data = read(file, **self._options())
+        data = read(file, keep_cells=keep_cells, **self._options())
         self._describe(file, data)
         return data
 

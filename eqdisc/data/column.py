@@ -37,6 +37,8 @@ class Column(NamedTuple):
     """What its name was taken to say about its unit; it follows "Column 'x' "."""
     sigma: Floats | None = None
     """What cells such as "667 ± 25" gave. A Dataset holds it as a column of its own."""
+    cells: Words | None = None
+    """With ``keep_cells``, each cell as it was written, if that spells its value in a plain CSV."""
 
     def take(self, rows: Indices) -> "Column":
         return self._replace(
@@ -44,6 +46,7 @@ class Column(NamedTuple):
             words=None if self.words is None else self.words[rows],
             instants=None if self.instants is None else self.instants[rows],
             sigma=None if self.sigma is None else self.sigma[rows],
+            cells=None if self.cells is None else self.cells[rows],
         )
 
     def without(self, hidden: Flags) -> "Column":
@@ -95,11 +98,13 @@ def joined(parts: Sequence[Column]) -> Column:
     """Consecutive pieces of one column, end to end."""
     if len(parts) == 1:
         return parts[0]
+    cells = [part.cells for part in parts if part.cells is not None]
     column = parts[0]._replace(
         values=np.concatenate([part.values for part in parts]),
         words=_join_optional(parts, [part.words for part in parts], np.array("", object)),
         instants=_join_optional(parts, [part.instants for part in parts], np.array("NaT", "M8[s]")),
         sigma=_join_optional(parts, [part.sigma for part in parts], np.array(np.nan)),
+        cells=np.concatenate(cells) if len(cells) == len(parts) else None,
         fault=next((part.fault for part in parts if part.fault), ""),
     )
     return column.since(column.earliest())

@@ -217,10 +217,12 @@ class Dataset:
         frame = {}
         for name, column in self._columns.items():
             if column.instants is not None and column.words is None:
-                frame[name] = column.instants
+                frame[name] = column.instants if column.cells is None else column.cells
             else:
                 unit = column.unusable_unit if column.unit is None else unit_in_header(column.unit)
-                frame[f"{name} [{unit}]" if unit else name] = self.labels(name)
+                frame[f"{name} [{unit}]" if unit else name] = (
+                    self.labels(name) if column.cells is None else column.cells
+                )
         return pd.DataFrame(frame, copy=True)
 
     def _column(self, name: str) -> Column:

@@ -23,6 +23,7 @@ class ReadOptions(TypedDict, total=False):
     sheet: str | int | None
     table: int | str | None
     encoding: str | None
+    keep_cells: bool
 
 
 def option(name: str, value: object) -> str:

@@ -4,6 +4,7 @@ import csv
 import io
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import eqdisc as eq
@@ -70,6 +71,20 @@ def test_solve_uses_each_rows_other_variables(document):
     eq.equation("z = x*y + x**3").save("two.json")
     found = document("predict two.json - --solve x", "y,z\n1,2\n2,12\n0,-27\n")
     assert found["predictions"]["x_solved"]["values"] == pytest.approx([1, 2, -3])
+
+
+def test_predict_passes_other_columns_through(run):
+    rows = ["12345678901234567,007,2024-03-01T10:00:00+01:00,1.10", "2,010,,2"]
+    printed = run("predict hooke.json -", "\n".join(["id,code,when,x [cm]", *rows])).stdout
+    assert [line.rpartition(",")[0] for line in printed.splitlines()[1:]] == rows
+    printed = run("predict hooke.json -", "code;x [10^-2 m];y\n007;2;1,5\n008;3;2,5\n").stdout
+    assert printed.splitlines()[:2] == ["code,x [m],y,F_predicted [N]", "007,0.02,1.5,1"]
+    when = pd.to_datetime(["2024-03-01T10:00:00+01:00"])
+    pd.DataFrame({"id": [2**60 + 1], "when": when, "x [cm]": [2]}).to_parquet("new.parquet")
+    identifier, instant, *_ = (
+        run("predict hooke.json new.parquet").stdout.splitlines()[1].split(",")
+    )
+    assert (int(identifier), pd.Timestamp(instant).isoformat()) == (2**60 + 1, when[0].isoformat())
 
 
 def test_cells_stay_text_in_a_spreadsheet(run):

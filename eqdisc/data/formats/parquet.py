@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from eqdisc.data.column import Column
 from eqdisc.data.formats.ecsv import astropy_header, with_masks
 from eqdisc.data.formats.files import File, locate
 from eqdisc.data.notation.headers import Header, header_texts, parse_headers
@@ -70,7 +71,7 @@ def _table(
         title,
         tuple(header.name for header in headers),
         rows * len(keys) * _BYTES_PER_CELL,
-        partial(_parts, pieces, dict(zip(keys, headers, strict=True)), ColumnReader(options)),
+        partial(_parts, pieces, dict(zip(keys, headers, strict=True)), options),
         tuple(header.note for header in headers if header.note),
     )
     return with_masks(table) if schema and b"table_meta_yaml" in (schema.metadata or {}) else table
@@ -116,9 +117,10 @@ def _units(schema: Any, file: str) -> dict[str, str]:
 def _parts(
     pieces: Sequence[tuple[File, dict[str, str]]],
     headers: Mapping[str, Header],
-    reader: ColumnReader,
+    options: ReadOptions,
     names: Collection[str],
 ) -> Iterator[Part]:
+    reader = ColumnReader(options)
     wanted = {field: header for field, header in headers.items() if header.name in names}
     for file, constants in pieces:
         with _opened(file) as parquet:
@@ -130,8 +132,18 @@ def _parts(
                     arrays[field] = whole.start + whole.step * (start + np.arange(len(batch)))
                 arrays |= {field: arrow_array(batch.column(field)) for field in stored}
                 columns = {h.name: reader.read(arrays[field], h) for field, h in wanted.items()}
+                for field in stored if options.get("keep_cells") else ():
+                    name = wanted[field].name
+                    columns[name] = _with_cells(columns[name], batch.column(field), wanted[field])
                 yield Part(columns, len(batch) * len(headers) * _BYTES_PER_CELL)
                 start += len(batch)
+
+
+def _with_cells(column: Column, array: Any, header: Header) -> Column:
+    """Long integers and time zones are what a column of floats cannot give back."""
+    if header.unit is not None or not str(array.type).startswith(("int", "uint", "timestamp")):
+        return column
+    return column._replace(cells=np.array(array.cast("string").fill_null("").to_pylist(), object))
 
 
 @contextmanager

@@ -196,7 +196,8 @@ def _with_unit(column: Column, header: Header) -> Column:
     # With a unit and any number at all, it is a measurement with bad cells rather than labels.
     is_label = column.is_label and (unit == ONE or bool(np.isnan(values).all()))
     sigma = None if column.sigma is None else column.sigma * factor
-    return column._replace(values=values, unit=unit, is_label=is_label, sigma=sigma)
+    cells = column.cells if values is column.values else None
+    return column._replace(values=values, unit=unit, is_label=is_label, sigma=sigma, cells=cells)
 
 
 def _unscaled(unit: object) -> tuple[float, object]:

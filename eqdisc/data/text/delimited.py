@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, repeat
 
 from eqdisc.data.formats import files
 from eqdisc.data.formats.ecsv import ECSV_MARK, ecsv_header, with_masks
@@ -98,7 +98,8 @@ def _plan(
     headers = parse_headers(
         [titles[i] for i in positions], [units[i] for i in positions], options.get("units")
     )
-    fields = tuple(map(Field, positions, headers, formats, map(dates.get, positions)))
+    kept = repeat(bool(options.get("keep_cells")))
+    fields = tuple(map(Field, positions, headers, formats, map(dates.get, positions), kept))
     header_rows = (split(line, shape.delimiter) for line in above[-_MOST_HEADER_LINES:])
     # A header of numbers cannot be told from a row of data when it comes again.
     repeats = {

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from eqdisc.arrays import Indices
 from eqdisc.data.column import Column
 from eqdisc.data.notation.cells import CellFormat, text_column
@@ -15,13 +17,19 @@ class Field(NamedTuple):
     format: CellFormat
     date_position: int | None
     """For clock times, the column that holds their dates."""
+    keeps_cells: bool = False
 
     def read(self, cells_at: Callable[[int], list[str]]) -> Column:
         """Its column, given the stripped cells at each position."""
-        cells = cells_at(self.position)
+        cells = written = cells_at(self.position)
         if self.date_position is not None:
             cells = dated(cells_at(self.date_position), cells)
-        return text_column(cells, self.format)
+        column = text_column(cells, self.format)
+        if not self.keeps_cells:
+            return column
+        is_plain = self.format.is_plain and not any("," in cell for cell in written)
+        is_kept = is_plain or self.format.time_format or self.format.is_text
+        return column._replace(cells=np.array(written, object)) if is_kept else column
 
 
 Split: TypeAlias = tuple[Callable[[Field], Column], Indices]

@@ -36,7 +36,8 @@ _SUMMARY = re.compile(
 def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
     oddities: Oddities = defaultdict(list)
     body = _without_footer(block, plan, oddities) if block.is_last else block
-    found = split_in_bulk(body, plan) if len(body.text) > BULK_CHARACTERS else None
+    is_bulk = len(body.text) > BULK_CHARACTERS and not plan.fields[0].keeps_cells
+    found = split_in_bulk(body, plan) if is_bulk else None
     column, lines = found or _split_by_row(body, plan, oddities)
     columns = {
         field.header.name: under_header(column(field), field.header)
