@@ -2,7 +2,8 @@
 
 from eqdisc.bases.basis import Basis
 from eqdisc.bases.change import change_basis
-from eqdisc.bases.comparison import BasisComparison, BasisRow, compare_bases
+from eqdisc.bases.compared import BasisComparison, BasisRow
+from eqdisc.bases.comparison import compare_bases
 from eqdisc.bases.custom import CustomBasis
 from eqdisc.bases.families import Chebyshev, Hermite, Legendre, Monomial, Shifted
 from eqdisc.bases.matrix import ChangeMatrix, change_matrix

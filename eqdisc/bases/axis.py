@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import chain, count
+from itertools import chain, count, filterfalse
 from typing import TypeAlias
 
 import sympy as sp
@@ -26,25 +26,37 @@ class Namer:
         self.constants: dict[str, Constant] = {}
         self._taken = set(taken)
         self._symbols: dict[tuple[str, sp.Expr, Unit], sp.Symbol] = {}
+        self._spare: dict[str, Iterator[str]] = {}
+        self.sums: dict[sp.Expr, tuple[Unit, set[str]]] = {}
+        """The unit and the constants of long sums, which are slow to find out again."""
 
     def named(self, wish: str, value: Fraction | sp.Expr, unit: Unit) -> sp.Symbol:
         key = (wish, as_rational(value), unit)
         if key not in self._symbols:
-            names = chain([wish], (f"{wish}_{number}" for number in count(1)))
-            name = next(name for name in names if name not in self._taken)
-            self._taken.add(name)
-            self.constants[name] = Constant.given(key[1], unit)
-            self._symbols[key] = symbol(name)
+            self._symbols[key] = self.fresh(wish, Constant.given(key[1], unit))
         return self._symbols[key]
+
+    def fresh(self, wish: str, constant: Constant) -> sp.Symbol:
+        """A name that nothing else has, though the value may be another's too."""
+        if wish not in self._spare:
+            self._spare[wish] = chain([wish], (f"{wish}_{number}" for number in count(1)))
+        name = next(filterfalse(self._taken.__contains__, self._spare[wish]))
+        self._taken.add(name)
+        self.constants[name] = constant
+        return symbol(name)
 
     def quantity(self, wish: str, value: Fraction, unit: Unit) -> sp.Expr:
         """A simple pure number stands as itself, so that "x - 1" works as a key.
 
         Any other gets a name, as only named numbers can be printed with fewer digits.
         """
-        is_simple = value.denominator <= _SIMPLE_DENOMINATOR or is_short(float(value))
-        is_bare = not value or (unit == ONE and is_simple)
-        return as_rational(value) if is_bare else self.named(wish, value, unit)
+        return as_rational(value) if is_bare(value, unit) else self.named(wish, value, unit)
+
+
+def is_bare(value: Fraction, unit: Unit) -> bool:
+    if not value or unit.powers:
+        return not value
+    return value.denominator <= _SIMPLE_DENOMINATOR or is_short(value.numerator / value.denominator)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import Any, overload
 
 import numpy as np
@@ -15,10 +16,13 @@ from eqdisc.analysis.laws import LawLike, as_equation, for_each
 from eqdisc.bases.axis import Namer, graded_rank, product_function
 from eqdisc.bases.basis import Basis, Setting
 from eqdisc.bases.custom import as_basis
+from eqdisc.bases.long_sums import without_collections
+from eqdisc.bases.precision import require_same_predictions
 from eqdisc.bases.weights import LEVEL, Noise, Weight, mapped, weights_along
-from eqdisc.equations import Equation, Review, System, constant_names, derive
+from eqdisc.equations import Equation, Note, Review, System, constant_names
 from eqdisc.fitting import listed
 from eqdisc.terms import Localiser, names_in, text_of
+from eqdisc.units import Unit
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,8 @@ class Rewriting:
         if mix is None:
             pairs = [(product_function(axes, s.degrees, namer) * s.rest, along[s]) for s in along]
         else:
-            pairs = mix.coefficients(along, noise)
+            with without_collections():
+                pairs = mix.coefficients(along, noise)
         return cls(law, basis, _merged(pairs, noise), namer)
 
     @property
@@ -56,25 +61,41 @@ class Rewriting:
     def equation(self) -> Equation:
         law = self.law
         weights = {term: weight for term, weight in self.weights.items() if weight.value}
-        used = names_in(*weights, *(condition.expr for condition in law.conditions))
+        sums = self.namer.sums
+        factors = {term: sp.Mul.make_args(term) for term in weights}
+        used = names_in(*(condition.expr for condition in law.conditions))
+        for factor in chain.from_iterable(factors.values()):
+            used |= sums[factor][1] if factor in sums else names_in(factor)
         available = {**law.constants, **self.namer.constants}
         inner = {name: constant for name, constant in available.items() if name in used}
         names = constant_names(len(weights), {*law.symbol_units, *inner})
         localise = Localiser({**law.symbol_units, **{n: c.unit for n, c in inner.items()}})
         dof = Noise.of(law).dof
+
+        def unit(term: sp.Expr) -> Unit:
+            if not any(factor in sums for factor in factors[term]):
+                return localise(term)[1]
+            return Unit.product(sums[f][0] if f in sums else localise(f)[1] for f in factors[term])
+
         constants = {
-            name: weight.constant(law.unit / localise(term)[1], dof)
+            name: weight.constant(law.unit / unit(term), dof)
             for name, (term, weight) in zip(names, weights.items(), strict=True)
         }
         known = law.uncertainty
         if known is not None:
-            width = known.factor.shape[1]
-            rows = [weight.row for weight in weights.values()] + [
-                np.zeros(width) if name in self.namer.constants else derive(law, sp.Symbol(name))[1]
-                for name in inner
-            ]
-            known = dataclasses.replace(known, factor=np.reshape(rows, (len(rows), width)))
-        return law.replace(
+            rows = dict(zip(law.constants, known.factor, strict=True))
+            rows = {
+                name: row
+                for name, row in rows.items()
+                if name in inner and name not in self.namer.constants
+            }
+            rows |= {name: weight.row for name, weight in zip(names, weights.values(), strict=True)}
+            spread = np.zeros((len(names) + len(inner), known.factor.shape[1]))
+            for position, name in enumerate([*names, *inner]):
+                if name in rows:
+                    spread[position] = rows[name]
+            known = dataclasses.replace(known, factor=spread)
+        changed = law.replace(
             terms=tuple(weights),
             weights=tuple(map(sp.Symbol, names)),
             constants=constants | inner,
@@ -83,18 +104,20 @@ class Rewriting:
             details=law.details and dataclasses.replace(law.details, proved=None, gap=None),
             review=self._review,
         )
+        # Those polynomials are centred on their sample, and slow to evaluate.
+        if not sums:
+            require_same_predictions(law, changed, self.basis.name)
+        return changed
 
     def _review(self) -> Review:
         law, noise = self.law, Noise.of(self.law)
-        notes: list[str] = [note for note in law.notes if not note.startswith(_OPENING)]
+        notes = []
         unknown = [name for name in self.basis.variables if name not in law.variables]
         if unknown and law.variables:
-            notes.append(
-                f"{_OPENING}{listed(unknown)} is unused: the equation has no such variable."
-            )
+            notes.append(f"{listed(unknown)} is unused: the equation has no such variable.")
         if uncertain := self._listed(self.uncertain):
             notes.append(
-                f"{_OPENING}the coefficient of {uncertain} is not zero, but indistinguishable from "
+                f"the coefficient of {uncertain} is not zero, but indistinguishable from "
                 f"zero at the {LEVEL:.0%} level. Refit in this basis to see if it can go."
             )
         vanished = [
@@ -102,16 +125,15 @@ class Rewriting:
         ]
         if vanished and not noise.is_rounding:
             notes.append(
-                f"{_OPENING}the coefficient of {self._listed(vanished)} comes out as zero, but the "
+                f"the coefficient of {self._listed(vanished)} comes out as zero, but the "
                 "data leave it uncertain. Intervals now take it to be exactly zero."
             )
-        return Review(tuple(notes), law.alternatives, law.missing_term)
+        earlier = [note for note in law.notes if note.kind != "basis"]
+        own = [Note(f"In this basis, {note}", "basis") for note in notes]
+        return Review((*earlier, *own), law.alternatives, law.missing_term)
 
     def _listed(self, terms: list[sp.Expr]) -> str:
         return listed([text_of(term, self.law.variables) for term in terms])
-
-
-_OPENING = "In this basis, "
 
 
 def _merged(pairs: list[tuple[sp.Expr, Weight]], noise: Noise) -> dict[sp.Expr, Weight]:

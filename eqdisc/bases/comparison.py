@@ -1,10 +1,8 @@
 """`compare_bases`: one equation in several bases, side by side."""
 
-import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Unpack
 
@@ -12,14 +10,14 @@ import numpy as np
 
 from eqdisc.analysis.diagnostics import diagnose
 from eqdisc.analysis.laws import LawLike, as_equation
-from eqdisc.analysis.results import equation_cell, unit_header
-from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.bases.axis import Namer
 from eqdisc.bases.basis import Basis, Setting, checked_degree, library_of
 from eqdisc.bases.change import Rewriting
+from eqdisc.bases.compared import BasisComparison, BasisRow
 from eqdisc.bases.custom import CustomBasis, as_basis
 from eqdisc.bases.families import Chebyshev, Legendre, Monomial, Shifted
 from eqdisc.bases.orthogonal import MAX_FUNCTIONS, Orthogonal
+from eqdisc.bases.precision import LostDigitsError
 from eqdisc.bases.shift import sparsest_shift
 from eqdisc.bases.weights import monomial_weights
 from eqdisc.data import Dataset, as_dataset
@@ -28,96 +26,9 @@ from eqdisc.errors import EqdiscError
 from eqdisc.fitting import FitOptions, check_options, fit
 from eqdisc.solvers import Solver
 from eqdisc.terms import Library, names_in
-from eqdisc.units import quantity
+from eqdisc.units import convert, quantity
 
 _PROBES = 4096
-
-
-@dataclass(frozen=True)
-class BasisRow:
-    """An equation in one basis.
-
-    Attributes:
-        uncertain: How many of its terms are indistinguishable from zero.
-        coherence: The largest cosine between two columns of the whole basis, up to the
-            equation's degree; None if there are no points to find it on.
-        condition: The condition number of those columns, each divided by its norm.
-        refit: The fit in this basis, if a solver was given.
-    """
-
-    basis: Basis
-    equation: Equation
-    uncertain: int
-    coherence: float | None
-    condition: float | None
-    refit: Equation | None
-
-    @property
-    def name(self) -> str:
-        return self.basis.name
-
-    @property
-    def terms(self) -> int:
-        return len(self.equation.terms)
-
-    @property
-    def size(self) -> int:
-        return self.equation.size
-
-
-@dataclass(frozen=True, repr=False)
-class BasisComparison(Tabular):
-    """One row for each basis, in the order given."""
-
-    rows: tuple[BasisRow, ...]
-    notes: tuple[str, ...]
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __iter__(self) -> Iterator[BasisRow]:
-        return iter(self.rows)
-
-    def __getitem__(self, position: int) -> BasisRow:
-        return self.rows[position]
-
-    def table(self) -> Table:
-        refits = [row.refit for row in self if row.refit is not None]
-        columns: list[tuple[Cell, Sequence[Cell]]] = [
-            ("basis", [row.name for row in self]),
-            ("terms", [row.terms for row in self]),
-            ("doubtful", [row.uncertain or None for row in self]),
-            ("size", [row.size for row in self]),
-            ("coherence", [row.coherence and round(row.coherence, 5) for row in self]),
-            ("condition", [row.condition for row in self]),
-            ("equation", [equation_cell(row.equation) for row in self]),
-            ("refit terms", [len(law.terms) for law in refits]),
-            (
-                unit_header("refit RMSE", self[0].equation.unit),
-                [law.metrics.typical_error for law in refits if law.metrics],
-            ),
-            ("refit", [equation_cell(law) for law in refits]),
-        ]
-        shown = [column for column in columns if any(cell is not None for cell in column[1])]
-        rows = list(zip(*(cells for _, cells in shown), strict=True))
-        return Table([header for header, _ in shown], rows, notes=self.notes)
-
-    def to_json(self) -> str:
-        """Each row's figures, with its equations as ``Equation.to_json`` writes them."""
-        rows = [
-            {
-                "basis": row.name,
-                "terms": row.terms,
-                "uncertain": row.uncertain,
-                "size": row.size,
-                "coherence": row.coherence,
-                "condition": "inf" if row.condition == math.inf else row.condition,
-                "equation": json.loads(row.equation.to_json()),
-                "refit": row.refit and json.loads(row.refit.to_json()),
-            }
-            for row in self
-        ]
-        return json.dumps({"bases": rows, "notes": self.notes}, ensure_ascii=False, indent=1)
 
 
 def compare_bases(
@@ -156,15 +67,21 @@ def compare_bases(
     if solver is not None and (sample is None or law.left.is_dynamic):
         raise EqdiscError("A refit needs data, and an equation that is not dynamic.")
     points, where = (sample, "the data") if sample is not None else _probes(law, chosen)
-    rows = tuple(_row(own, points, solver, degree, options) for own in rewritings)
-    notes = []
+    rows, notes = [], []
+    for rewriting in rewritings:
+        try:
+            rows.append(_row(rewriting, points, solver, degree, options))
+        except LostDigitsError as error:
+            if listed is not None:
+                raise
+            notes.append(f"One basis is left out. {error}")
     if any(row.coherence is not None for row in rows):
         notes.append(f"Coherence and condition are of each whole basis, on {where}.")
     if any(row.uncertain for row in rows):
         notes.append("Doubtful terms are not zero, but the data cannot tell them from zero.")
     if sample is not None and solver is not None and len(rows) > 1:
         notes.append(_agreement([row.refit for row in rows if row.refit], sample))
-    return BasisComparison(rows, tuple(notes))
+    return BasisComparison(tuple(rows), tuple(notes))
 
 
 def _default_bases(law: Equation, data: Dataset | None) -> list[Basis]:
@@ -185,7 +102,11 @@ def _telling_shift(law: Equation, data: Dataset | None) -> list[Basis]:
     if moved and all(_is_near(axis.origin, setting.extent(axis.name, data)) for axis in moved):
         return [shift]
     ranges = Legendre(data).axes(setting)
-    origins = {own.name: quantity(float(own.origin or own.scale or 1), own.unit) for own in ranges}
+    origins = {}
+    for axis in ranges:
+        own = law.recorded.get(axis.name, axis.unit)
+        place = convert(float(axis.origin or axis.scale or 1), axis.unit, own)
+        origins[axis.name] = quantity(place if own == axis.unit else round(place, 10), own)
     return [Shifted(origins)] if origins else []
 
 
@@ -202,7 +123,8 @@ def _row(
     degree: int | None,
     options: FitOptions,
 ) -> BasisRow:
-    law, coherence, condition, refit = rewriting.law, None, None, None
+    law, changed = rewriting.law, rewriting.equation()
+    coherence, condition, refit = None, None, None
     library = None if points is None else _whole_basis(law, rewriting.basis, points, degree)
     if library is not None:
         found = diagnose(
@@ -214,7 +136,7 @@ def _row(
             raise EqdiscError(f"A refit is limited to bases of {MAX_FUNCTIONS:,} functions.")
         refit = fit(points, law.target, library, solver, **options)
     uncertain = len(rewriting.uncertain)
-    return BasisRow(rewriting.basis, rewriting.equation(), uncertain, coherence, condition, refit)
+    return BasisRow(rewriting.basis, changed, uncertain, coherence, condition, refit)
 
 
 def _whole_basis(

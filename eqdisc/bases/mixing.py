@@ -45,11 +45,16 @@ class Mix:
     def inverse(self) -> list[Row]:
         """A row that gives each function's coefficient; then rows that vanish on their span."""
         count, slots = len(self.functions), self._slots
-        matrix = [[function.get(slot, 0) for function in self.functions] for slot in slots]
         if not self.exact and count == len(slots) > _LARGEST_EXACT:
             # Exact elimination would build fractions of thousands of digits.
-            rows = np.linalg.inv(np.array(matrix, dtype=float)).tolist()
+            index, floats = {slot: row for row, slot in enumerate(slots)}, np.zeros((count, count))
+            for column, function in zip(floats.T, self.functions, strict=True):
+                column[list(map(index.__getitem__, function))] = [
+                    s.numerator / s.denominator for s in function.values()
+                ]
+            rows = np.linalg.inv(floats).tolist()
         else:
+            matrix = [[function.get(slot, 0) for function in self.functions] for slot in slots]
             rows = self._eliminated(matrix)
         return [{s: share for s, share in zip(slots, row, strict=True) if share} for row in rows]
 

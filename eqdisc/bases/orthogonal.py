@@ -1,9 +1,10 @@
 """Polynomials that are orthogonal on the rows of a table."""
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from decimal import Decimal
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.bases.axis import Axis, Degrees, Namer, graded, graded_rank, product_function
 from eqdisc.bases.basis import Basis, Setting, column_in
+from eqdisc.bases.long_sums import SumWriter
 from eqdisc.bases.mixing import Mix
 from eqdisc.bases.rationals import recognised, rounded
 from eqdisc.bases.weights import Slot
@@ -20,7 +22,7 @@ from eqdisc.equations import per_row
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers import Summary, dependencies
 from eqdisc.terms import symbol, text_of
-from eqdisc.units import Unit, split_quantity
+from eqdisc.units import split_quantity
 
 MAX_FUNCTIONS = 1000
 _ACCURACY = 1e-13
@@ -111,11 +113,10 @@ class Orthogonal(Basis):
         functions = [{slots[position]: share for position, share in row.items()} for row in rows]
         product = cache(lambda slot: product_function(axes, slot.degrees, namer))
 
-        def term(position: int) -> sp.Expr:
-            name = partial(namer.quantity, f"q{position}")
-            return _written(functions[position], axes, product, name)
-
-        return Mix(functions, term, product, exact)
+        writer = SumWriter(axes, namer, [slot.degrees for slot in slots])
+        return Mix(
+            functions, cache(lambda position: writer.function(rows[position])), product, exact
+        )
 
 
 def _middle(values: Floats, weights: Floats) -> Fraction:
@@ -145,43 +146,16 @@ def _monic(columns: Floats, scales: Sequence[float]) -> tuple[list[dict[int, Fra
     shares = solve_triangular(triangle, np.diag(triangle.diagonal()))
     tolerances = _ACCURACY * np.outer(1 / norms, norms @ np.abs(shares))
     ratios = np.outer(1 / np.array(scales), scales)
-    entries = [
-        (int(function), int(slot), shares[slot, function] * ratios[slot, function])
-        for slot, function in np.argwhere(np.triu(np.abs(shares) > 10 * tolerances, 1))
-    ]
+    slots, functions = np.nonzero(np.triu(np.abs(shares) > 10 * tolerances, 1))
+    values = (shares * ratios)[slots, functions]
+    entries = list(zip(functions.tolist(), slots.tolist(), values.tolist(), strict=True))
     tolerances *= ratios
     exact = all(recognised(share, tolerances[slot, own]) for own, slot, share in entries)
     rows = [{position: Fraction(1)} for position in range(len(scales))]
     for own, slot, share in entries:
         simple = recognised(share, tolerances[slot, own]) if exact else None
-        rows[own][slot] = simple or Fraction(f"{share:.11e}")
+        rows[own][slot] = simple or Fraction(Decimal(f"{share:.11e}"))
     return rows, exact
-
-
-def _written(
-    function: dict[Slot, Fraction],
-    axes: Sequence[Axis],
-    product: Callable[[Slot], sp.Expr],
-    quantity: Callable[[Fraction, Unit], sp.Expr],
-) -> sp.Expr:
-    """The polynomial, with the origin of its linear parts folded into its constant."""
-    leading, *_ = function
-    addends, constant = [], Fraction(0)
-
-    def weight(share: Fraction, degrees: Degrees) -> sp.Expr:
-        gaps = zip(axes, leading.degrees, degrees, strict=True)
-        return quantity(share, Unit.product(axis.unit ** (high - low) for axis, high, low in gaps))
-
-    for slot, share in function.items():
-        if sum(slot.degrees) > 1:
-            addends.append(weight(share, slot.degrees) * product(slot))
-        elif sum(slot.degrees):
-            axis = axes[slot.degrees.index(1)]
-            addends.append(weight(share, slot.degrees) * symbol(axis.name))
-            constant -= share * axis.origin
-        else:
-            constant += share
-    return sp.Add(*addends, weight(constant, (0,) * len(axes)))
 
 
 def _too_few_points(axes: Sequence[Axis], degrees: Degrees, points: list[Floats]) -> EqdiscError:

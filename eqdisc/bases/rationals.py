@@ -44,4 +44,6 @@ def fraction_of(number: sp.Rational) -> Fraction:
 
 
 def as_rational(number: Fraction | sp.Expr) -> sp.Expr:
-    return sp.Rational(*number.as_integer_ratio()) if isinstance(number, Fraction) else number
+    if isinstance(number, Fraction):
+        return sp.Rational.from_coprime_ints(*number.as_integer_ratio())
+    return number

@@ -14,7 +14,7 @@ from eqdisc.arrays import Floats
 from eqdisc.bases.axis import Axis, Degrees
 from eqdisc.bases.expansion import Expander
 from eqdisc.bases.rationals import EPSILON, as_rational, fraction_of
-from eqdisc.equations import Constant, Equation, coverage_factor, derive
+from eqdisc.equations import Constant, Equation, completed, coverage_factor, derive
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import compiled, evaluate, rescaled
 from eqdisc.units import ONE, Unit
@@ -78,7 +78,7 @@ class Noise:
         if known is None or metrics is None:
             return cls(False, 8 * EPSILON, dof)
         size = math.hypot(metrics.mean, math.sqrt(metrics.variation / metrics.rows))
-        is_exact = metrics.typical_error <= _EXACT_FIT * size + 4 * EPSILON * _summed_size(law)
+        is_exact = metrics.typical_error <= _EXACT_FIT * size + 4 * EPSILON * summed_size(law)
         measured = known.basis != "declared sigma" and dof >= 1 and metrics.typical_error > 0
         return cls(is_exact and measured, 1e-13 if is_exact and not measured else 8 * EPSILON, dof)
 
@@ -103,10 +103,10 @@ class Noise:
         }
 
 
-def _summed_size(law: Equation) -> float:
+def summed_size(law: Equation) -> float:
     """How large the terms are before they cancel, at the ends of the observed ranges."""
     ends = {name: np.array(law.ranges.get(name, (math.nan,) * 2)) for name in law.variables}
-    sizes = np.abs(compiled(*law.summands).columns({**ends, **law.values}, 2))
+    sizes = np.abs(compiled(*law.summands).columns(completed(law, ends, 2), 2))
     return float(sizes.sum(axis=1, where=np.isfinite(sizes)).max())
 
 
@@ -120,15 +120,18 @@ def mapped(
         return {}
     try:
         numbers = [w.value if isinstance(w.value, Fraction) else _number(w.value) for w in weights]
-        sizes = np.abs(np.array(numbers, dtype=float))
-        bounds = np.array([weight.rounding for weight in weights]) + doubt * sizes
+        floats = np.array(numbers, dtype=float)
+        bounds = np.array([weight.rounding for weight in weights]) + doubt * np.abs(floats)
         factor = np.array([weight.row for weight in weights])
         result = {}
         for key, row in rows.items():
             used, shares = list(row), np.array(list(row.values()), dtype=float)
             exact = not doubt and all(weights[index].exact for index in used)
-            values = [weights[index].value if exact else numbers[index] for index in used]
-            value = sum(share * own for share, own in zip(row.values(), values, strict=True))
+            if isinstance(next(iter(row.values()), None), float):
+                value = float(shares @ floats[used])
+            else:
+                values = [weights[index].value if exact else numbers[index] for index in used]
+                value = sum(share * own for share, own in zip(row.values(), values, strict=True))
             float(value)
             rounding = float(np.abs(shares) @ bounds[used])
             result[key] = Weight(_tidy(value), exact, shares @ factor[used], rounding)

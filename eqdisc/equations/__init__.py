@@ -1,6 +1,6 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
-from eqdisc.equations.calculation.evaluation import completed, evaluated
+from eqdisc.equations.calculation.evaluation import completed, evaluated, probe_points
 from eqdisc.equations.calculation.prediction import (
     deviations,
     inputs,
@@ -28,6 +28,7 @@ from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSid
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note, NoteKind
 from eqdisc.equations.parts.record import Review, split_formula
+from eqdisc.equations.printing.rounding import SHARE_OF_ERROR
 from eqdisc.equations.printing.summary import constant_rows, share_text, standing
 from eqdisc.equations.result import Equation
 from eqdisc.equations.storage import load
@@ -35,6 +36,7 @@ from eqdisc.equations.system import System
 
 __all__ = [
     "SAVED_RESULT",
+    "SHARE_OF_ERROR",
     "WEB_PAGE",
     "Constant",
     "ConstraintReport",
@@ -67,6 +69,7 @@ __all__ = [
     "load",
     "name_latex",
     "per_row",
+    "probe_points",
     "require_increasing",
     "reweighted",
     "right_side",

@@ -12,7 +12,7 @@ import sympy as sp
 from eqdisc.analysis.laws import as_equation, check_names, for_each, require_unit
 from eqdisc.bases.axis import Namer
 from eqdisc.bases.rationals import as_rational, meant
-from eqdisc.equations import Equation, System, reweighted
+from eqdisc.equations import Equation, Note, System, reweighted
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import listed
 from eqdisc.scaling.factors import (
@@ -125,7 +125,9 @@ def _without_units(law: Equation, scales: Mapping[str, Any], suffix: str) -> Equ
     plain = with_constants(local, {n: (1 / inner.get(n, sp.S.One), ONE) for n in law.constants})
     scaled = _substituted(plain, changes, sizes | inner, left_factor(law.left, changes))
     change = partial(_rival, partial(_without_units, scales=scales, suffix=suffix))
-    return with_rivals(scaled, law, change, *[f"{_OPENING}{listed(meanings)}."] * bool(meanings))
+    return with_rivals(
+        scaled, law, change, *[Note(f"{_OPENING}{listed(meanings)}.", "scaling")] * bool(meanings)
+    )
 
 
 def _local_weight(law: Equation, weight: sp.Expr, term: sp.Expr) -> sp.Expr:
@@ -161,7 +163,7 @@ def _with_units(law: Equation, scales: Mapping[str, Any], suffix: str) -> Equati
     sizes |= {name: 1 / _product(references, own) for name, own in powers.items()}
     named = {name: change._replace(factor=references[name]) for name, change in changes.items()}
     scaled = _substituted(plain, changes, sizes, left_factor(law.left, named))
-    notes = tuple(note for note in law.notes if not note.startswith(_OPENING))
+    notes = tuple(note for note in law.notes if note.kind != "scaling")
     change = partial(_rival, partial(_with_units, scales=scales, suffix=suffix))
     return with_rivals(scaled, law.replace(notes=notes), change)
 

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -240,7 +242,7 @@ def test_a_plain_number_in_a_library_is_in_the_unit_of_its_column(platinum):
 
 
 def test_the_default_shift_stays_near_the_data(platinum, bowl):
-    assert eq.compare_bases(eq.fit(platinum, "R"))[1].name == "Shifted to T = 323.15 K"
+    assert eq.compare_bases(eq.fit(platinum, "R"))[1].name == "Shifted to T = 50 °C"
     assert eq.compare_bases(eq.fit(bowl, "F"))[1].terms == 2
 
 
@@ -273,3 +275,51 @@ def test_computed_origins_and_weights_print_short_and_still_predict(headers, off
 
 def test_a_typed_origin_keeps_its_digits(bowl):
     assert "3.1415926 cm" in str(eq.fit(bowl, "F", eq.Shifted({"x": "3.1415926 cm"})))
+
+
+@pytest.mark.parametrize(("headers", "centred"), [(("a", "y"), True), (("a [cm]", "y [s]"), False)])
+def test_long_orthogonal_polynomials_are_those_that_sympy_would_build(headers, centred):
+    a, y = np.random.default_rng(0).uniform(1, 3, (2, 80))
+    a, y = (a - a.mean(), y - y.mean()) if centred else (a, y)
+    data = {headers[0]: a, headers[1]: y, "w [N]": np.exp(a * y / 4) + np.cos(40 * a) / 100}
+    law = eq.fit(data, "w", eq.polynomial(["a", "y"], 4), eq.LeastSquares())
+    changed = eq.change_basis(law, eq.Orthogonal(data))
+    for term in changed.terms:
+        assert term == sp.Add(*(sp.Mul(*sp.Mul.make_args(part)) for part in sp.Add.make_args(term)))
+    np.testing.assert_allclose(changed.predict(data).m, law.predict(data).m, rtol=1e-7)
+    np.testing.assert_allclose(changed.interval(data)[0].m, law.interval(data)[0].m, rtol=1e-7)
+    columns = np.column_stack(
+        [sp.lambdify(["a", "y"], t.subs(changed.values))(a, y) + 0 * a for t in changed.terms[-3:]]
+    )
+    np.testing.assert_allclose(np.corrcoef(columns.T), np.eye(3), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("x", "degree"), [(1.7e9 + 3 * np.arange(200.0), 3), (np.arange(1980, 2025.0), 8)]
+)
+def test_a_basis_that_would_lose_the_fit_is_refused_and_another_is_named(x, degree):
+    u = (x - x.mean()) / np.ptp(x)
+    data = {
+        "x [s]": x,
+        "y": 1 + u - 3 * u**2 + 2 * u**3 + np.random.default_rng(0).normal(0, 2e-3, len(x)),
+    }
+    law = eq.fit(data, "y", eq.Chebyshev(degree=degree), eq.LeastSquares())
+    with pytest.raises(eq.EqdiscError, match="cancel") as error:
+        eq.change_basis(law, eq.Monomial())
+    shifted = eq.change_basis(law, eq.Shifted({"x": str(error.value).split("'")[3]}))
+    assert shifted.score(data).rmse.m == pytest.approx(law.metrics.rmse.m)
+    comparison = eq.compare_bases(law)
+    assert "left out" in comparison.notes[0]
+    assert all(row.equation.score(data).rmse.m < 1.01 * law.metrics.rmse.m for row in comparison)
+
+
+@pytest.mark.skipif(shutil.which("pdflatex") is None, reason="pdflatex is not installed")
+def test_a_comparison_fits_a_terminal_and_a_page(platinum, tmp_path):
+    law = eq.fit(platinum, "R", eq.polynomial("T", 4), eq.LeastSquares())
+    comparison = eq.compare_bases(law, None, platinum, eq.BestSubset())
+    assert max(map(len, str(comparison).splitlines())) <= 80
+    assert " ".join(str(comparison[0].equation).split()) in " ".join(str(comparison).split())
+    preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}\noindent"
+    (tmp_path / "a.tex").write_text(rf"{preamble} {comparison.latex()}\end{{document}}", "utf-8")
+    log = subprocess.check_output(["pdflatex", "-halt-on-error", "a.tex"], cwd=tmp_path, text=True)
+    assert "Overfull" not in log

@@ -9,9 +9,11 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.solvers.roots import find_roots
-from eqdisc.terms import compiled, derivative
+from eqdisc.terms import Box, compiled, derivative
 
 Values: TypeAlias = Mapping[str, Floats | float]
+
+_PROBES = 65
 
 
 def evaluated(law: EquationRecord, values: Values, rows: int) -> Floats:
@@ -57,3 +59,11 @@ def slopes_by(law: EquationRecord, names: Sequence[str], values: Values, rows: i
     direct, mismatch = (partials(e, [*names, law.unknown]) for e in (outcome(law), law.mismatch))
     with np.errstate(all="ignore"):
         return direct[:, :-1] - direct[:, -1:] * mismatch[:, :-1] / mismatch[:, -1:]
+
+
+def probe_points(box: Box, names: Sequence[str]) -> tuple[dict[str, Floats], int]:
+    """Points spread over a box, always the same ones, and their number."""
+    generator = np.random.default_rng(0)
+    return {
+        name: generator.permutation(np.linspace(*box[name], _PROBES)) for name in names
+    }, _PROBES

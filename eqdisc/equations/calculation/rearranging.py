@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
-from eqdisc.equations.calculation.evaluation import evaluated, first_guess, slopes_by
+from eqdisc.equations.calculation.evaluation import evaluated, first_guess, probe_points, slopes_by
 from eqdisc.equations.calculation.propagation import reweighted
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.equations.parts.details import FitDetails, LeftSide
@@ -15,7 +15,6 @@ from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import BY_NAME, Condition, checked, derivative, expression_size, substitute
 from eqdisc.units import Unit
 
-_PROBES = 41
 _WAY_BACK = 1e-6
 """An inverse must lead back to where it came from, within this share of the range."""
 _LARGEST_TO_INVERT = 200
@@ -114,15 +113,14 @@ def inverted(law: AnyEquation, name: str, span: tuple[float, float] | None) -> A
     # Without data, the variables are taken to be positive.
     box = {other: law.ranges.get(other, (0.01, 1.0)) for other in law.variables}
     box[name] = span or box[name]
-    generator = np.random.default_rng(0)
-    points = {n: generator.permutation(np.linspace(*ends, _PROBES)) for n, ends in box.items()}
-    heights = evaluated(law, points, _PROBES)
+    points, count = probe_points(box, law.variables)
+    heights = evaluated(law, points, count)
     # Where the curve is flat, rounding leaves no way back.
-    rises = np.abs(slopes_by(law, [name], points, _PROBES)[:, 0]) * np.ptp(box[name])
+    rises = np.abs(slopes_by(law, [name], points, count)[:, 0]) * np.ptp(box[name])
     is_telling = np.isfinite(heights) & (rises > _WAY_BACK * np.abs(heights))
     for branch in branches if is_telling.any() else ():
         inverse = _unfitted(law, LeftSide(name), branch, law.symbol_units)
-        misses = evaluated(inverse, points | {law.target: heights}, _PROBES) - points[name]
+        misses = evaluated(inverse, points | {law.target: heights}, count) - points[name]
         if (np.abs(misses[is_telling]) <= _WAY_BACK * np.ptp(box[name])).all():
             if law.left.expr is not None:
                 branch = substitute(branch, {law.target: law.left.expr})

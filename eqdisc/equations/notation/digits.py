@@ -79,4 +79,4 @@ def rounded_alone(constant: Measured, digits: int | None = None) -> Decimal:
 
 def is_short(value: float) -> bool:
     """Whether a number has no more digits than someone might have typed."""
-    return float(to_digits(value, _TYPED_DIGITS)) == value
+    return float(f"{value:.{_TYPED_DIGITS}g}") == value

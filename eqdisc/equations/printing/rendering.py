@@ -100,8 +100,11 @@ def _latex_notation(law: EquationRecord, style: LatexStyle) -> LatexNotation:
 
 
 def _remark(law: EquationRecord, notation: TextNotation, style: TextStyle) -> str:
-    units = law.symbol_units
-    absolute = {n: "radians" if units[n].angle else "kelvin" for n in law.own_units.absolute}
+    absolute = {}
+    for name in law.own_units.absolute:
+        own = law.recorded[name]
+        is_mixed = bool(own.offset) and any(d.offset for d in law.own_units.displays.values())
+        absolute[name] = ("radians" if own.angle else "kelvin") + " outside differences" * is_mixed
     return notation.remark(absolute) if absolute and style.get("units", True) else ""
 
 

@@ -6,14 +6,14 @@ from decimal import Decimal
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.equations.calculation.evaluation import probe_points
 from eqdisc.equations.calculation.propagation import sensitivities
 from eqdisc.equations.notation.digits import has_error, is_short, rounded_alone, to_digits
 from eqdisc.equations.parts.constant import Constant
 from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.terms import names_in
 
-_PROBES = 65
-_SHARE_OF_ERROR = 0.1
+SHARE_OF_ERROR = 0.1
 """Rounding may move predictions by this share of the RMSE, which raises it by half a percent."""
 _EXACT = 1e-13
 _EPSILON = float(np.finfo(float).eps)
@@ -55,9 +55,7 @@ def _probed_sensitivities(law: EquationRecord) -> Floats | None:
         or any(name not in law.ranges for name in law.variables)
     ):
         return None
-    generator = np.random.default_rng(0)
-    points = {n: generator.permutation(np.linspace(*law.ranges[n], _PROBES)) for n in law.variables}
-    slopes = sensitivities(law, points, _PROBES)
+    slopes = sensitivities(law, *probe_points(law.ranges, law.variables))
     slopes = slopes[np.isfinite(slopes).all(axis=1)]
     return slopes / math.sqrt(len(slopes)) if len(slopes) else None
 
@@ -78,7 +76,7 @@ def _enough_digits(
     values = np.array([constant.magnitude for constant in constants])
     reach = np.hypot.reduce(slopes, axis=0)
     is_exact = rmse <= 20 * noise_of_sum
-    tolerance = max(_SHARE_OF_ERROR * rmse, noise_of_sum)
+    tolerance = max(SHARE_OF_ERROR * rmse, noise_of_sum)
     if is_exact:
         # Errors at rounding level would ask for 497002.00001; start from the shortest numbers.
         tolerance = max(rmse / 2, 2 * noise_of_sum, _EXACT * size)
