@@ -16,8 +16,9 @@ from eqdisc.data.notation.cells import (
     number_column,
     text_column,
 )
-from eqdisc.data.notation.headers import Header, header_texts, parse_headers, under_header
+from eqdisc.data.notation.headers import Header, parse_headers, under_header
 from eqdisc.data.notation.timestamps import in_seconds_or_finer, utc
+from eqdisc.data.notation.unit_rows import header_texts
 from eqdisc.data.options import ReadOptions
 from eqdisc.errors import EqdiscError, mapping_of, suggestion
 from eqdisc.units import ONE, Unit, conversion_factor, convert, parse_unit, split_quantity

@@ -77,6 +77,7 @@ _ALIASES_IN_ANY_CASE = {
 _AMBIGUOUS = {
     "ct": "'count' or 'carat'",
     "Gs": "'gauss' or 'gigasecond'",
+    "MG": "'mg' or 'megagauss'",
     "MS": "'ms' or 'megasiemens'",
     "mil": "'thou' for a thousandth of an inch, or 'mrad'",
     "mils": "'thou' for a thousandth of an inch, or 'mrad'",

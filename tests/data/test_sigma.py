@@ -47,6 +47,15 @@ def test_aligned_text_a_scaled_unit_and_a_stream(save, monkeypatch):
     assert sigma.tolist() == [500, 250]
 
 
+@pytest.mark.parametrize("header", ["±", "+/-", "±F"])
+def test_a_column_headed_by_the_sign(read, header):
+    data = read(f"F,{header},x\n2,0.5,1\n4,0.25,2\n")
+    assert (data.numeric_names, data.values(data.sigma_of("F")).tolist()) == (
+        ("F", "x"),
+        [0.5, 0.25],
+    )
+
+
 def test_the_uncertainties_package():
     unumpy = pytest.importorskip("uncertainties.unumpy")
     lengths = unumpy.uarray([1 / 3, 2e-9], [0.125, 1e-10])

@@ -14,7 +14,8 @@ import numpy as np
 from eqdisc.data.column import Column
 from eqdisc.data.formats.ecsv import astropy_header, with_masks
 from eqdisc.data.formats.files import File, locate
-from eqdisc.data.notation.headers import Header, header_texts, parse_headers
+from eqdisc.data.notation.headers import Header, parse_headers
+from eqdisc.data.notation.unit_rows import header_texts
 from eqdisc.data.objects import ColumnReader, arrow_array
 from eqdisc.data.options import ReadOptions
 from eqdisc.data.partitions.parts import Part, Table

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eqdisc.data.column import Column
-from eqdisc.data.notation.cells import is_value
+from eqdisc.data.column import SIGMA_MARK, Column
+from eqdisc.data.notation.numerals import PLUS_MINUS
 from eqdisc.data.options import units_option
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import ONE, Unit, conversion_factor, convert, is_unit, parse_unit
@@ -19,7 +19,6 @@ _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
 _ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
 _SLASH = re.compile(r"(?P<name>[^/]*[^/\s])(?P<gap>\s*)/\s*(?P<unit>\S.*)")
 _PHRASE = re.compile(r"(?P<name>.*\S)(?: in |, ?)(?P<unit>\S.*)")
-_BRACKETED = re.compile(r"\[(.*)\]|\(((?:[^()]|\([^()]*\))*)\)")
 _QUALIFIED = re.compile(
     r"(?P<head>.*?\S(?: \([^()]+\)| ?\[[^\[\]]+\])) (?P<tail>(?:[-–@#(] ?)?\w.*)"
 )
@@ -46,8 +45,6 @@ _IN_CONTEXT = {
     **dict.fromkeys("gG", (r"a_?[xyz]?|.*(?i:acc|g.?force).*", "standard_gravity")),
     "cps": (r"[ηµμ]|.*(?i:visc).*", "cP"),
 }
-_NO_LEVEL = re.compile("Unnamed:|No Unit")
-_AGGREGATES = frozenset({"min", "max", "mean", "median", "std", "var", "sem", "sum", "count"})
 _SUBSCRIPT = "0123456789₀₁₂₃₄₅₆₇₈₉"
 _SAVED_INDEX = re.compile(r"Unnamed: 0(?:\.\d+)?")
 _LONGEST_HEADER = 300
@@ -62,25 +59,6 @@ class Header(NamedTuple):
     note: str = ""
 
 
-def are_units(written: Sequence[str]) -> bool:
-    """Whether a row of cells holds units, be it with a few odd ones, rather than names."""
-    cells = [cell for cell in written if cell not in ("", "-", "1", "#")]
-    if not cells or any(map(is_value, cells)):
-        return False
-    if all(_BRACKETED.fullmatch(cell) for cell in cells):
-        return True
-    doubtful = [cell for cell in map(unbracketed, cells) if not is_everyday_unit(cell)]
-    if any(cell.endswith("]") or re.fullmatch(r".|[a-z] ?/.+", cell) for cell in doubtful):
-        return False  # Names such as x and t/s, whatever Pint would make of them.
-    known = len(cells) - sum(not is_unit(cell) for cell in doubtful)
-    return 2 * known >= len(cells) and (len(doubtful) < len(cells) or known == len(cells))
-
-
-def unbracketed(cell: str) -> str:
-    match = _BRACKETED.fullmatch(cell)
-    return (match[1] or match[2] or "").strip() if match else cell
-
-
 def unit_in_header(unit: Unit) -> str:
     """Its symbols, unless they would not read back, as with ms⁻¹."""
     symbols = str(unit) or "-"
@@ -93,27 +71,6 @@ def column_named(name: str, columns: Collection[str]) -> str:
         return name
     alike = [column for column in columns if column.casefold() == name.casefold()]
     return alike[0] if len(alike) == 1 else name
-
-
-def header_texts(keys: Sequence[object]) -> list[str]:
-    """A second level of keys holds units, as from pint-pandas, or the rest of the name."""
-    levels = [
-        ["" if _NO_LEVEL.match(text) else text for text in map(str, key)]
-        if isinstance(key, tuple)
-        else [str(key)]
-        for key in keys
-    ]
-    pairs = [own for own in levels if len(own) == 2 and own[1]]
-    below = [unit for _, unit in pairs]
-    # A name that comes twice is a pivot's, and "min" may be what groupby took.
-    are_names = len({name for name, _ in pairs}) < len(pairs) or set(below) <= _AGGREGATES
-    is_unit_level = not are_names and are_units(below)
-    return [
-        f"{own[0]} [{unbracketed(own[1])}]"
-        if is_unit_level and own in pairs
-        else " ".join(filter(None, own))
-        for own in levels
-    ]
 
 
 def parse_headers(
@@ -135,6 +92,9 @@ def parse_headers(
     ]
     for position, unit in enumerate(row_of_units):
         parsed[position] = _over_unit(parsed[position], headers[position], unit)
+    for position, header in enumerate(parsed[1:], 1):
+        if PLUS_MINUS.fullmatch(header.name):
+            parsed[position] = header._replace(name=SIGMA_MARK + parsed[position - 1].name)
     parsed = [_in_context(header) for header in _distinct(parsed, headers)]
     if not declared:
         return parsed
@@ -273,7 +233,12 @@ def _is_unit_in_brackets(text: str) -> bool:
 def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> bool:
     """Whether this is ``t/s`` and not ``ox/red``, ``dx/dt``, ``1/T`` or a ratio of two columns."""
     name, unit = match["name"], match["unit"]
-    if name.count("(") != name.count(")") or name.isdigit() or match[0] in ("S/N", "N/A"):
+    if (
+        name.count("(") != name.count(")")
+        or name.isdigit()
+        or name == "+"
+        or match[0] in ("S/N", "N/A")
+    ):
         return False
     if re.fullmatch(r".* (?:[kcmµ]?m|m?[lL]|k?g|mol|rad)/(?:s|min|h)", match[0]):
         return False  # "Speed m/s" is not in seconds.

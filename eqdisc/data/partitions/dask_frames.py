@@ -6,7 +6,8 @@ from itertools import accumulate
 from typing import Any
 
 from eqdisc.data.dataset import Dataset, Result
-from eqdisc.data.notation.headers import Header, header_texts, parse_headers
+from eqdisc.data.notation.headers import Header, parse_headers
+from eqdisc.data.notation.unit_rows import header_texts
 from eqdisc.data.objects import DASK_REFUSAL, ColumnReader, named_columns
 from eqdisc.data.partitions.parts import Origins, Part
 from eqdisc.data.partitions.source import Partitioned

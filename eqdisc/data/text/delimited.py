@@ -16,10 +16,10 @@ from eqdisc.data.text.layout import Layout, find_layout
 from eqdisc.data.text.plan import Field, Plan, dated
 from eqdisc.data.text.rows import FOOTER_SKIPPED, lines_note, read_block
 from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
+from eqdisc.data.text.survey import MOST_HEADER_LINES
 from eqdisc.data.text.tables import chosen_table
 from eqdisc.errors import EqdiscError
 
-_MOST_HEADER_LINES = 12
 _SAMPLE_CELLS = 2000
 _FEWEST_SAMPLE_LINES = 20
 
@@ -100,7 +100,7 @@ def _plan(
     )
     kept = repeat(bool(options.get("keep_cells")))
     fields = tuple(map(Field, positions, headers, formats, map(dates.get, positions), kept))
-    header_rows = (split(line, shape.delimiter) for line in above[-_MOST_HEADER_LINES:])
+    header_rows = (split(line, shape.delimiter) for line in above[-MOST_HEADER_LINES:])
     # A header of numbers cannot be told from a row of data when it comes again.
     repeats = {
         tuple(filter(None, row)) for row in header_rows if _has_word_over_numbers(row, fields)

@@ -5,12 +5,13 @@ from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
 from eqdisc.data.notation.cells import missing_markers
-from eqdisc.data.notation.headers import are_units, parse_headers, unbracketed
+from eqdisc.data.notation.headers import parse_headers
 from eqdisc.data.notation.numerals import is_numeral
+from eqdisc.data.notation.unit_rows import are_units, unbracketed
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.data.text.labels import Labels, find_labels
 from eqdisc.data.text.splitting import WHITESPACE, Shape, split
-from eqdisc.data.text.survey import Body, Row, has_units, rows_through_first_datum, survey
+from eqdisc.data.text.survey import Body, Row, rows_through_first_datum, survey
 from eqdisc.errors import EqdiscError
 from eqdisc.units import is_unit
 from eqdisc.units.spellings import is_everyday_unit
@@ -179,7 +180,7 @@ def _is_in_doubt(
     if any(labels.names):
         return True
     is_wide = body.shape.width > _WIDEST_SETTING and body.shape.delimiter != WHITESPACE
-    if is_wide or units or has_units(names.at(body.value_columns)[:1]):
+    if is_wide or units or parse_headers(names.at(body.value_columns)[:1])[0].unit:
         return False
     is_in_a_list = any(
         r.line == names.line - 1 and len(r.cells) > 1 for r in above if not r.is_comment
@@ -239,10 +240,13 @@ def _find_names(above: Sequence[Row], body: Body) -> Row | None:
 def _nearest_names(rows: Sequence[Row], body: Body) -> Row | None:
     """The last row that fits, looking past a row of units and rows such as "Avg,Avg"."""
     fitting = [row for row in rows[-_HEADER_ROWS:] if body.could_name(row)]
-    for names, units in reversed(list(pairwise(rows))):
+    for names, units in reversed(list(pairwise(rows[-_HEADER_ROWS:]))):
         # A key and its number, or numbers further down, show that these lines are settings.
-        numbered = [row for row in rows if row.line >= names.line and body.values_in(row)]
-        is_setting = numbered and (numbered != [names] or units is not rows[-1])
+        numbered = [
+            row for row in rows[-_HEADER_ROWS:] if row.line >= names.line and body.values_in(row)
+        ]
+        is_channel = len(names.cells) > 2 or len(names.cells[-1]) == 1  # As in "x-axis,1".
+        is_setting = numbered and not (numbered == [names] and units is rows[-1] and is_channel)
         if names in fitting and not is_setting and _is_units_row(units, names, body):
             return names
     wordy = [row for row in fitting if not body.values_in(row)]

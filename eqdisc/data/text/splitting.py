@@ -128,10 +128,8 @@ def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> Shape:
                 f"{file} has no rows of numbers, unless {mark!r} separates its columns. If it "
                 f"does, pass {option('delimiter', mark)}."
             )
-    raise EqdiscError(
-        f"{file} has no rows of numbers. If it is text in an unusual encoding, name that, as in "
-        f"{option('encoding', 'utf-16-le')}."
-    )
+    mend = f" If it is UTF-16 text, pass {option('encoding', 'utf-16-le')}."
+    raise EqdiscError(f"{file} has no rows of numbers." + mend * any("\0" in x for x in sample))
 
 
 def _commonest_shape(rows: Sequence[list[str]], delimiter: str) -> Shape | None:

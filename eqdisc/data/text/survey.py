@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from eqdisc.data.notation.cells import MISSING, is_value
-from eqdisc.data.notation.headers import are_units
 from eqdisc.data.notation.numerals import is_numeral
 from eqdisc.data.notation.timestamps import is_clock, is_timestamp
+from eqdisc.data.notation.unit_rows import are_units, unbracketed
 from eqdisc.data.text.splitting import (
     COMMENT,
     WHITESPACE,
@@ -18,15 +18,17 @@ from eqdisc.data.text.splitting import (
     split,
     split_at_gaps,
 )
+from eqdisc.units import is_unit
 from eqdisc.units.spellings import is_everyday_unit
 
 _NAME_WITH_UNIT = re.compile(r"[^\s\[(]*[\[(][^\])]*[\])]+|\S+(?: ?\[[^\]]*\]| \([^)]*\)+| / \S+)?")
 _FAILED_READING = re.compile(r"#\S+[!?]|[<>~≈]? ?[-+]?[\d.]\S*|ERR(?:OR)?|OVER\w*|OVF|OL|FAIL\w*")
+MOST_HEADER_LINES = 12
 _MARKER = re.compile(
     r"\W*(?:(?:begin|start|end)[\w ]{0,30}(?:data|header)|xy ?data)\W*|\W+data\W*|\[[\w ]{4,}\]",
     re.I,
 )
-_KEY = re.compile(r"(?!Unnamed)[^:=]{4,}(?:=|: )")
+_KEY = re.compile(r"(?!Unnamed)[^\d:=]{4,}(?:=|: )")
 _PROSE = frozenset({"of", "the", "by", "for", "from", "with", "and", "is", "="})
 # The description before a symbol, as in DEF="Time" t / s.
 _DESCRIPTION = re.compile(r'(?:^(?:\w+=)?|(?<=[\t;]))"[^"\t;]*" +(?=[^\s;,"])')
@@ -44,7 +46,8 @@ class Row(NamedTuple):
     @property
     def is_marker(self) -> bool:
         """Whether it says that the settings end here."""
-        return _MARKER.fullmatch(" ".join(self.cells).strip()[:100]) is not None
+        text = " ".join(self.cells).strip()[:100]
+        return _MARKER.fullmatch(text) is not None and not is_unit(unbracketed(text))
 
     @property
     def is_setting(self) -> bool:
@@ -102,13 +105,22 @@ class Body(NamedTuple):
         if row.is_marker or row.is_setting:
             return False
         if self.shape.delimiter == WHITESPACE:
-            is_full = len(row.cells) == self.shape.width and row.cells.count("") <= 1
+            is_full = (
+                len(row.cells) == self.shape.width
+                and row.cells.count("") <= 1
+                and row.cells[-1] != ""
+            )
             return is_full and _PROSE.isdisjoint(row.cells)
         named = sum(map(bool, row.at(self.value_columns)))
         columns = len(self.value_columns)
         return len(row.cells) > self.value_columns[-1] and (
             named == columns or 2 * named > columns or (named > 0 and not row.cells[0])
         )
+
+
+def is_failed(cell: str) -> bool:
+    """Whether a cell stands for a reading that was not made."""
+    return cell in MISSING or _FAILED_READING.fullmatch(cell) is not None
 
 
 def has_units(cells: Sequence[str]) -> bool:
@@ -121,7 +133,7 @@ def is_header(cells: Sequence[str], delimiter: str, width: int) -> bool:
     filled = list(filter(None, cells))
     if len(filled) < max(min(width, 2), width / 2) or any(map(is_value, filled)):
         return False
-    if any(cell in MISSING or _FAILED_READING.fullmatch(cell) for cell in set(filled) - {"-"}):
+    if any(map(is_failed, set(filled) - {"-"})):
         return False
     fits = len(cells) == width if delimiter == WHITESPACE else len(cells) >= width
     return has_units(filled) or (fits and len(set(filled)) > 1)
@@ -180,9 +192,10 @@ def _rows(lines: Sequence[str], shape: Shape) -> Iterator[Row]:
 def _refitted(line: str, cells: list[str], shape: Shape, *, is_comment: bool) -> list[str]:
     """Another way to split a header, if one gives it a cell for each column."""
     others = []
-    if is_comment or shape.delimiter == WHITESPACE or (shape.delimiter == "\t" and len(cells) == 1):
-        others += [split(line, mark) for mark in ",;\t" if mark in line]
-        others += [split_at_gaps(line), _NAME_WITH_UNIT.findall(line)]
+    if is_comment or shape.delimiter in (WHITESPACE, "\t"):
+        others += [split(line, mark) for mark in ",;\t" if mark in line] + [split_at_gaps(line)]
+        if shape.delimiter == WHITESPACE or len(cells) == 1:
+            others.append(_NAME_WITH_UNIT.findall(line))
     sample = shape.rows[-1]
     dates = [i for i, (a, b) in enumerate(pairwise(sample)) if is_timestamp(a) and is_clock(b)]
     if dates and shape.delimiter == WHITESPACE:

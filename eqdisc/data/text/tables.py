@@ -9,16 +9,17 @@ from typing import NamedTuple
 from eqdisc.data.notation.cells import is_value
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
-from eqdisc.data.text.survey import has_units, is_header
+from eqdisc.data.text.survey import MOST_HEADER_LINES, has_units, is_failed, is_header
 from eqdisc.errors import EqdiscError
 
 # Each pattern finds the line break before a line of text. Most tables start a row with a number.
-_LEADS = r"""[ \t,;|"]*+(?:[-+−]?[.,]?\d(?![^\W\d]{3})|\n)"""
+_LEADS = r"""[ \t,;|"]*+(?:[-+−]?[.,]?\d(?![^\W\d]{3})|(?i:n/?an?)[\s,;|]|\n)"""
 _NUMBER = r"(?<![^\s,;|\"])[-+−]?[.,]?\d[\d.:/eE+-]*(?![^\s,;|\"])"
 _BEFORE_TEXT = re.compile(rf"\n(?!-?[0-9][0-9.,]|{_LEADS}|\Z)")
 _BEFORE_NO_NUMBER = re.compile(rf"\n(?!.*{_NUMBER}|\n|\Z)")
 _SAMPLE_LINES = 15
 _MOST_LISTED = 5
+_LONGEST_INTERRUPTION = 100
 
 
 class Extent(NamedTuple):
@@ -73,7 +74,7 @@ def _numbers_lead(lines: Sequence[str]) -> bool:
             labelled += numbers > 1
         elif numbers >= len(re.findall(r"(?<![\w.])[^\W\d]+", line[:200])):
             led += 1
-    return led > max(labelled, 1)
+    return led > max(labelled, 2)
 
 
 def _runs(text: str, lines: Sequence[str], before_text: re.Pattern[str]) -> Iterator[range]:
@@ -159,7 +160,11 @@ class _Finder:
 
     def _header(self, table: Extent) -> set[tuple[str, ...]]:
         if table.start not in self._headers:
-            above = (i for i in range(table.top, table.start) if self._is_header(i, table.width))
+            above = (
+                i
+                for i in range(table.top, table.start)[-MOST_HEADER_LINES:]
+                if self._is_header(i, table.width)
+            )
             self._headers[table.start] = {tuple(self._cells(i)) for i in above}
         return self._headers[table.start]
 
@@ -171,17 +176,20 @@ class _Finder:
         """The lines that are neither empty, nor rows with a label or a bad cell in front."""
         if self._lines[start - 1].count('"') % 2:
             return []  # They are the rest of a quoted cell.
-        filled = (i for i in range(start, stop) if not is_blank(self._lines[i]))
-        return [
-            i
-            for i in filled
-            if self._is_comment(i)
-            or len(cells := self._cells(i)) != width
-            or not any(map(is_value, cells))
-        ]
+        filled = (index for index in range(start, stop) if not is_blank(self._lines[index]))
+        return [index for index in filled if not self._is_row(index, width)]
+
+    def _is_row(self, index: int, width: int) -> bool:
+        cells = self._cells(index)
+        if len(cells) != width or self._is_comment(index):
+            return False
+        has_reading = any(is_value(cell) or is_failed(cell) for cell in filter(None, cells))
+        return has_reading and not has_units(cells)
 
     def _starts_anew(self, table: Extent, below: Extent) -> bool:
         """A header that comes again is a logger's restart, unless it heads a run of its own."""
+        if below.start - table.stop > _LONGEST_INTERRUPTION and below.width != table.width:
+            return True
         text = self._text(table.stop, below.start, table.width)
         if not text or below.width != table.width:
             return bool(text)
@@ -213,9 +221,8 @@ class _Finder:
     def _with_last_rows(self, table: Extent, end: int) -> Extent:
         """Adds rows that start with a word, but not the settings that may follow them."""
         text = self._text(table.stop, end, table.width)
-        is_mostly_rows = (
-            end == len(self._lines)
-            and text
-            and 2 * len(text) < end - text[0] - sum(map(is_blank, self._lines[text[0] : end]))
-        )
-        return table._replace(stop=end if not text or is_mostly_rows else text[0])
+        if not text:
+            return table._replace(stop=end)
+        remaining = sum(not is_blank(line) for line in self._lines[text[0] : end])
+        is_mostly_rows = table.is_last and 2 * len(text) <= remaining
+        return table._replace(stop=end if is_mostly_rows else text[0])
