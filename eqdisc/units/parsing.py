@@ -24,6 +24,14 @@ class AstropyText(str):
     """A unit as Astropy writes it, for which R is a rayleigh and W / mK is per millikelvin."""
 
 
+class _UnknownUnitError(EqdiscError):
+    """Finds its suggestion only when shown: that is slow, and readers try many words."""
+
+    def __str__(self) -> str:
+        name, text = self.args
+        return f"Unknown unit {name!r} in {text!r}.{suggestion(name, registry())}"
+
+
 def parse_unit(unit: object) -> Unit:
     """A unit from text as people write it, or from a Pint or astropy unit.
 
@@ -104,9 +112,7 @@ def _parse_text(text: str, respell: Callable[[str], str] = normalise) -> Unit:
     try:
         powers = powers_of(registry().parse_units(spelled))
     except pint.UndefinedUnitError as error:
-        unknown = next(iter(error.unit_names))
-        hint = suggestion(unknown, registry())
-        raise EqdiscError(f"Unknown unit {unknown!r} in {text!r}.{hint}") from None
+        raise _UnknownUnitError(next(iter(error.unit_names)), text) from None
     except Exception:  # Pint's parser lets a dozen unrelated exception types through.
         raise EqdiscError(f"Cannot read the unit {text!r}. Write it like 'kg*m/s^2'.") from None
     # Within a product Pint makes a difference of dB, as it does of °C, but has no such unit.

@@ -36,15 +36,12 @@ def text_table(file: File, options: ReadOptions) -> Table:
     if opening.text.startswith(ECSV_MARK):
         known_units, options = ecsv_header(lines, options, file.name)
     extent, notes = chosen_table(opening.text, lines, options, file.name)
-    footer = (
-        [n + 1 for n in range(extent.stop, len(lines)) if not is_blank(lines[n])]
-        if extent.is_last
-        else []
-    )
     is_last = opening.is_last or not extent.is_last
     if is_last:
+        footer = [n + 1 for n in range(extent.stop, len(lines)) if not is_blank(lines[n])]
+        if footer and extent.is_last:
+            notes.append(lines_note(FOOTER_SKIPPED, footer))
         del lines[extent.stop :]
-        notes += [lines_note(FOOTER_SKIPPED, footer)] if footer else []
     lines[: extent.top] = [""] * extent.top
     shape = find_shape(
         lines[max(extent.start, options.get("header_line") or 0) :], options, file.name

@@ -46,6 +46,8 @@ def find_labels(settings: Mapping[int, str], width: int) -> Labels:
             labels.describe(column, match[3])
             labels.has_flag_rows = match[1] == "Sig"
         labels.lines.update(numbered)
+    # Grace's directives start with @, and none is a row of names.
+    labels.lines.update(number for number, line in lines.items() if line.startswith("@"))
     for number, line in lines.items():
         if axis := _AXIS.match(line):
             is_used = _from_axis(labels, *axis.groups())
