@@ -4,8 +4,14 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import pytest
+import typer.core
 
 import eqdisc as eq
+from eqdisc import cli
 
 EQDISC = [sys.executable, "-m", "eqdisc"]
 
@@ -47,3 +53,16 @@ def test_a_file_on_standard_input_is_not_overwritten():
         done = subprocess.run(line, stdin=stdin, capture_output=True, text=True)
     assert done.returncode == 1 and "input file" in done.stderr
     assert table.read_bytes() == before
+
+
+def test_windows_does_not_expand_a_product_as_file_names(tmp_path, monkeypatch, capsys):
+    (tmp_path / "motion.csv").write_text("m,v,p\n1,2,2\n2,3,6\n3,5,15\n4,2,8\n")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**{**vars(os), "name": "nt"}))
+    monkeypatch.setattr(cli, "gc", mock.Mock())
+    monkeypatch.setattr(
+        sys, "argv", ["eqdisc", "fit", "motion.csv", "--target", "p", "--terms", "m*v"]
+    )
+    with pytest.raises(SystemExit) as ending:
+        cli.main()
+    assert ending.value.code == 0 and "m*v" in capsys.readouterr().out

@@ -22,6 +22,10 @@ LAYOUTS = {
         "n\tt\tU\n#\ts\tV vs. Ref.\n" + "".join(f"1\t{row}\n" for row in ROWS.splitlines()),
         {"t": "s", "U": "V"},
     ),
+    "odd letter among the units": (
+        "B\tt\tm\nG\ts\tmg\n" + "".join(f"1\t{row}\n" for row in ROWS.splitlines()),
+        NAMED,
+    ),
     "settings beside the units": ("t\tm\tStep\ns\tmg\t1e-3\n" + ROWS, NAMED),
     "run after the unit": ("t (s) Run #1\tm [mg] #2\n" + ROWS, {"t Run #1": "s", "m #2": "mg"}),
     "serial after the unit": ("t, s\tT, °C (S/N: 7)\n" + ROWS, {"t": "s", "T (S/N: 7)": "°C"}),

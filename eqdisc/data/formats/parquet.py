@@ -144,7 +144,8 @@ def _with_cells(column: Column, array: Any, header: Header) -> Column:
     """Long integers and time zones are what a column of floats cannot give back."""
     if header.unit is not None or not str(array.type).startswith(("int", "uint", "timestamp")):
         return column
-    return column._replace(cells=np.array(array.cast("string").fill_null("").to_pylist(), object))
+    cells = ["" if value is None else str(value) for value in array.to_pylist()]
+    return column._replace(cells=np.array(cells, object))
 
 
 @contextmanager

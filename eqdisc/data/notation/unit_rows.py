@@ -20,8 +20,11 @@ def are_units(written: Sequence[str]) -> bool:
     if all(_BRACKETED.fullmatch(cell) for cell in cells):
         return True
     doubtful = [cell for cell in map(unbracketed, cells) if not is_everyday_unit(cell)]
-    if any(cell.endswith("]") or re.fullmatch(r".|[a-z] ?/.+", cell) for cell in doubtful):
-        return False  # Names such as x and t/s, whatever Pint would make of them.
+    # Names such as x and t/s, whatever Pint would make of them, unless real units outweigh them.
+    names = sum(bool(re.fullmatch(r".|[a-z] ?/.+|.*\]", cell)) for cell in doubtful)
+    everyday = [cell for cell in cells if unbracketed(cell) not in doubtful]
+    if names and (len(everyday) < 2 * names or all(len(cell) == 1 for cell in everyday)):
+        return False
     known = len(cells) - sum(not is_unit(cell) for cell in doubtful)
     return 2 * known >= len(cells) and (len(doubtful) < len(cells) or known == len(cells))
 
