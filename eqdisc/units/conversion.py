@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
-from eqdisc.units.unit import Unit, registry
+from eqdisc.units.unit import Unit, named, registry
 
 Values = TypeVar("Values", float, Floats)
 
@@ -38,11 +38,22 @@ def _different_references(source: Unit, target: Unit) -> EqdiscError:
 def _trades_cycles_for_radians(source: Unit, target: Unit) -> bool:
     if source.plane_angle == target.plane_angle:
         return False
-    if source.dimension.is_dimensionless:
+    plain, angular = sorted((source, target), key=lambda unit: abs(unit.plane_angle))
+    if plain.counts_cycles and not plain.plane_angle and _rates_cancel(plain):
         # Hz·s is a plain number, so that 2π·f·t is in radians. It must not become 1/2π turns.
-        plain, angle = sorted((source, target), key=lambda unit: abs(unit.plane_angle))
-        return plain.counts_cycles and angle.counts_cycles
+        return angular.counts_cycles
+    if source.dimension.is_dimensionless:
+        return False
     return source.counts_cycles or target.counts_cycles
+
+
+def _rates_cancel(unit: Unit) -> bool:
+    times = (
+        pair
+        for pair in unit.powers
+        if dict(named(pair[0]).dimension.exponents).keys() == {"[time]"}
+    )
+    return Unit(tuple(times)).dimension.is_dimensionless
 
 
 def convert(values: Values, source: Unit, target: Unit, difference: bool = False) -> Values:

@@ -110,13 +110,16 @@ def test_units_pickle():
         ("dB/km", "dB/m", 1e-3),
         ("W/(m^2 Hz)", "W/(m^2 sr kHz)", 1e3),
         ("kHz s", "rad", 1e3),
+        ("cm Hz s", "m rad", 1e-2),
     ],
 )
 def test_units_that_pint_alone_does_not_convert(source, target, factor):
     assert convert(1.0, parse_unit(source), parse_unit(target)) == pytest.approx(factor)
 
 
-@pytest.mark.parametrize(("source", "target"), [("dBm", "dBW"), ("dB", "dBm"), ("Hz s", "turn")])
+@pytest.mark.parametrize(
+    ("source", "target"), [("dBm", "dBW"), ("dB", "dBm"), ("Hz s", "turn"), ("J s Hz/rad", "J")]
+)
 def test_conversions_that_no_factor_makes(source, target):
     with pytest.raises(EqdiscError):
         convert(1.0, parse_unit(source), parse_unit(target))
