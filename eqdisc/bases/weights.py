@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NamedTuple, TypeVar
+from operator import mul
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import sympy as sp
@@ -127,11 +128,12 @@ def mapped(
         for key, row in rows.items():
             used, shares = list(row), np.array(list(row.values()), dtype=float)
             exact = not doubt and all(weights[index].exact for index in used)
+            value: Any
             if isinstance(next(iter(row.values()), None), float):
                 value = float(shares @ floats[used])
             else:
                 values = [weights[index].value if exact else numbers[index] for index in used]
-                value = sum(share * own for share, own in zip(row.values(), values, strict=True))
+                value = sum(map(mul, row.values(), values))
             float(value)
             rounding = float(np.abs(shares) @ bounds[used])
             result[key] = Weight(_tidy(value), exact, shares @ factor[used], rounding)

@@ -1,6 +1,6 @@
 """Immutable results, and their text, LaTeX and JSON."""
 
-from eqdisc.equations.calculation.evaluation import completed, evaluated, probe_points
+from eqdisc.equations.calculation.evaluation import completed, evaluated, probe_points, slopes_by
 from eqdisc.equations.calculation.prediction import (
     deviations,
     inputs,
@@ -24,6 +24,7 @@ from eqdisc.equations.notation.digits import is_short
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
 from eqdisc.equations.parts.constant import Constant, Display, constant_names, coverage_factor
+from eqdisc.equations.parts.declared import MOST_ERROR_BARS
 from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note, NoteKind
@@ -35,6 +36,7 @@ from eqdisc.equations.storage import load
 from eqdisc.equations.system import System
 
 __all__ = [
+    "MOST_ERROR_BARS",
     "SAVED_RESULT",
     "SHARE_OF_ERROR",
     "WEB_PAGE",
@@ -75,6 +77,7 @@ __all__ = [
     "right_side",
     "sensitivities",
     "share_text",
+    "slopes_by",
     "solve_rows",
     "split_formula",
     "standing",

@@ -15,8 +15,9 @@ from eqdisc.data import Dataset, Source, as_dataset
 from eqdisc.equations import DynamicalSystem, Equation
 from eqdisc.errors import EqdiscError
 from eqdisc.reporting import plot
-from eqdisc.reporting.plot.canvas import FIGURE_INCHES
+from eqdisc.reporting.plot.canvas import FIGURE_INCHES, FIGURE_WITH_PANEL_INCHES
 from eqdisc.reporting.plot.dynamics import draw_states, simulation
+from eqdisc.reporting.plot.fits import MOST_RIVALS
 from eqdisc.reporting.plot.observations import can_compare, needed_columns
 
 _ROWS_FROM_A_PARTITION = 200
@@ -38,7 +39,9 @@ class Figure(NamedTuple):
     """A data URI of an SVG image."""
 
 
-def drawn(caption: str, draw: Callable[..., object]) -> Figure:
+def drawn(
+    caption: str, draw: Callable[..., object], inches: tuple[float, float] = FIGURE_INCHES
+) -> Figure:
     """Drawn without pyplot and in the default style, so that the user's settings play no part."""
     import matplotlib.figure
     import matplotlib.style
@@ -47,7 +50,7 @@ def drawn(caption: str, draw: Callable[..., object]) -> Figure:
     with matplotlib.style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
         # Text is left to the browser, which has fonts for more scripts than matplotlib does.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = matplotlib.figure.Figure(FIGURE_INCHES, layout="constrained")
+        figure = matplotlib.figure.Figure(inches, layout="constrained")
         draw(ax=figure.add_subplot())
         figure.savefig(image, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return Figure(
@@ -61,12 +64,17 @@ def equation_figures(law: Equation, source: Source | None, sigma: Any) -> Iterat
         data = _in_memory(source, law, sigma)
         sample = "" if data is source else f" It shows {len(data):,} rows spread over the table."
         if can_compare(law, data):
-            for caption, draw in (
-                ("The fit.", partial(plot.fit, sigma=sigma)),
-                ("Residuals: observed minus predicted.", partial(plot.residuals, sigma=sigma)),
-                ("Predicted against observed.", plot.predicted),
-            ):
-                yield drawn(caption + sample, partial(draw, law, data))
+            fit = partial(plot.fit, law, data, sigma=sigma)
+            drawings = {"The fit, and its residuals.": partial(fit, residuals=True)}
+            if any(can_compare(rival, data) for rival in law.alternatives):
+                rivals = [rival for rival in law.alternatives if can_compare(rival, data)]
+                caption = (
+                    "The alternatives, drawn beyond the data (shaded) to show where they part."
+                )
+                drawings[caption] = partial(fit, rivals=rivals[:MOST_RIVALS], band=None)
+            for caption, draw in drawings.items():
+                yield drawn(caption + sample, draw, FIGURE_WITH_PANEL_INCHES)
+            yield drawn("Predicted against observed." + sample, partial(plot.predicted, law, data))
     if law.alternatives and all(each.metrics for each in (law, *law.alternatives)):
         yield drawn("Accuracy against size, beside the alternatives.", partial(plot.accuracy, law))
 
@@ -102,6 +110,8 @@ def _in_memory(source: Source, law: Equation, sigma: Any) -> Dataset:
     if isinstance(source, Dataset):
         return source
     wanted = {*needed_columns(law), sigma if isinstance(sigma, str) else None}
+    wanted |= {own.column for own in law.declared.values()}
+    wanted |= {source.sigma_of(name) for name in needed_columns(law)}
     names = [name for name in source.names if name in wanted]
     parts = list(source.map(partial(_thinned, names=names), names))
     columns = {name: np.concatenate([part[name] for part in parts]) for name in names}

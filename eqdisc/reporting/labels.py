@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from eqdisc.equations import Equation
+from eqdisc.equations import Equation, share_text
 from eqdisc.terms import Piece, Printer
 from eqdisc.units import Unit
 
@@ -41,6 +41,11 @@ def formula_label(law: Equation) -> str:
     printer = _LabelPrinter(law.variables, {name: Piece(name) for name in law.constants})
     pairs = zip(law.weights, law.terms, strict=True)
     return _shortened(printer.joined([printer.piece(weight * term) for weight, term in pairs]))
+
+
+def rival_label(law: Equation) -> str:
+    label = law.name or formula_label(law)
+    return label if law.share is None else f"{label} ({share_text(law.share)})"
 
 
 def axis_label(name: str, unit: Unit) -> str:

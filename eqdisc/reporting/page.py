@@ -56,10 +56,13 @@ def report(
     if path is not None:
         WEB_PAGE.require(path)
     sources = [as_source(table) for table in tables if table is not None]
+    from eqdisc.reporting.notes import typeset  # Its converter is slow to import.
+
     laws = result.distinctly_named() if isinstance(result, System) else [result]
     page = _rendered(
         title=title or f"Equation for {', '.join(law.target for law in laws)}",
         result=result,
+        notes=[typeset(note, laws) for note in result.notes],
         sections=[_section(law, sources[0] if sources else None, sigma) for law in laws],
         constraints=System(laws).constraints,
         analyses=[(each.table().html(), analysis_figures(each)) for each in _tabular(analyses)],

@@ -1,4 +1,5 @@
 import io
+import pickle
 
 import matplotlib
 import numpy as np
@@ -78,6 +79,58 @@ def test_outliers_of_a_robust_fit_are_ringed(ax):
     data = {"x": X, "y": X + NOISE + 9 * (X == 2)}
     eq.plot.residuals(eq.fit(data, "y", ["x"], loss="huber"), data, ax=ax)
     assert series(ax, "Outlier")[0].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("x", "power", "expected"),
+    [
+        (np.geomspace(0.01, 100, 20), 1.5, ("log", "log")),
+        (np.linspace(0.01, 100, 20), 1, ("linear", "linear")),
+        (np.geomspace(1, 30, 20), 2, ("log", "log")),
+        (np.append(0, np.geomspace(0.01, 100, 20)), 0.1, ("symlog", "linear")),
+    ],
+)
+def test_axes_are_logarithmic_where_data_span_decades(ax, x, power, expected):
+    law, data = eq.equation(f"y = x**{power}"), {"x": x, "y": x**power}
+    eq.plot.fit(law, data, ax=ax)
+    assert (ax.get_xscale(), ax.get_yscale()) == expected
+    other = ax.figure.add_subplot()
+    assert eq.plot.fit(law, data, log="none", ax=other).get_xscale() == "linear"
+
+
+@pytest.mark.parametrize(
+    ("sigma", "bars"), [("dy", X / 10), ("20 mN", 0.02 + 0 * X), (X / 5, X / 5)]
+)
+def test_declared_errors_are_drawn_also_after_saving(ax, sigma, bars):
+    data = {"x": X, "y [N]": X + NOISE, "dy [N]": X / 10}
+    law = eq.fit(data, "y", ["x"]).recorded_in(eq.Dataset(data), {"y": sigma})
+    eq.plot.fit(pickle.loads(pickle.dumps(law)), data, ax=ax)
+    assert np.ptp(np.array(ax.collections[0].get_segments())[:, :, 1], axis=1) == pytest.approx(
+        2 * bars
+    )
+
+
+def test_residuals_lie_under_the_fit_and_outliers_are_marked_in_both(ax):
+    data = {"x": X, "y": X + NOISE + 9 * (X == 2)}
+    law = eq.fit(data, "y", ["x"], loss="huber")
+    eq.plot.fit(law, data, residuals=True, ax=ax).set_xlabel("Mine")
+    _, below = ax.figure.axes
+    assert series(ax, "Outlier")[0].tolist() == series(below, "Outlier")[0].tolist() == [2]
+    assert below.lines[1].get_ydata() == pytest.approx(data["y"] - law.predict(data).m)
+    assert below.get_xlabel() == "Mine"
+
+
+def test_rivals_are_drawn_beyond_the_data(ax, line):
+    rival = eq.fit(LINE, "T", ["1", "x", "x**2"], eq.LeastSquares()).replace(name="Bow", share=0.2)
+    eq.plot.fit(line, LINE, rivals=[rival], ax=ax)
+    assert series(ax, "Bow (20 %)")[0][[0, -1]] == pytest.approx([0, X[-1] + np.ptp(X) / 2])
+
+
+def test_an_implicit_equation_is_drawn_where_it_has_a_solution(ax):
+    eq.plot.fit(eq.equation("y = x + y**2"), {"x": [0, 0.16], "y": [0, 0.2]}, span=(0, 1), ax=ax)
+    x, y = series(ax, "Fit")
+    assert y[x < 0.25] == pytest.approx(0.5 - np.sqrt(0.25 - x[x < 0.25]))
+    assert np.isnan(y[x > 0.25]).all()
 
 
 def test_predicted_against_observed_for_a_transformed_target(ax):

@@ -51,10 +51,19 @@ def page(file):
 
 def test_it_holds_the_latex_the_notes_the_rivals_and_the_plots(law, page):
     assert law.alternatives
-    assert {law.latex(uncertainty=True), law.text(), *law.notes} <= set(page.texts)
-    assert len(page.all("math")) == 2 + len(law.constants) + len(law.alternatives)
+    assert {law.latex(uncertainty=True), law.text(), law.notes[-1]} <= set(page.texts)
+    # One rival is named in a note too.
+    assert len(page.all("math")) == 3 + len(law.constants) + len(law.alternatives)
     images = [base64.b64decode(image["src"].partition(",")[2]) for image in page.all("img")]
     assert len(images) == 5 and all(b"<svg" in image for image in images)
+
+
+def test_formulas_in_notes_are_typeset_and_prose_is_not():
+    note = "The residuals of y (in m/s) follow x**2 + sin(x), and 1/x <b>too</b>; x - x is a/b."
+    html = eq.report(eq.equation("y = 2*x").replace(notes=[note]))
+    item = html[html.index("<li>") : html.index("</li>")]
+    assert item.count("<math") == 2 and "<msup>" in item and "<mfrac>" in item
+    assert "of y (in m/s) follow" in item and "&lt;b&gt;too&lt;/b&gt;; x - x is a/b." in item
 
 
 def test_it_refers_to_nothing_outside_itself(page):

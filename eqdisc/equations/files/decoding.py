@@ -11,6 +11,7 @@ import sympy as sp
 from eqdisc.equations.files.encoding import OPERATIONS
 from eqdisc.equations.files.versions import FORMAT, VERSION, migrated
 from eqdisc.equations.parts.constant import Constant
+from eqdisc.equations.parts.declared import DeclaredSigma
 from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note
@@ -164,6 +165,10 @@ def _equation(entry: dict[str, Any], make: type[AnyEquation], version: int) -> A
         recognised=entry["recognised"] and _equation(entry["recognised"], make, version),
         name=entry["name"] and str(entry["name"]),
         recorded={name: _unit(unit) for name, unit in entry["recorded"].items()},
+        declared={
+            name: DeclaredSigma(own["column"], tuple(map(float, own["values"])), _unit(own["unit"]))
+            for name, own in entry["declared"].items()
+        },
         share=entry["share"] and float(entry["share"]),
     )
     # Printing touches every part, so a fault shows now and not at some later use.

@@ -96,6 +96,10 @@ class _Encoder:
             "weights": [_tree(weight) for weight in law.weights],
             "units": {name: self.unit(unit) for name, unit in law.symbol_units.items()},
             "recorded": {name: self.unit(unit) for name, unit in law.recorded.items()},
+            "declared": {
+                name: own._asdict() | {"unit": self.unit(own.unit)}
+                for name, own in law.declared.items()
+            },
             "constants": {name: self.constant(value) for name, value in law.constants.items()},
             "uncertainty": known and asdict(known),
             "conditions": [[_tree(c.expr), c.relation] for c in law.conditions],

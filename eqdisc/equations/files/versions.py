@@ -10,5 +10,6 @@ def migrated(entry: dict[str, Any], version: int) -> dict[str, Any]:
     """One saved equation, without its rivals, as the current version would hold it."""
     if version < 2:
         kinds = ["other"] * len(entry["notes"])
-        entry = entry | {"note_kinds": kinds, "name": None, "share": None, "recorded": {}}
+        entry = entry | {"note_kinds": kinds, "name": None, "share": None}
+        entry |= {"recorded": {}, "declared": {}}
     return entry

@@ -13,6 +13,7 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.data import Source
 from eqdisc.equations.parts.constant import Constant
+from eqdisc.equations.parts.declared import DeclaredSigma
 from eqdisc.equations.parts.details import FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note
@@ -65,6 +66,7 @@ class EquationRecord:
         name: The name of the known law that it is, if any.
         share: Its share of the evidence, from 0 to 1, among itself and its rivals.
         recorded: The unit that each column was declared in, such as °C where this holds in K.
+        declared: The sigma that was declared for the target and for inputs.
     """
 
     left: LeftSide
@@ -82,13 +84,14 @@ class EquationRecord:
     name: str | None = None
     share: float | None = None
     recorded: Mapping[str, Unit] = field(default_factory=dict)
+    declared: Mapping[str, DeclaredSigma] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         units = self.symbol_units
         recorded = {n: unit for n, unit in self.recorded.items() if unit.working == units.get(n)}
         object.__setattr__(self, "recorded", recorded)
         object.__setattr__(self, "constants", self._constants_to_show())
-        for name in ("symbol_units", "constants", "ranges", "recorded"):
+        for name in ("symbol_units", "constants", "ranges", "recorded", "declared"):
             object.__setattr__(self, name, MappingProxyType(dict(getattr(self, name))))
         if self.uncertainty is not None:
             self.uncertainty.factor.setflags(write=False)
@@ -117,10 +120,18 @@ class EquationRecord:
         """The right side without conversion factors."""
         return sp.Add(*map(sp.Mul, self.weights, self.terms))
 
-    def recorded_in(self, table: Source) -> Self:
-        """A copy that knows in which units the columns of its table were declared."""
+    def recorded_in(self, table: Source, sigma: Mapping[str, Any] | None = None) -> Self:
+        """A copy that knows how its table's columns were declared: their units and their sigma."""
         names = [name for name in self.symbol_units if name in table.names]
-        return self.replace(recorded={n: table.unit(n) for n in names if table.has_unit(n)})
+        declared = {
+            name: DeclaredSigma.of(given, table, table.unit(name) if name in names else self.unit)
+            for name, given in (sigma or {}).items()
+            if given is not None and name in self.symbol_units
+        }
+        return self.replace(
+            recorded={name: table.unit(name) for name in names if table.has_unit(name)},
+            declared={name: own for name, own in declared.items() if own is not None},
+        )
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed; ``notes`` and ``alternatives`` count as fields."""

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIGURE_INCHES = (5.0, 3.6)
+FIGURE_WITH_PANEL_INCHES = (5.0, 4.4)
 POINTS = "0.2"
 GUIDE: Mapping[str, Any] = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
 MANY_POINTS = 2_000
@@ -27,6 +28,27 @@ def axes(ax: "Axes | None") -> "Axes":
     import matplotlib.pyplot as plt
 
     return plt.subplots(figsize=FIGURE_INCHES, layout="constrained")[1]
+
+
+def with_panel(ax: "Axes | None") -> tuple["Axes", "Axes"]:
+    """Axes, and a low panel under them that shares their x axis."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=FIGURE_WITH_PANEL_INCHES, layout="constrained")[1]
+    place = ax.get_subplotspec()
+    if place is None:
+        raise EqdiscError("A panel of residuals needs axes from subplots or add_subplot.")
+    rows = place.subgridspec(2, 1, height_ratios=[3, 1], hspace=0.04)
+    ax.set_subplotspec(rows[0])
+    below = ax.figure.add_subplot(rows[1], sharex=ax)
+    ax.tick_params("x", which="both", labelbottom=False)
+    ax.xaxis.get_offset_text().set_visible(False)
+    ax.figure.align_ylabels([ax, below])
+    ax.figure.sca(ax)
+    # The two are one plot with one x label, which callers reach through the axes they hold.
+    vars(ax).update(set_xlabel=below.set_xlabel, get_xlabel=below.get_xlabel)
+    return ax, below
 
 
 def expect(result: object, kind: type, maker: str) -> None:
@@ -91,6 +113,6 @@ def legend(ax: "Axes", title: str = "", **placing: Any) -> None:
         text.set_usetex(False)
 
 
-def legend_above(ax: "Axes", columns: int = 2) -> None:
+def legend_above(ax: "Axes", columns: int = 2, title: str = "") -> None:
     """For plots that leave no corner free."""
-    legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
+    legend(ax, title, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)

@@ -1,26 +1,26 @@
 """An equation against the measurements."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
-from eqdisc.equations import Equation
+from eqdisc.equations import MOST_ERROR_BARS, Equation
 from eqdisc.errors import EqdiscError
-from eqdisc.reporting.labels import axis_label, formula_label
+from eqdisc.reporting.labels import axis_label, rival_label
 from eqdisc.reporting.plot import canvas
 from eqdisc.reporting.plot.observations import Band, Observations, check_static
-from eqdisc.units import convert, parse_quantity
+from eqdisc.reporting.plot.scales import Logarithmic, scales
+from eqdisc.units import Unit, convert, parse_quantity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CURVE_POINTS = 600
-_MOST_RIVALS = 3
-_MOST_ERROR_BARS = 500
+MOST_RIVALS = 3
 _MOST_HELD_NAMES = 3
+_LONGEST_BESIDE_ANOTHER = 28
 
 
 def fit(
@@ -34,6 +34,8 @@ def fit(
     span: tuple[Any, Any] | None = None,
     rivals: bool | Iterable[Equation] = False,
     label: str | None = None,
+    log: Logarithmic = "auto",
+    residuals: bool | None = None,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """The measurements, the fitted curve and its band, along one variable.
@@ -43,11 +45,15 @@ def fit(
 
     Args:
         x: The column on the horizontal axis; by default the variable that matters most.
-        sigma: Error bars: a column's name, a quantity or an array.
+        sigma: Error bars: a column's name, a quantity or an array. By default they are those
+            that were declared in the fit; False leaves them out.
         band: Bounds for the true curve, or for a new measurement, at the given ``level``.
-        span: The two ends of the curve, such as ``("0 cm", "20 cm")``; by default the data's.
+        span: The two ends of the curve, such as ``("0 cm", "20 cm")``. By default they are
+            the data's, and lie beyond the data if there are rivals.
         rivals: Other equations to draw; True for the first of ``law.alternatives``.
         label: The curve's entry in the legend.
+        log: The logarithmic axes; by default those on which the data span decades.
+        residuals: Whether to draw them in a panel below; by default on a new figure only.
 
     >>> import eqdisc as eq
     >>> spring = {"x [cm]": [1, 2, 3, 4], "F [N]": [0.52, 0.99, 1.51, 1.98]}
@@ -56,12 +62,11 @@ def fit(
     """
     check_static(law)
     data = as_dataset(data)
-    others = list(law.alternatives[:_MOST_RIVALS] if rivals is True else rivals or ())
+    others = list(law.alternatives[:MOST_RIVALS] if rivals is True else rivals or ())
     names = list(dict.fromkeys(name for each in (law, *others) for name in each.variables))
     x = x or _leading_variable(Observations.of(law, data))
     seen = Observations.of(law, data, [x, *names], sigma)
     positions = seen.column(x)
-    grid = _grid(seen, x, span)
     scatter = law.uncertainty.scatter if law.uncertainty else None
     along = [scatter.along] if band == "prediction" and scatter and scatter.along else []
     held = {n: float(np.median(seen.column(n))) for n in (*names, *along) if n != x}
@@ -69,35 +74,67 @@ def fit(
     def at(places: Floats) -> dict[str, Floats]:
         return {x: places, **{name: np.full(len(places), held[name]) for name in held}}
 
-    ax = canvas.axes(ax)
     is_moved = any(name in held for name in law.variables)
-    points = seen.observed
-    if is_moved:
-        points = points - seen.predicted + seen.curve(law, at(positions))
-    _draw_measurements(ax, positions, points, seen.sigma, "Data, adjusted" if is_moved else "Data")
+    errors = seen.observed - seen.predicted
+    points = errors + seen.curve(law, at(positions)) if is_moved else seen.observed
+    across, up = scales(_chosen(log, ax), [(positions, seen.data.unit(x)), (points, seen.unit)])
+    low, high = float(positions.min()), float(positions.max())
+    ends = across.widened(low, high, seen.data.unit(x)) if others else (low, high)
+    grid = across.grid(*(ends if span is None else _ends(span, seen.data.unit(x))), positions)
+
+    ax, below = (
+        canvas.with_panel(ax)
+        if residuals or (residuals is None and ax is None)
+        else (canvas.axes(ax), None)
+    )
+    across.apply(ax, "x")
+    up.apply(ax, "y")
+    bars = seen.sigma.get(x if x != law.target else ""), seen.sigma.get(law.target)
+    _draw_measurements(ax, seen, positions, points, bars, "Data, adjusted" if is_moved else "Data")
     curve = seen.line(law, at(grid))
-    label = label or (formula_label(law) if others else "Fit")
+    label = label or (rival_label(law) if others else law.name or "Fit")
     ax.plot(grid, curve, label=canvas.entry(label), zorder=2.5, **canvas.line_style(0))
     if band and _has_uncertainty(law):
-        low, high = seen.band(at(grid), level, band)
+        lower, upper = seen.band(at(grid), level, band)
         name = f"{100 * level:g}% {band} band"
-        ax.fill_between(grid, low, high, ~np.isnan(curve), color="C0", alpha=0.2, lw=0, label=name)
+        ax.fill_between(
+            grid, lower, upper, ~np.isnan(curve), color="C0", alpha=0.2, lw=0, label=name
+        )
     for index, rival in enumerate(others, 1):
-        name = canvas.entry(formula_label(rival))
+        name = canvas.entry(rival_label(rival))
         ax.plot(grid, seen.line(rival, at(grid)), label=name, **canvas.line_style(index))
-    if np.isnan(curve).any():
-        _keep_points_in_view(ax, points)
+    for start, stop in ((grid[0], low), (high, grid[-1])):
+        if others and start < stop:
+            ax.axvspan(start, stop, color="0.5", alpha=0.1, lw=0, zorder=0)
+    if np.isnan(curve).any() or (span is None and (others or up.is_log)):
+        _keep_points_in_view(ax, points, 1.0 if others and not up.is_log else 0.5)
+    if below is not None:
+        _draw_residuals(below, seen, positions, up.is_log and not is_moved, "")
     canvas.label_axes(ax, axis_label(x, seen.data.unit(x)), seen.label())
-    canvas.legend(ax, _held_text(seen, held), loc=_free_corner(curve, len(points)))
+    if others:
+        longest = max(len(label), *(len(rival_label(rival)) for rival in others))
+        canvas.legend_above(
+            ax, 2 if longest <= _LONGEST_BESIDE_ANOTHER else 1, _held_text(seen, held)
+        )
+    else:
+        canvas.legend(ax, _held_text(seen, held), loc=_free_corner(curve, len(points)))
     return ax
 
 
-def predicted(law: Equation, data: Any, *, ax: "Axes | None" = None) -> "Axes":
+def predicted(
+    law: Equation, data: Any, *, log: Logarithmic = "auto", ax: "Axes | None" = None
+) -> "Axes":
     """Predicted against observed values, with the line on which they would agree."""
     seen = Observations.of(law, data)
-    ax = canvas.axes(ax)
     values = seen.predicted
-    canvas.draw_points(ax, seen.observed, values)
+    across, up = scales(_chosen(log, ax), [(seen.observed, seen.unit), (values, seen.unit)])
+    ax = canvas.axes(ax)
+    if log != "auto" or (across == up and not across.linear_below):
+        across.apply(ax, "x")
+        up.apply(ax, "y")
+    _draw_measurements(ax, seen, seen.observed, values, (seen.sigma.get(law.target), None), "")
+    if seen.is_aside.any():
+        canvas.legend(ax)
     ends = [min(values.min(), seen.observed.min()), max(values.max(), seen.observed.max())]
     ax.plot(ends, ends, **canvas.GUIDE)
     canvas.label_axes(ax, seen.label("Observed"), seen.label("Predicted"))
@@ -110,35 +147,34 @@ def residuals(
     against: str | None = None,
     *,
     sigma: Any = None,
+    relative: bool = False,
+    log: Literal["auto", "none", "x"] = "auto",
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Observed minus predicted values. Rows that a robust loss set aside are ringed.
+    """Observed minus predicted values. Rows that were set aside are ringed.
 
     Args:
         against: Any numeric column, even one that the equation does not use. By default it is
             the equation's only variable, or else the prediction.
-        sigma: Error bars: a column's name, a quantity or an array.
+        sigma: As for ``fit``, as is ``log``.
+        relative: In percent of the prediction, which suits a target that spans decades.
     """
     seen = Observations.of(law, data, [against], sigma)
     if against is None and len(law.variables) == 1:
         (against,) = law.variables
     values = seen.predicted
     positions = values if against is None else seen.column(against)
-    errors = seen.observed - values
+    unit = seen.unit if against is None else seen.data.unit(against)
+    across, _ = scales(_chosen(log, ax), [(positions, unit), (seen.observed, seen.unit)])
     ax = canvas.axes(ax)
-    ax.axhline(0, **canvas.GUIDE)
-    _draw_measurements(ax, positions, errors, seen.sigma, "")
-    # Row numbers mean something only in the table that was fitted.
-    outliers, rows = (law.details.outliers, law.details.rows) if law.details else ((), 0)
-    if outliers and len(seen.data) in (rows, rows + len(outliers)):
-        aside = np.isin(seen.data.row_numbers, outliers)
-        ring: dict[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": "C3"}
-        ax.plot(positions[aside], errors[aside], "o", label="Outlier", **ring)
+    across.apply(ax, "x")
+    _draw_residuals(ax, seen, positions, relative, f" of {law.target}")
+    if seen.is_aside.any():
         canvas.legend(ax)
     horizontal = (
         seen.label("Predicted") if against is None else axis_label(against, seen.data.unit(against))
     )
-    canvas.label_axes(ax, horizontal, seen.label("Residual of"))
+    ax.set_xlabel(canvas.plain(horizontal), usetex=False)
     return ax
 
 
@@ -147,10 +183,41 @@ def _has_uncertainty(law: Equation) -> bool:
     return known is not None and bool(np.isfinite(known.factor).all())
 
 
-def _draw_measurements(ax: "Axes", x: Floats, y: Floats, sigma: Floats | None, label: str) -> None:
-    if sigma is not None and len(x) <= _MOST_ERROR_BARS:
-        ax.errorbar(x, y, sigma, fmt="none", ecolor=canvas.POINTS, elinewidth=0.8, alpha=0.7)
+def _chosen(log: Logarithmic, ax: "Axes | None") -> Logarithmic:
+    """Axes that hold a drawing already, or that were given a scale, keep theirs."""
+    is_taken = ax is not None and (
+        ax.has_data() or {ax.get_xscale(), ax.get_yscale()} != {"linear"}
+    )
+    return "none" if log == "auto" and is_taken else log
+
+
+def _draw_measurements(
+    ax: "Axes",
+    seen: Observations,
+    x: Floats,
+    y: Floats,
+    bars: tuple[Floats | None, Floats | None],
+    label: str,
+) -> None:
+    """``bars`` are the errors of x and of y."""
+    if any(own is not None for own in bars) and len(x) <= MOST_ERROR_BARS:
+        style: dict[str, Any] = {"ecolor": canvas.POINTS, "elinewidth": 0.8, "alpha": 0.7}
+        ax.errorbar(x, y, xerr=bars[0], yerr=bars[1], fmt="none", **style)
     canvas.draw_points(ax, x, y, label, zorder=1.9 if len(x) > 100 else 3)
+    if seen.is_aside.any():
+        ring: dict[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": "C3"}
+        ax.plot(x[seen.is_aside], y[seen.is_aside], "o", label="Outlier", **ring)
+
+
+def _draw_residuals(ax: "Axes", seen: Observations, x: Floats, relative: bool, of: str) -> None:
+    values, sigma = seen.predicted, seen.residual_sigma
+    with np.errstate(divide="ignore"):
+        factor = np.where(values == 0, np.nan, 100 / np.abs(values)) if relative else 1.0
+    ax.axhline(0, **canvas.GUIDE)
+    bars = None, None if sigma is None else sigma * factor
+    _draw_measurements(ax, seen, x, (seen.observed - values) * factor, bars, "")
+    label = f"Residual{of} (%)" if relative else axis_label(f"Residual{of}", seen.unit)
+    ax.set_ylabel(canvas.plain(label if of else label.replace(" ", "\n", 1)), usetex=False)
 
 
 def _leading_variable(seen: Observations) -> str:
@@ -168,25 +235,21 @@ def _leading_variable(seen: Observations) -> str:
     return max(law.variables, key=spread)
 
 
-def _grid(seen: Observations, x: str, span: Sequence[Any] | None) -> Floats:
-    """Even steps, and further ones where the rows crowd, as they do in a range of decades."""
-    positions, unit = seen.column(x), seen.data.unit(x)
-    low, high = positions.min(), positions.max()
-    if span is not None:
-        if not isinstance(span, tuple | list) or len(span) != 2:
-            raise EqdiscError(f"span is a pair (low, high), not {span!r}.")
-        low, high = sorted(convert(v, own or unit, unit) for v, own in map(parse_quantity, span))
-    crowded = np.quantile(positions, np.linspace(0, 1, _CURVE_POINTS))
-    inside = crowded[(crowded >= low) & (crowded <= high)]
-    return np.union1d(np.linspace(low, high, _CURVE_POINTS), inside)
+def _ends(span: Sequence[Any], unit: Unit) -> tuple[float, float]:
+    if not isinstance(span, tuple | list) or len(span) != 2:
+        raise EqdiscError(f"span is a pair (low, high), not {span!r}.")
+    low, high = sorted(convert(v, own or unit, unit) for v, own in map(parse_quantity, span))
+    return low, high
 
 
-def _keep_points_in_view(ax: "Axes", points: Floats) -> None:
-    """A curve that runs off near a pole must not flatten the data."""
-    finite = points[np.isfinite(points)]
-    if len(finite) and (reach := np.ptp(finite)) > 0:
-        low, high = ax.get_ylim()
-        ax.set_ylim(max(low, finite.min() - reach / 2), min(high, finite.max() + reach / 2))
+def _keep_points_in_view(ax: "Axes", points: Floats, reach: float) -> None:
+    """A curve that runs off must not flatten the data: it gets this share of their range."""
+    scale = ax.yaxis.get_transform()
+    places = scale.transform(points[np.isfinite(points)])
+    if len(places) and (room := reach * np.ptp(places)) > 0:
+        low, high = scale.transform(np.array(ax.get_ylim()))
+        ends = max(low, places.min() - room), min(high, places.max() + room)
+        ax.set_ylim(*scale.inverted().transform(np.array(ends)))
 
 
 def _free_corner(curve: Floats, points: int) -> str:

@@ -9,10 +9,22 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 from eqdisc.data import Dataset, as_dataset
-from eqdisc.equations import Equation, System, deviations, inputs, left_side, right_side
+from eqdisc.equations import (
+    Equation,
+    FitDetails,
+    System,
+    completed,
+    deviations,
+    evaluated,
+    inputs,
+    left_names,
+    left_side,
+    right_side,
+    slopes_by,
+)
 from eqdisc.errors import EqdiscError, EqdiscWarning
 from eqdisc.reporting.labels import axis_label
-from eqdisc.terms import evaluate, names_in
+from eqdisc.terms import evaluate
 from eqdisc.units import Unit, convert
 
 Band = Literal["confidence", "prediction"]
@@ -26,7 +38,10 @@ class Observations:
     data: Dataset
     unit: Unit
     observed: Floats
-    sigma: Floats | None
+    sigma: Mapping[str, Floats]
+    """The declared errors of the target and of other columns, in their own units."""
+    is_aside: Flags
+    """The rows that the fit set aside."""
 
     @classmethod
     def of(
@@ -39,16 +54,35 @@ class Observations:
         rows = table.complete([*needed_columns(law), *filter(None, also)])
         if not len(rows):
             raise EqdiscError("No row has a value in every column that the plot needs.")
-        spread = None
-        if sigma is not None:
-            kept = np.isin(table.row_numbers, rows.row_numbers)
-            spread = deviations(sigma, table, unit, unit)[kept]
-        return cls(law, rows, unit, convert(left_side(law, rows), law.unit, unit), spread)
+        kept, spread = np.isin(table.row_numbers, rows.row_numbers), {}
+        for name in dict.fromkeys([law.target, *filter(None, also), *law.variables]):
+            own = unit if name == law.target else table.unit(name)
+            given = (
+                sigma
+                if name == law.target and sigma is not None
+                else declared_sigma(law, table, name)
+            )
+            if given is not None and given is not False:
+                spread[name] = _deviations(given, table, own)[kept]
+        observed = convert(left_side(law, rows), law.unit, unit)
+        return cls(law, rows, unit, observed, spread, _is_aside(law, table, rows))
 
     @property
     def predicted(self) -> Floats:
         values = inputs(self.law, self.data, self.law.variables)
         return convert(right_side(self.law, self.data, values), self.law.unit, self.unit)
+
+    @property
+    def residual_sigma(self) -> Floats | None:
+        """The target's error, with what the errors of the inputs add to a residual."""
+        law = self.law
+        parts = [self.sigma[law.target]] if law.target in self.sigma else []
+        values = inputs(law, self.data, law.variables)
+        for name in self.sigma.keys() & values.keys():
+            sigma = convert(self.sigma[name], self.data.unit(name), law.symbol_units[name], True)
+            slopes = slopes_by(law, [name], values, len(self.data))[:, 0]
+            parts.append(convert(slopes * sigma, law.unit, self.unit, difference=True))
+        return np.hypot.reduce(np.abs(parts), axis=0) if parts else None
 
     def column(self, name: str) -> Floats:
         return column(self.law, self.data, name)
@@ -58,10 +92,8 @@ class Observations:
 
     def curve(self, law: Equation, points: Mapping[str, Floats]) -> Floats:
         """An equation at points given in the table's units; NaN where it is undefined."""
-        result, defined, rows = self._defined(law, points)
-        values = right_side(law, rows, inputs(law, rows, law.variables))
-        result[defined] = convert(values, law.unit, self.unit)
-        return result
+        values, defined, _ = self._defined(law, points)
+        return np.where(defined, convert(values, law.unit, self.unit), np.nan)
 
     def line(self, law: Equation, points: Mapping[str, Floats]) -> Floats:
         """As ``curve`` for points in order, with a gap wherever it steps over a pole."""
@@ -72,12 +104,12 @@ class Observations:
         return result
 
     def band(self, points: Mapping[str, Floats], level: float, kind: Band) -> list[Floats]:
-        blank, defined, rows = self._defined(self.law, points)
+        _, defined, rows = self._defined(self.law, points)
         with warnings.catch_warnings():
             # A span beyond the data is asked for, and plain to see.
             warnings.simplefilter("ignore", EqdiscWarning)
             ends = self.law.interval(rows, level, kind)
-        bounds = [blank, blank.copy()]
+        bounds = [np.full(len(defined), np.nan) for _ in ends]
         for bound, end in zip(bounds, ends, strict=True):
             bound[defined] = convert(end.magnitude, self.law.unit, self.unit)
         return bounds
@@ -86,23 +118,49 @@ class Observations:
         self, law: Equation, points: Mapping[str, Floats]
     ) -> tuple[Floats, Flags, Dataset]:
         grid = self._table(points)
-        symbols, defined = self._symbols(law, grid), np.ones(len(grid), bool)
+        symbols = self._symbols(law, grid)
+        values = evaluated(law, symbols, len(grid))
+        defined = np.isfinite(values)
         for condition in law.domain:
             defined &= ~condition.violated(symbols)
-        return np.full(len(grid), np.nan), defined, grid.take(defined)
+        return values, defined, grid.take(defined)
 
     def _table(self, points: Mapping[str, Floats]) -> Dataset:
-        return Dataset(points, {name: self.data.unit(name) for name in points})
+        return Dataset(
+            points, {name: self.data.unit(name) for name in points if self.data.has_unit(name)}
+        )
 
     @staticmethod
     def _symbols(law: Equation, grid: Dataset) -> dict[str, Floats | float]:
-        return {**inputs(law, grid, law.variables), **law.values}
+        return completed(law, inputs(law, grid, law.variables), len(grid))
 
 
 def needed_columns(law: Equation) -> list[str]:
     """The columns of both sides."""
-    left = [law.target] if law.left.expr is None else sorted(names_in(law.left.expr))
-    return [*law.variables, *left]
+    return [*law.variables, *left_names(law)]
+
+
+def declared_sigma(law: Equation, table: Dataset, name: str) -> Any:
+    """The sigma that a column had in the fit, or else the one that the table brings."""
+    given = law.declared[name].for_table(table) if name in law.declared else None
+    return table.sigma_of(name) if given is None else given
+
+
+def _deviations(sigma: Any, table: Dataset, unit: Unit) -> Floats:
+    """A column's own errors may be zero, for a value that is exact."""
+    if isinstance(sigma, str) and sigma in table.names:
+        own = table.unit(sigma) if table.has_unit(sigma) else unit
+        if own.dimension == unit.dimension and (table.values(sigma) == 0).any():
+            return convert(table.values(sigma), own, unit, difference=True)
+    return deviations(sigma, table, unit, unit)
+
+
+def _is_aside(law: Equation, table: Dataset, rows: Dataset) -> Flags:
+    """Row numbers mean something only in the table that was fitted."""
+    details = law.details or FitDetails(0)
+    sizes = (details.rows, details.rows + len(details.outliers))
+    is_fitted = len(rows) in sizes or len(table) - details.dropped in sizes
+    return np.isin(rows.row_numbers, details.outliers if is_fitted else ())
 
 
 def check_static(law: object) -> None:
