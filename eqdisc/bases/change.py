@@ -13,12 +13,12 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.analysis.laws import LawLike, as_equation, for_each
-from eqdisc.bases.axis import Namer, graded_rank, product_function
-from eqdisc.bases.basis import Basis, Setting
-from eqdisc.bases.custom import as_basis
-from eqdisc.bases.long_sums import without_collections
+from eqdisc.bases.algebra.axis import Namer, graded_rank, product_function
+from eqdisc.bases.algebra.long_sums import without_collections
+from eqdisc.bases.algebra.weights import LEVEL, Noise, Weight, mapped, weights_along
+from eqdisc.bases.kinds.basis import Basis, Setting
+from eqdisc.bases.kinds.custom import as_basis
 from eqdisc.bases.precision import require_same_predictions
-from eqdisc.bases.weights import LEVEL, Noise, Weight, mapped, weights_along
 from eqdisc.equations import Equation, Note, Review, System, constant_names
 from eqdisc.fitting import listed
 from eqdisc.terms import Localiser, names_in, text_of

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from eqdisc.analysis.results import equation_cell, unit_header
 from eqdisc.analysis.table import Cell, Math, Table, Tabular
-from eqdisc.bases.basis import Basis
+from eqdisc.bases.kinds.basis import Basis
 from eqdisc.equations import Equation, escaped
 
 _TERMINAL_WIDTH = 80

@@ -10,16 +10,16 @@ import numpy as np
 
 from eqdisc.analysis.diagnostics import diagnose
 from eqdisc.analysis.laws import LawLike, as_equation
-from eqdisc.bases.axis import Namer
-from eqdisc.bases.basis import Basis, Setting, checked_degree, library_of
+from eqdisc.bases.algebra.axis import Namer
+from eqdisc.bases.algebra.weights import monomial_weights
 from eqdisc.bases.change import Rewriting
 from eqdisc.bases.compared import BasisComparison, BasisRow
-from eqdisc.bases.custom import CustomBasis, as_basis
-from eqdisc.bases.families import Chebyshev, Legendre, Monomial, Shifted
-from eqdisc.bases.orthogonal import MAX_FUNCTIONS, Orthogonal
+from eqdisc.bases.kinds.basis import Basis, Setting, checked_degree, library_of
+from eqdisc.bases.kinds.custom import CustomBasis, as_basis
+from eqdisc.bases.kinds.families import Chebyshev, Legendre, Monomial, Shifted
+from eqdisc.bases.kinds.orthogonal import MAX_FUNCTIONS, Orthogonal
+from eqdisc.bases.kinds.shift import sparsest_shift
 from eqdisc.bases.precision import LostDigitsError
-from eqdisc.bases.shift import sparsest_shift
-from eqdisc.bases.weights import monomial_weights
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Equation, inputs, right_side
 from eqdisc.errors import EqdiscError

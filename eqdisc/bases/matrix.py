@@ -8,13 +8,13 @@ import sympy as sp
 
 from eqdisc.analysis.laws import LawLike, as_equation
 from eqdisc.analysis.table import Table
-from eqdisc.bases.axis import Namer
-from eqdisc.bases.basis import Basis, Setting, checked_degree
+from eqdisc.bases.algebra.axis import Namer
+from eqdisc.bases.algebra.rationals import as_rational
+from eqdisc.bases.algebra.weights import total_degree
 from eqdisc.bases.change import Rewriting
-from eqdisc.bases.custom import as_basis
-from eqdisc.bases.families import Monomial
-from eqdisc.bases.rationals import as_rational
-from eqdisc.bases.weights import total_degree
+from eqdisc.bases.kinds.basis import Basis, Setting, checked_degree
+from eqdisc.bases.kinds.custom import as_basis
+from eqdisc.bases.kinds.families import Monomial
 from eqdisc.equations import Constant, Equation, LatexNotation, LeftSide
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import Localiser, substitute, text_of

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from eqdisc.bases.rationals import EPSILON, rounded
-from eqdisc.bases.weights import summed_size
+from eqdisc.bases.algebra.rationals import EPSILON, rounded
+from eqdisc.bases.algebra.weights import summed_size
 from eqdisc.equations import SHARE_OF_ERROR, Equation, evaluated, probe_points
 from eqdisc.errors import EqdiscError
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import sympy as sp
 
 from eqdisc.analysis.laws import as_equation, check_names, for_each, require_unit
-from eqdisc.bases.axis import Namer
-from eqdisc.bases.rationals import as_rational, meant
+from eqdisc.bases.algebra.axis import Namer
+from eqdisc.bases.algebra.rationals import as_rational, meant
 from eqdisc.equations import Equation, Note, System, reweighted
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import listed

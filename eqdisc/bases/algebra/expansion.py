@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeAlias
 
 import sympy as sp
 
-from eqdisc.bases.axis import Axis, Degrees
-from eqdisc.bases.rationals import fraction_of
+from eqdisc.bases.algebra.axis import Axis, Degrees
+from eqdisc.bases.algebra.rationals import fraction_of
 from eqdisc.equations import Constant
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import ClassicalPolynomial, Localiser, names_in, rescaled, substitute, symbol

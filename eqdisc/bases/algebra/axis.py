@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import sympy as sp
 
-from eqdisc.bases.rationals import as_rational
+from eqdisc.bases.algebra.rationals import as_rational
 from eqdisc.equations import Constant, is_short
 from eqdisc.terms import ClassicalPolynomial, symbol
 from eqdisc.units import ONE, Unit

@@ -12,9 +12,9 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.bases.axis import Axis, Degrees
-from eqdisc.bases.expansion import Expander
-from eqdisc.bases.rationals import EPSILON, as_rational, fraction_of
+from eqdisc.bases.algebra.axis import Axis, Degrees
+from eqdisc.bases.algebra.expansion import Expander
+from eqdisc.bases.algebra.rationals import EPSILON, as_rational, fraction_of
 from eqdisc.equations import Constant, Equation, completed, coverage_factor, derive
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import compiled, evaluate, rescaled

@@ -14,8 +14,8 @@ from operator import itemgetter, sub
 
 import sympy as sp
 
-from eqdisc.bases.axis import Axis, Degrees, Namer, is_bare, product_function
-from eqdisc.bases.rationals import as_rational
+from eqdisc.bases.algebra.axis import Axis, Degrees, Namer, is_bare, product_function
+from eqdisc.bases.algebra.rationals import as_rational
 from eqdisc.equations import Constant
 from eqdisc.terms import names_in, symbol
 from eqdisc.units import Unit

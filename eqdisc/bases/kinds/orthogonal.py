@@ -11,12 +11,12 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.bases.axis import Axis, Degrees, Namer, graded, graded_rank, product_function
-from eqdisc.bases.basis import Basis, Setting, column_in
-from eqdisc.bases.long_sums import SumWriter
-from eqdisc.bases.mixing import Mix
-from eqdisc.bases.rationals import recognised, rounded
-from eqdisc.bases.weights import Slot
+from eqdisc.bases.algebra.axis import Axis, Degrees, Namer, graded, graded_rank, product_function
+from eqdisc.bases.algebra.long_sums import SumWriter
+from eqdisc.bases.algebra.mixing import Mix
+from eqdisc.bases.algebra.rationals import recognised, rounded
+from eqdisc.bases.algebra.weights import Slot
+from eqdisc.bases.kinds.basis import Basis, Setting, column_in
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import per_row
 from eqdisc.errors import EqdiscError

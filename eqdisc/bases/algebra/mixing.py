@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from eqdisc.bases.weights import Noise, Slot, Weight, mapped
+from eqdisc.bases.algebra.weights import Noise, Slot, Weight, mapped
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import text_of
 

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import sympy as sp
 
-from eqdisc.bases.axis import Axis
-from eqdisc.bases.basis import Basis, Setting, column_in
-from eqdisc.bases.rationals import EPSILON, as_rational, meant, recognised
+from eqdisc.bases.algebra.axis import Axis
+from eqdisc.bases.algebra.rationals import EPSILON, as_rational, meant, recognised
+from eqdisc.bases.kinds.basis import Basis, Setting, column_in
 from eqdisc.data import Source, as_dataset, as_source
 from eqdisc.equations import is_short
 from eqdisc.errors import EqdiscError

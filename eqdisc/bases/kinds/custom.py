@@ -7,11 +7,11 @@ from typing import Any
 
 import sympy as sp
 
-from eqdisc.bases.axis import Axis, Degrees, Namer, product_function
-from eqdisc.bases.basis import Basis, Setting
-from eqdisc.bases.expansion import Expander
-from eqdisc.bases.mixing import Mix
-from eqdisc.bases.weights import Slot
+from eqdisc.bases.algebra.axis import Axis, Degrees, Namer, product_function
+from eqdisc.bases.algebra.expansion import Expander
+from eqdisc.bases.algebra.mixing import Mix
+from eqdisc.bases.algebra.weights import Slot
+from eqdisc.bases.kinds.basis import Basis, Setting
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import Library, LibraryLike, as_term, evaluate, exact, substitute
 

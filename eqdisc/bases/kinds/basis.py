@@ -12,9 +12,9 @@ import sympy as sp
 
 from eqdisc.analysis.laws import require_unit
 from eqdisc.arrays import Floats
-from eqdisc.bases.axis import Axis, Degrees, Namer, graded, product_function
-from eqdisc.bases.expansion import polynomial_names
-from eqdisc.bases.mixing import Mix
+from eqdisc.bases.algebra.axis import Axis, Degrees, Namer, graded, product_function
+from eqdisc.bases.algebra.expansion import polynomial_names
+from eqdisc.bases.algebra.mixing import Mix
 from eqdisc.data import Dataset, Source, as_source
 from eqdisc.equations import Constant, Equation
 from eqdisc.errors import EqdiscError, suggestion

@@ -17,11 +17,11 @@ from numpy.polynomial import polynomial
 
 from eqdisc.analysis.laws import LawLike, as_equation
 from eqdisc.arrays import Floats
-from eqdisc.bases.axis import Axis
-from eqdisc.bases.basis import Setting
-from eqdisc.bases.families import Shifted
-from eqdisc.bases.rationals import as_rational, fraction_of, meant, recognised
-from eqdisc.bases.weights import Noise, Slot, Weight, weights_along
+from eqdisc.bases.algebra.axis import Axis
+from eqdisc.bases.algebra.rationals import as_rational, fraction_of, meant, recognised
+from eqdisc.bases.algebra.weights import Noise, Slot, Weight, weights_along
+from eqdisc.bases.kinds.basis import Setting
+from eqdisc.bases.kinds.families import Shifted
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import ONE, quantity

@@ -1,0 +1,1 @@
+"""Exact algebra on polynomials and on their coefficients."""

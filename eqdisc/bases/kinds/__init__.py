@@ -1,0 +1,1 @@
+"""The bases that a user can choose."""
