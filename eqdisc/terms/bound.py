@@ -159,7 +159,8 @@ def in_table_units(
     working = unit.working
     if not unit.dimension.is_dimensionless and working not in column_units:
         like = (u for u in column_units if (u.dimension, u.angle) == (unit.dimension, unit.angle))
-        other = next(like, working)
+        # A rate constant is not in counts per minute.
+        other = next((u for u in like if not any("count" in name for name, _ in u.powers)), working)
         converted = convert(value, unit, other)
         if is_fitted or math.isclose(converted, float(f"{converted:.7g}"), rel_tol=1e-14):
             working = other

@@ -39,6 +39,7 @@ def _pattern(decimal: str, grouped: bool) -> re.Pattern[str]:
     return re.compile(number, re.ASCII)
 
 
+_USUAL = _pattern(".", True)
 _PROOF = {
     # A line that is a number with this decimal mark, and is none with the other.
     mark: re.compile(
@@ -81,7 +82,7 @@ def is_number(cell: str, decimal: str, grouped: bool = True) -> bool:
 
 def is_numeral(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    return bool(_pattern(".", True).fullmatch(cell)) or is_number(cell, ",") or is_number(cell, ".")
+    return bool(_USUAL.fullmatch(cell)) or is_number(cell, ",") or is_number(cell, ".")
 
 
 def value_and_sigma(cell: str) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, islice, pairwise, repeat, zip_longest
 
 from eqdisc.data.formats import files
 from eqdisc.data.formats.ecsv import ECSV_MARK, ecsv_header, with_masks
@@ -114,11 +114,12 @@ def _sample_columns(lines: Sequence[str], shape: Shape, width: int) -> list[Sequ
     chosen = spread(lines, max(_SAMPLE_CELLS // (2 * width), _FEWEST_SAMPLE_LINES))
     rows = [split(line, shape.delimiter) for line in chosen if not COMMENT.match(line)]
     fitting = [row for row in rows if len(row) >= shape.width and any(map(is_value, row))]
-    return list(zip(*(_padded(row, width) for row in fitting or shape.rows), strict=True))
+    columns = zip_longest(*fitting or shape.rows, fillvalue="")
+    return list(islice(chain(columns, repeat([""])), width))
 
 
 def _padded(cells: list[str], width: int) -> list[str]:
-    return cells[:] if len(cells) == width else [*cells[:width], *[""] * (width - len(cells))]
+    return [*cells[:width], *[""] * (width - len(cells))]
 
 
 def _is_date_then_clock(left: Sequence[str], right: Sequence[str]) -> bool:

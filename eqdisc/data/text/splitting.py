@@ -160,7 +160,7 @@ def _is_convincing(shape: Shape, sample: Sequence[str]) -> bool:
     crowded = [
         cells
         for cells in shape.rows
-        if any(_CROWDED.fullmatch(cell) and not is_value(cell) for cell in cells)
+        if not all(map(is_value, filter(_CROWDED.fullmatch, cells)))
         or (shape.delimiter == "," and _has_decimal_commas(",".join(cells)))
     ]
     numeric = sum(any(map(is_value, cells)) for cells in shape.rows)

@@ -6,18 +6,23 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
 from eqdisc.data.notation.cells import is_value
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
 from eqdisc.data.text.survey import MOST_HEADER_LINES, has_units, is_failed, is_header
 from eqdisc.errors import EqdiscError
 
-# Each pattern finds the line break before a line of text. Most tables start a row with a number.
-_LEADS = r"""[ \t,;|"]*+(?:[-+−]?[.,]?\d(?![^\W\d]{3})|(?i:n/?an?)[\s,;|]|\n)"""
-_NUMBER = r"(?<![^\s,;|\"])[-+−]?[.,]?\d[\d.:/eE+-]*(?![^\s,;|\"])"
-_BEFORE_TEXT = re.compile(rf"\n(?!-?[0-9][0-9.,]|{_LEADS}|\Z)")
-_BEFORE_NO_NUMBER = re.compile(rf"\n(?!.*{_NUMBER}|\n|\Z)")
-_SAMPLE_LINES = 15
+_LEADS = re.compile(r'[ \t,;|"]*+(?:[-+−]?[.,]?\d(?![^\W\d]{3})|(?i:n/?an?)[\s,;|]|\n)')
+_NUMBER = re.compile(r'(?<![^\s,;|"])[-+−]?[.,]?\d[\d.:/eE+-]*(?![^\s,;|"])')
+_ONLY_NUMBERS = re.compile(r"[-\s]*\d[-+\d.,;eE\s]*")
+_WORD = re.compile(r"(?<![\w.])[^\W\d]+")
+# These find the line break before a line of text. Most tables start each row with a number.
+_BEFORE_TEXT = re.compile(rf"\n(?!{_LEADS.pattern}|\Z)")
+_BEFORE_NO_NUMBER = re.compile(rf"\n(?!.*{_NUMBER.pattern}|\n|\Z)")
+_SAMPLE_LINES = 40
+_LONGEST_SAMPLE = 200
 _MOST_LISTED = 5
 _LONGEST_INTERRUPTION = 100
 
@@ -68,11 +73,14 @@ def chosen_table(
 def _numbers_lead(lines: Sequence[str]) -> bool:
     """Whether rows start with numbers, which tells them from settings such as "Rate,1000"."""
     led = labelled = 0
-    for line in spread(lines, _SAMPLE_LINES * (1 + 3 * (len(lines) < 500))):
-        numbers = len(re.findall(_NUMBER, line[:200]))
-        if not re.match(_LEADS, line):
+    for line in spread(lines, _SAMPLE_LINES):
+        if _ONLY_NUMBERS.fullmatch(line):
+            led += 1
+            continue
+        numbers = len(_NUMBER.findall(line, 0, _LONGEST_SAMPLE))
+        if not _LEADS.match(line):
             labelled += numbers > 1
-        elif numbers >= len(re.findall(r"(?<![\w.])[^\W\d]+", line[:200])):
+        elif numbers >= len(_WORD.findall(line, 0, _LONGEST_SAMPLE)):
             led += 1
     return led > max(labelled, 2)
 
@@ -81,7 +89,7 @@ def _runs(text: str, lines: Sequence[str], before_text: re.Pattern[str]) -> Iter
     """The stretches between lines of text, without empty lines at either end."""
     breaks = [] if before_text.match(f"\n{lines[0]}\n") is None else [0]
     index = position = 0
-    for match in before_text.finditer(text):
+    for match in before_text.finditer(text, 0, _end_of_words(text)):
         index += text.count("\n", position, match.end())
         position = match.end()
         breaks.append(index)
@@ -91,6 +99,13 @@ def _runs(text: str, lines: Sequence[str], before_text: re.Pattern[str]) -> Iter
             stop -= 1
         if start < stop:
             yield range(start, stop)
+
+
+def _end_of_words(text: str) -> int:
+    """Where the last line with a letter ends. Searching the bare numbers below it is slow."""
+    codes = np.frombuffer(text.encode(), np.uint8)
+    is_letter = (codes >= ord("A")) & (codes != ord("e")) & (codes != ord("E"))
+    return text.find("\n", is_letter.tobytes().rfind(1) + 1) + 1 or len(text)
 
 
 class _Finder:
