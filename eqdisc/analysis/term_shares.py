@@ -12,7 +12,7 @@ from eqdisc.analysis.results import by_term, terms_cell, unit_header
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
-from eqdisc.equations import Equation, inputs, right_side
+from eqdisc.equations import Equation, completed, inputs, right_side
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers import column_norms
 from eqdisc.terms import TermMap, compiled
@@ -107,7 +107,7 @@ def contributions(
         values, count, over = region.values(points), len(points), str(region)
     if not count:
         raise EqdiscError(f"The equation is defined nowhere on {over}. Give other rows or ranges.")
-    columns = compiled(*law.summands).columns({**values, **law.values}, count)
+    columns = compiled(*law.summands).columns(completed(law, values, count), count)
     shown = {name: quantity(own.copy(), law.symbol_units[name]) for name, own in values.items()}
     return Contributions(law, shown, over, columns)
 

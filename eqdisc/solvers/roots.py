@@ -20,7 +20,7 @@ def find_roots(
     start: Floats,
     opposite: Floats | None = None,
 ) -> Floats:
-    """For each row, a root near its start; NaN where none is found.
+    """For each row, a root near its start; NaN where none is found, or the start is NaN.
 
     Newton's method, with longer steps where it crawls and shorter ones where it overshoots. Once
     the sign has changed the root stays bracketed. A row where Newton's method has no way to go
@@ -33,7 +33,7 @@ def find_roots(
     start = np.asarray(start, dtype=float)
     scale = np.where(start != 0, np.abs(start), 1.0)
     other = np.full(start.shape, np.nan) if opposite is None else opposite
-    roots, is_open = np.full(start.shape, np.nan), np.ones(start.shape, dtype=bool)
+    roots, is_open = np.full(start.shape, np.nan), np.isfinite(start)
     stretch, probes, moved = np.ones(start.shape), np.zeros(start.shape), np.inf * scale
     with np.errstate(all="ignore"):
         x, (value, slope) = start, function(start)

@@ -57,3 +57,10 @@ def test_intervals_follow_from_implicit_differentiation(diode):
 def test_a_row_without_a_solution_is_named():
     with pytest.raises(eq.EqdiscError, match=r"No value of y .* on row 2"):
         eq.equation("y = x + y**2").predict({"x": [0.1, 3]})
+
+
+def test_a_second_solution_among_the_measurements_gives_a_warning():
+    y = np.linspace(-2.5, 2.5, 21)
+    law = eq.equation("y = x + 4*y - y**3").replace(metrics=eq.Metrics.of(y, 0 * y))
+    with pytest.warns(eq.EqdiscWarning, match="On 1 of 2 rows more than one y"):
+        assert law.predict({"x": [0, 18]}).m == pytest.approx([0, 3])

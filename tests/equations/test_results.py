@@ -69,6 +69,7 @@ def test_timestamps_count_from_the_fitted_table_also_after_saving(tmp_path):
     times = np.datetime64("2020-05-01T00:00") + hours * np.timedelta64(1, "h")
     eq.fit({"t": times, "y": 5.0 + hours}, "y", ["1", "t"]).save(tmp_path / "law.json")
     assert eq.load(tmp_path / "law.json").predict({"t": times[7:]}).m == pytest.approx([12, 13, 14])
+    assert eq.load(tmp_path / "law.json").at({"t": times[7]}).magnitude == pytest.approx(12)
 
 
 def test_unknown_keys_get_a_suggestion(system):
@@ -99,6 +100,14 @@ def test_saving_pickling_and_copying_keep_everything(system, tmp_path):
         for kind in ("confidence", "prediction"):
             new, old = (own["a"].interval(DATA, kind=kind)[0].m for own in (again, system))
             np.testing.assert_array_equal(new, old)
+
+
+def test_a_file_with_sorted_keys_keeps_its_covariance(tmp_path):
+    law = eq.fit_formula(DATA, "b", "z + k/x", {"z": None, "k": None})
+    (tmp_path / "law.json").write_text(json.dumps(json.loads(law.to_json()), sort_keys=True))
+    np.testing.assert_allclose(
+        eq.load(tmp_path / "law.json").interval(DATA)[0].m, law.interval(DATA)[0].m
+    )
 
 
 def test_a_version_1_file_opens_whole():

@@ -1,7 +1,10 @@
 """The values that a user gives to a question, as numbers in the equation's units."""
 
 import math
+from datetime import date
 from typing import Any
+
+import numpy as np
 
 from eqdisc.data import Dataset
 from eqdisc.equations.calculation.crossings import Section
@@ -67,6 +70,9 @@ def one_row(
     # A table needs a column, even for an equation without variables.
     columns, units = {} if needed else {"row": [0.0]}, {}
     for name in needed:
+        if isinstance(given[name], np.datetime64 | date):
+            columns[name] = [given[name]]
+            continue
         value, unit, error = measurement(given[name])
         columns[name], own = [value], _own_unit(law, name, unit)
         if unit is not None or name in law.recorded or own.powers:

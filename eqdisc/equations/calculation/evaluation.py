@@ -26,7 +26,9 @@ def outcome(law: EquationRecord) -> sp.Expr:
     return sp.Symbol(law.target) if law.unknown and not law.left.order else law.form
 
 
-def completed(law: EquationRecord, values: Values, rows: int) -> dict[str, Floats | float]:
+def completed(
+    law: EquationRecord, values: Values, rows: int, guess: float | None = None
+) -> dict[str, Floats | float]:
     """The variables, with the constants and the solution of an implicit equation beside them."""
     symbols = {**values, **law.values}
     name = law.unknown
@@ -34,11 +36,13 @@ def completed(law: EquationRecord, values: Values, rows: int) -> dict[str, Float
         return symbols
     program = compiled(law.mismatch, derivative(law.mismatch, name))
 
-    def value_and_slope(guess: Floats) -> tuple[Floats, Floats]:
-        value, slope = program.columns(symbols | {name: guess}, rows).T
+    def value_and_slope(trial: Floats) -> tuple[Floats, Floats]:
+        value, slope = program.columns(symbols | {name: trial}, rows).T
         return value, slope
 
-    return symbols | {name: find_roots(value_and_slope, np.full(rows, first_guess(law)))}
+    start = np.full(rows, first_guess(law) if guess is None else guess)
+    start[np.isnan(start + sum(values[variable] for variable in law.variables))] = np.nan
+    return symbols | {name: find_roots(value_and_slope, start)}
 
 
 def first_guess(law: EquationRecord) -> float:

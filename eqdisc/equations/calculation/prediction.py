@@ -1,6 +1,7 @@
 """Evaluating an equation on rows: predictions, intervals and scores."""
 
 import inspect
+import math
 import traceback
 import warnings
 from collections.abc import Iterable, Mapping
@@ -24,6 +25,7 @@ from eqdisc.units import ONE, Unit, convert, parse_quantity, quantity, split_qua
 
 # Converting the fitted rows to other units and back must not count as leaving their range.
 _RANGE_SLACK = 1e-12
+_DEVIATIONS_OF_A_RANGE = 2
 
 
 def _table(law: EquationRecord, data: Any) -> Dataset:
@@ -201,7 +203,27 @@ def _announced(law: EquationRecord, data: Dataset) -> tuple[dict[str, Floats], F
     values = inputs(law, data, law.variables)
     result = right_side(law, data, values)
     announce(law, values)
+    if law.unknown == law.target and law.metrics is not None:
+        _announce_branches(law, law.metrics, values, result)
     return values, result
+
+
+def _announce_branches(
+    law: EquationRecord, metrics: Metrics, values: Values, found: Floats
+) -> None:
+    """Warn where an implicit equation has another solution among the measured values."""
+    reach = _DEVIATIONS_OF_A_RANGE * math.sqrt(metrics.variation / metrics.rows)
+    has_other = np.zeros(len(found), dtype=bool)
+    for start in (metrics.mean - reach, metrics.mean + reach):
+        other = completed(law, values, len(found), start)[law.target]
+        has_other |= (np.abs(other - metrics.mean) <= reach) & ~np.isclose(
+            other, found, atol=1e-6 * reach
+        )
+    if has_other.any():
+        _warn(
+            f"On {has_other.sum():,} of {len(found):,} rows more than one {law.target} satisfies "
+            "the equation. The prediction is the one reached from the mean of the measurements."
+        )
 
 
 def announce(law: EquationRecord, values: Mapping[str, Floats], is_table: bool = True) -> None:
@@ -212,13 +234,16 @@ def announce(law: EquationRecord, values: Mapping[str, Floats], is_table: bool =
         for name, rows in _outside(law, values).items()
     ]
     if beyond:
-        # The warning points at the first caller outside this package.
-        modules = (
-            frame.f_globals.get("__name__", "")
-            for frame, _ in traceback.walk_stack(inspect.currentframe())
-        )
-        level = 1 + sum(1 for _ in takewhile(lambda name: name.startswith("eqdisc."), modules))
-        warnings.warn(f"Extrapolation: {'; '.join(beyond)}.", EqdiscWarning, stacklevel=level)
+        _warn(f"Extrapolation: {'; '.join(beyond)}.")
+
+
+def _warn(message: str) -> None:
+    """The warning points at the first caller outside this package."""
+    stack = traceback.walk_stack(inspect.currentframe())
+    inside = takewhile(
+        lambda entry: entry[0].f_globals.get("__name__", "").startswith("eqdisc."), stack
+    )
+    warnings.warn(message, EqdiscWarning, stacklevel=1 + len(list(inside)))
 
 
 def span_text(law: EquationRecord, name: str, low: float, high: float) -> str:

@@ -40,8 +40,11 @@ _INVERSES = {
 
 def require_variable(law: EquationRecord, name: str) -> None:
     if name not in law.variables:
+        hint = (
+            " For its value, call at()." if name == law.target else suggestion(name, law.variables)
+        )
         raise EqdiscError(
-            f"The equation has no variable {name!r}.{suggestion(name, law.variables)} "
+            f"The equation has no variable {name!r}.{hint} "
             f"Its variables are: {', '.join(law.variables) or 'none'}."
         )
 

@@ -145,12 +145,19 @@ def _details(entry: dict[str, Any]) -> FitDetails:
 def _equation(entry: dict[str, Any], make: type[AnyEquation], version: int) -> AnyEquation:
     entry = migrated(entry, version)
     notes = zip(entry["notes"], entry["note_kinds"], strict=True)
-    constants = {name: _constant(value) for name, value in entry["constants"].items()}
+    # The covariance goes by position, and a tool for JSON may have sorted the keys.
+    rank = {name: position for position, name in enumerate(entry["order"])}
+    constants = {
+        n: _constant(entry["constants"][n])
+        for n in sorted(entry["constants"], key=rank.__getitem__)
+    }
     law = make(
         left=LeftSide(**entry["left"] | {"expr": _optional(entry["left"]["expr"])}),
         terms=tuple(map(_expression, entry["terms"])),
         weights=tuple(map(_expression, entry["weights"])),
-        symbol_units={name: _unit(unit) for name, unit in entry["units"].items()},
+        symbol_units={
+            n: _unit(entry["units"][n]) for n in sorted(entry["units"], key=rank.__getitem__)
+        },
         constants=constants,
         uncertainty=entry["uncertainty"] and _uncertainty(entry["uncertainty"], len(constants)),
         conditions=tuple(Condition(_expression(tree), sign) for tree, sign in entry["conditions"]),

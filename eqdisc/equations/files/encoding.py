@@ -94,6 +94,7 @@ class _Encoder:
             "left": _fields(law.left) | {"expr": _tree(law.left.expr)},
             "terms": [_tree(term) for term in law.terms],
             "weights": [_tree(weight) for weight in law.weights],
+            "order": [*law.symbol_units, *law.constants],
             "units": {name: self.unit(unit) for name, unit in law.symbol_units.items()},
             "recorded": {name: self.unit(unit) for name, unit in law.recorded.items()},
             "declared": {

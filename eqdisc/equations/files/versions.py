@@ -11,5 +11,5 @@ def migrated(entry: dict[str, Any], version: int) -> dict[str, Any]:
     if version < 2:
         kinds = ["other"] * len(entry["notes"])
         entry = entry | {"note_kinds": kinds, "name": None, "share": None}
-        entry |= {"recorded": {}, "declared": {}}
+        entry |= {"recorded": {}, "declared": {}, "order": [*entry["units"], *entry["constants"]]}
     return entry

@@ -15,6 +15,8 @@ from eqdisc.terms import names_in
 
 SHARE_OF_ERROR = 0.1
 """Rounding may move predictions by this share of the RMSE, which raises it by half a percent."""
+_MOST_LOOSENED = 500
+"""Each needs a derivative, which for thousands of them would take minutes."""
 _EXACT = 1e-13
 _EPSILON = float(np.finfo(float).eps)
 
@@ -34,7 +36,11 @@ def as_printed(law: AnyEquation) -> AnyEquation:
         and constants[name].number.is_Rational
         and not is_short(constants[name].as_shown().magnitude)
     }
-    return law.replace(constants={**constants, **loosened}) if loosened else law
+    return (
+        law.replace(constants={**constants, **loosened})
+        if 0 < len(loosened) <= _MOST_LOOSENED
+        else law
+    )
 
 
 def rounded_together(law: EquationRecord, digits: int | None = None) -> dict[str, Decimal]:

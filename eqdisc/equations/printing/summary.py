@@ -80,7 +80,7 @@ def constant_rows(law: EquationRecord) -> list[tuple[str, str, str]]:
         is_ratio = constant.unit.dimension.is_dimensionless and not constant.unit.angle
         if is_ratio and constant.unit.scale != 1:
             shown += f" = {constant.magnitude * conversion_factor(constant.unit, ONE):.6g}"
-        term = term_of.get(sp.Symbol(name))
+        term = term_of.get(sp.Symbol(name), term_of.get(-sp.Symbol(name)))
         rows.append((name, shown, "" if term is None else printer.print(term)))
     return rows
 
