@@ -80,7 +80,7 @@ def nist_digits(folder: Path, kind: str) -> dict[str, tuple[float, float]]:
         path = folder / f"nist/{name}.csv"
         if kind == "linear":
             terms = [part.partition("*")[2] or "1" for part in entry["model"].split("+")]
-            law = eq.fit(path, "y", terms, eq.LeastSquares())
+            law = eq.fit(path, "y", terms, eq.LeastSquares(), errors="classical")
             found = [law.coefficients[term] for term in terms]
         else:
             start = {constant: float(values[1]) for constant, values in entry["start"].items()}

@@ -1,33 +1,26 @@
 """`stability`: repeat the whole fit on resamples of the rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from numbers import Integral
 from typing import Any, Unpack, overload
 
 import numpy as np
 
 from eqdisc.analysis.frequencies import Stabilities, Stability
-from eqdisc.analysis.refitting import Refit, joined, refitter
+from eqdisc.analysis.refitting import Refit, joined, refitter, selections
 from eqdisc.analysis.repeats import without_undefined
 from eqdisc.analysis.results import is_single
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset, as_dataset
-from eqdisc.errors import EqdiscError
+from eqdisc.errors import EqdiscError, list_of
 from eqdisc.fitting import (
     FitOptions,
     Libraries,
     Procedure,
     Selection,
     Target,
-    chooses_by_noise,
-    equations_of,
     listed,
-    needs_reselection,
     plan,
-    reselect,
-    selections,
-    targets_of,
     tie_note,
 )
 from eqdisc.solvers import Solver
@@ -91,10 +84,15 @@ def stability(
             f"resamples must be a whole number from 1 to {MOST_RESAMPLES:,}, not {resamples!r}."
         )
     table = as_dataset(data)
-    planned = plan(table, targets_of(target), library, solver, **options)
+    planned = plan(table, list_of(target), library, solver, **options)
     procedure, whole = _as_it_selects(planned, table)
     numbers = np.concatenate([selection.scan.rows.numbers for selection in whole])
-    outliers = [row for selection in whole for row in selection.outliers]
+    outliers = [
+        row
+        for selection in whole
+        for row in selection.procedure.design.aside
+        if procedure.needs_all_rows
+    ]
     used = table.take(np.isin(table.row_numbers, [*numbers, *outliers] if outliers else numbers))
     if len(used) < 2:
         raise EqdiscError("One row cannot be resampled. Give at least two complete rows.")
@@ -106,9 +104,9 @@ def stability(
     if procedure.input_errors:
         moved = listed(list(procedure.input_errors))
         notes.append(f"In each resample, {moved} got further noise of the declared size.")
-    if any(weighting.profile for weighting in procedure.design.weightings):
+    if any(own.noise.scatter for own in procedure.design.treatments):
         notes.append("The scatter is uneven, so the rows were weighted by its estimated profile.")
-    bound, chosen = procedure.design.bound, joined(procedure, whole, None) != 0
+    bound, chosen = procedure.design.bound, joined(procedure, whole) != 0
     results = {
         response.name: Stability(
             response.name,
@@ -125,20 +123,12 @@ def stability(
 
 
 def _as_it_selects(procedure: Procedure, data: Dataset) -> tuple[Procedure, list[Selection]]:
-    """The procedure with any weights that ``fit`` finds for uneven scatter, and what it chooses."""
-    whole, weightings = selections(procedure, data), list(procedure.design.weightings)
-    for selection in whole if chooses_by_noise(procedure) else ():
-        for response, law in enumerate(equations_of(selection, data)):
-            if needs_reselection(selection, response, law):
-                final = reselect(selection, data, response)
-                chooser = final.chosen_by or final
-                [weightings[procedure.names.index(law.target)]] = (
-                    chooser.procedure.design.weightings
-                )
-    if tuple(weightings) == procedure.design.weightings:
+    """The procedure under the noise model by which ``fit`` chooses, and what it chooses."""
+    whole = selections(procedure, data)
+    if len(whole) > 1 or procedure.needs_all_rows:
         return procedure, whole
-    weighted = replace(procedure, design=replace(procedure.design, weightings=tuple(weightings)))
-    return weighted, selections(weighted, data)
+    chooser = whole[0].chosen_by or whole[0]
+    return chooser.procedure, [chooser]
 
 
 def _draws(refit: Refit, all_counts: Iterable[Indices]) -> tuple[Floats, list[str]]:

@@ -77,7 +77,7 @@ class Diagnosis(Tabular):
     @property
     def notes(self) -> tuple[str, ...]:
         """What the figures mean for a fit."""
-        notes = [*dropped_notes(self.dropped, self.rows), *excluded_notes(self.excluded)]
+        notes: list[str] = [*dropped_notes(self.dropped, self.rows), *excluded_notes(self.excluded)]
         notes.append(self._uniqueness())
         notes += [
             f"{relation} on these rows, so the data cannot tell these terms apart."

@@ -28,7 +28,7 @@ from eqdisc.fitting import (
     dependency_text,
     plan,
     run,
-    selections,
+    settled,
 )
 from eqdisc.solvers import BestSubset, Dependency, dependencies
 from eqdisc.terms import BoundLibrary, TermLike, TermMap, as_library, derivative, evaluate
@@ -67,7 +67,7 @@ def diagnose(
         found = procedure.read(source)
     else:
         planned = plan(source, one_target(target), library, **options)
-        [fitted] = selections(planned, source)
+        fitted = settled(planned, source)[0].trial.selection
         procedure, found = fitted.procedure, fitted.scan
         support = run(planned, source)[0] if support is None else support
     bound, excluded = procedure.design.bound, procedure.problem(found)[1]
@@ -121,7 +121,7 @@ def _plan_without_target(source: Source, library: Any, options: FitOptions) -> P
     weighting = Weighting.of(source, unit, sigma, options.get("weights"))
     allowed = np.ones((len(bound), 1), dtype=bool)
     input_errors = {
-        name: Weighting.of(source, source.unit(name), own, None)
+        name: Weighting.of(source, source.unit(name), own, None, True)
         for name, own in (options.get("input_sigma") or {}).items()
     }
     design = Design(bound, (carrier,), (weighting,), bound.values)

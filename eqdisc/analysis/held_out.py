@@ -81,7 +81,9 @@ class Errors:
             observed = rows.weighted(response, rows.observed[response])
             scale = np.abs(observed).max() or 1.0
             sizes.append(np.maximum(np.abs(rows.weighted(response, residuals)) / scale, _ROUNDING))
-        losses: Floats = np.array(sizes) ** (2 if self.procedure.loss == "squared" else 1)
+        losses: Floats = np.array(sizes) ** (
+            2 if self.procedure.assumptions.loss == "squared" else 1
+        )
         return losses
 
     @property

@@ -9,7 +9,6 @@ import numpy as np
 import sympy as sp
 
 from eqdisc import solvers
-from eqdisc.analysis.repeats import works_on_summaries
 from eqdisc.analysis.results import (
     by_term,
     equation_cell,
@@ -19,8 +18,8 @@ from eqdisc.analysis.results import (
 )
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
-from eqdisc.data import Source, as_dataset, as_source
-from eqdisc.equations import Equation
+from eqdisc.data import Source, as_source
+from eqdisc.equations import Equation, Note
 from eqdisc.errors import EqdiscError, UnknownKeyError
 from eqdisc.fitting import (
     FitOptions,
@@ -31,8 +30,7 @@ from eqdisc.fitting import (
     equations_of,
     excluded_notes,
     plan,
-    run,
-    selections,
+    settled,
 )
 from eqdisc.solvers import BestSubset, Lasso, PathPoints, TooSmall
 from eqdisc.terms import TermMap
@@ -133,7 +131,7 @@ def lasso_path(
     """
     source = as_source(data)
     procedure = plan(source, one_target(target), library, Lasso(0.0, scale=scale), **options)
-    if not works_on_summaries(procedure):
+    if procedure.needs_all_rows:
         raise EqdiscError(
             "The path is exact only for the squared loss on fixed columns, so it takes no robust "
             "loss, input_sigma or library parameters. Use validation_curve(penalties=...)."
@@ -143,7 +141,9 @@ def lasso_path(
     points = solvers.lasso_path(problem, scale)
     notes = excluded_notes({bound.name(term): why for term, why in sorted(excluded.items())})
     if not points.converged:
-        notes.append("The path did not finish: below its last knot it is not exact.")
+        notes.append(
+            Note("The path did not finish: below its last knot it is not exact.", "unproved")
+        )
     return LassoPath(points, procedure, found, source, scale, (*procedure.notes, *notes))
 
 
@@ -204,20 +204,21 @@ def best_subsets(
     asked = BestSubset(largest, effort)
     source = as_source(data)
     procedure = plan(source, one_target(target), library, BestSubset(effort=effort), **options)
-    if not works_on_summaries(procedure):
-        source = as_dataset(source)
-    chosen = len(run(procedure, source)[0].terms)
+    [found] = settled(procedure, source)
+    default = found.trial.selection
+    chosen = len(default.supports[0])
     most = chosen + _FURTHER_SIZES if asked.size is None else asked.size
-    if works_on_summaries(procedure):
-        default = procedure.select(source)
-        found = solvers.subsets_by_size(default.problem, most, effort)
-        by_size = {size: replace(default, solution=own) for size, own in found.items()}
-    else:
+    if procedure.needs_all_rows:
         by_size, most = {}, min(most, len(procedure.design.bound))
         for size in range(1, most + 1):
             with suppress(TooSmall):
                 sized = replace(procedure, solver=BestSubset(size, effort / most))
-                by_size[size] = selections(sized, source)[0]
+                by_size[size] = settled(sized, source)[0].trial.selection
+    else:
+        subsets = solvers.subsets_by_size(default.procedure.problem(default.scan)[0], most, effort)
+        by_size = {
+            size: replace(default, solution=own, chosen_by=None) for size, own in subsets.items()
+        }
     laws = {
         size: equations_of(own, source)[0]
         for size, own in by_size.items()

@@ -6,19 +6,16 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eqdisc.analysis.repeats import works_on_summaries
 from eqdisc.analysis.resampling import Blocks, BlockSummaries
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
-from eqdisc.errors import EqdiscError
 from eqdisc.fitting import (
     Procedure,
     Selection,
     Split,
     Weighting,
     by_row_number,
-    estimate,
-    selections,
+    settled,
 )
 from eqdisc.solvers import BestSubset
 from eqdisc.units import convert
@@ -44,7 +41,7 @@ def refitter(
     drawn = Blocks.chosen(data, blocks, procedure.split)
     entries = (_RANDOM_BLOCKS if drawn is None else drawn.count) * whole[0].scan.summary.factor.size
     is_long = len(data) >= _LONG_TABLE and entries <= _MOST_SUMMARY_ENTRIES
-    if is_long and len(whole) == 1 and works_on_summaries(procedure):
+    if is_long and len(whole) == 1 and not procedure.needs_all_rows:
         if drawn is None:
             parts = Split(folds=_RANDOM_BLOCKS).parts(data, keys, procedure.seed)
             drawn = Blocks(np.empty(len(data), np.intp), "rows")
@@ -59,19 +56,19 @@ def refitter(
     )
 
 
-def joined(procedure: Procedure, found: Sequence[Selection], data: Dataset | None) -> Floats:
-    """Floats[term, response] of all the selections of one fit.
-
-    Given their rows, the coefficients are corrected for any declared error of the inputs.
-    """
+def joined(procedure: Procedure, found: Sequence[Selection]) -> Floats:
+    """Floats[term, response] of all the selections of one fit."""
     coefficients = np.zeros(procedure.allowed.shape)
     for selection in found:
         responses = [procedure.names.index(name) for name in selection.procedure.names]
         coefficients[:, responses] = selection.coefficients
-        if procedure.input_errors and data is not None:
-            for response, own in zip(responses, estimate(selection, data), strict=True):
-                coefficients[own.support, response] = own.coefficients
     return coefficients
+
+
+def selections(procedure: Procedure, data: Dataset) -> list[Selection]:
+    """The selection behind each equation of a fit. One that serves several comes first."""
+    found = dict.fromkeys(own.trial.selection for own in settled(procedure, data))
+    return sorted(found, key=lambda selection: -len(selection.procedure.names))
 
 
 def _on_summaries(
@@ -111,11 +108,9 @@ def _on_summaries(
 def _on_rows(procedure: Procedure, data: Dataset, counts: Indices) -> Floats:
     data, weights = data.take(counts > 0), counts[counts > 0].astype(float)
     weighted = procedure.times(weights, data.row_numbers, data)
-    found = selections(weighted, data)
-    try:
-        return joined(weighted, found, data)
-    except EqdiscError:  # The terms were chosen, but the inputs are too noisy to correct for.
-        return np.where(joined(weighted, found, None) == 0, 0.0, np.nan)
+    if procedure.needs_all_rows or len(procedure.groups) > 1:
+        return joined(weighted, selections(weighted, data))
+    return weighted.select(data).coefficients
 
 
 def _perturbed(

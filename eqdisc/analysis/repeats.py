@@ -6,12 +6,6 @@ from eqdisc.data import Dataset
 from eqdisc.fitting import Procedure
 
 
-def works_on_summaries(procedure: Procedure) -> bool:
-    """Whether the fit needs nothing of the rows but their summary."""
-    has_parameters = bool(procedure.design.bound.parameters)
-    return procedure.loss == "squared" and not procedure.input_errors and not has_parameters
-
-
 def without_undefined(procedure: Procedure, data: Dataset) -> Procedure:
     """The procedure less the terms that some row forbids, which a part of the rows might allow."""
     design = procedure.design

@@ -11,17 +11,11 @@ from eqdisc.analysis.results import terms_cell, unit_header
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
-from eqdisc.equations import Equation, Metrics, inputs, left_side, right_side
+from eqdisc.equations import Equation, Metrics, Note, inputs, left_side, right_side, sensitivities
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import (
-    Rows,
-    Weighting,
-    chi_square_chance,
-    is_rounding,
-    linearised,
-    residual_review,
-)
-from eqdisc.solvers import Directions
+from eqdisc.fitting import Weighting, chi_square_chance, pattern_review
+from eqdisc.noise import Residuals, noise_of
+from eqdisc.noise.residuals import ROUNDING
 from eqdisc.terms import names_in
 from eqdisc.units import conversion_factor, quantity
 
@@ -86,45 +80,49 @@ def check_residuals(
     # A fit knows the variables that it was offered, and one that it left out may be missed.
     others = (n for n in law.symbol_units if n in used.numeric_names and n not in observed)
     names = [name for name in others if np.isfinite(used.values(name)).all()]
-    rows = Rows(inputs(law, used, names), [left_side(law, used)], [roots], used.row_numbers)
-    residuals = rows.observed[0] - right_side(law, used, dict(rows.values))
-    review = residual_review(law, rows, table, [*observed, *weighting.columns(table)])
+    values = inputs(law, used, names)
+    prediction = right_side(law, used, dict(values))
+    slopes = np.nan_to_num(sensitivities(law, values, len(used)), posinf=0, neginf=0).T
+    magnitudes = np.abs(list(law.values.values())) @ np.abs(slopes) + np.abs(prediction)
+    fit = Residuals(
+        left_side(law, used), prediction, slopes, values, used.row_numbers, magnitudes, roots
+    )
+    noise, reserved = noise_of(fit, sets_aside=False), [*observed, *weighting.columns(table)]
+    review = pattern_review(law, fit, noise, table, reserved, is_allowed_for=True)
     notes = list(review.notes)
     if review.missing_term is None:
-        notes += _drift_notes(law, rows)
+        notes += _drift_notes(law, fit)
     if sigma is not None and weights is None:
-        notes += _excess_notes(rows.weighted(0, residuals))
-    own = quantity(residuals, law.unit)
+        notes += _excess_notes(fit.raw)
+    own = quantity(fit.observed - prediction, law.unit)
     return ResidualCheck(law, own, metrics, review.missing_term, tuple(notes))
 
 
-def _drift_notes(law: Equation, rows: Rows) -> list[str]:
+def _drift_notes(law: Equation, fit: Residuals) -> list[Note]:
     """Whether a refit would move the constants by more than their errors and the noise allow."""
     from scipy.special import fdtrc
 
-    whole, known = linearised(law, rows), law.uncertainty
-    basis = Directions([whole.columns]).project(0, whole.columns)
-    count, spare = basis.shape[1], len(rows) - basis.shape[1]
-    if not count or spare < 1 or is_rounding(whole, rows.weighted(0, whole.prediction)):
+    known, count, total = law.uncertainty, len(fit.basis), float(fit.raw @ fit.raw)
+    sizes = fit.weighted(fit.magnitudes)
+    if not count or fit.spare < 1 or total <= ROUNDING**2 * (sizes @ sizes):
         return []
-    along = basis.T @ whole.residuals
-    total = float(whole.residuals @ whole.residuals)
-    noise = max(total - along @ along, 1e-14 * total) / spare
-    spread, dof = np.zeros((count, 0)), float(spare)
+    along = fit.basis @ fit.raw
+    noise = max(total - float(along @ along), 1e-14 * total) / fit.spare
+    spread, dof = np.zeros((count, 0)), float(fit.spare)
     if known is not None and np.isfinite(known.factor).all():
-        spread, dof = basis.T @ whole.columns @ known.factor, min(dof, known.dof)
+        spread, dof = fit.basis @ fit.weighted(fit.slopes).T @ known.factor, min(dof, known.dof)
     covariance = noise * np.eye(count) + spread @ spread.T
     statistic = along @ np.linalg.lstsq(covariance, along)[0] / count
     if fdtrc(count, dof, statistic) >= _FALSE_ALARMS:
         return []
-    return [
-        "The constants do not suit these rows: refitting them would remove "
-        f"{along @ along / total:.0%} of the squared error."
-    ]
+    share = f"{along @ along / total:.0%} of the squared error"
+    text = f"The constants do not suit these rows: refitting them would remove {share}."
+    return [Note(text, "pattern")]
 
 
-def _excess_notes(scores: Floats) -> list[str]:
+def _excess_notes(scores: Floats) -> list[Note]:
     statistic = float(scores @ scores)
     if chi_square_chance(statistic, len(scores)) >= _FALSE_ALARMS:
         return []
-    return [f"The residuals are {np.sqrt(statistic / len(scores)):.2g} times the declared sigma."]
+    ratio = np.sqrt(statistic / len(scores))
+    return [Note(f"The residuals are {ratio:.2g} times the declared sigma.", "errors")]

@@ -8,8 +8,8 @@ import sympy as sp
 from eqdisc.analysis.table import Math, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.equations import Equation, LatexNotation, unit_latex
-from eqdisc.errors import EqdiscError, UnknownKeyError, suggestion
-from eqdisc.fitting import Target, targets_of
+from eqdisc.errors import EqdiscError, UnknownKeyError, list_of, suggestion
+from eqdisc.fitting import Target
 from eqdisc.terms import TermMap, text_of
 from eqdisc.units import Unit, quantity
 
@@ -46,7 +46,7 @@ def is_single(target: Any) -> bool:
 
 
 def one_target(target: Any) -> list[Target]:
-    targets = targets_of(target)
+    targets = list_of(target)
     if len(targets) != 1:
         raise EqdiscError("This takes one target at a time. Call it once for each.")
     return targets

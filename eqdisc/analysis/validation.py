@@ -14,8 +14,8 @@ from eqdisc.analysis.results import ByTarget, is_single, one_target
 from eqdisc.analysis.scores import Validation, ValidationCurve
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import Metrics
-from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.fitting import FitOptions, Libraries, Target, dropped_notes, listed, targets_of
+from eqdisc.errors import EqdiscError, list_of, suggestion
+from eqdisc.fitting import FitOptions, Libraries, Target, dropped_notes, listed
 from eqdisc.solvers import Lasso, LeastSquares, Solver
 from eqdisc.terms import Library
 
@@ -79,7 +79,7 @@ def validate(
     ('degree 2', 1.0)
     """
     _check_names(options)
-    table, targets = as_dataset(data), targets_of(target)
+    table, targets = as_dataset(data), list_of(target)
     rest = cast(FitOptions, {k: v for k, v in options.items() if k not in Choices.__annotations__})
     libraries = _named(options.get("libraries"))
     if (degrees := options.get("degrees")) is not None:

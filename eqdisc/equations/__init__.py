@@ -23,7 +23,13 @@ from eqdisc.equations.files.writing import SAVED_RESULT, WEB_PAGE, write_atomica
 from eqdisc.equations.notation.digits import is_short
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex
-from eqdisc.equations.parts.constant import Constant, Display, constant_names, coverage_factor
+from eqdisc.equations.parts.constant import (
+    Constant,
+    Display,
+    Profile,
+    constant_names,
+    coverage_factor,
+)
 from eqdisc.equations.parts.declared import MOST_ERROR_BARS
 from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSide
 from eqdisc.equations.parts.metrics import Metrics
@@ -51,6 +57,7 @@ __all__ = [
     "Metrics",
     "Note",
     "NoteKind",
+    "Profile",
     "Review",
     "System",
     "completed",

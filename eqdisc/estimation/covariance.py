@@ -70,12 +70,20 @@ class Covariance:
         trusts_rows = self.rows >= _ROWS_FOR_HC3 or self.assumptions.errors == "robust"
         return self.basis == "uneven scatter" and trusts_rows
 
+    def of(self, fit: Residuals) -> Uncertainty:
+        """Of one response, on all its rows. A constant that they do not determine gets NaN."""
+        [found] = self.uncertainties(self.tally([fit]), [fit])
+        if not self.directions.undetermined:
+            return found
+        is_lost = self.directions.is_undetermined()[:, None]
+        return replace(found, factor=np.where(is_lost, math.nan, found.factor))
+
     def tally(self, fits: Sequence[Residuals], with_gradient: bool = False) -> Tally:
         """The sums over some rows of each response."""
         residuals, scores, gradient = [], [], []
         directions = self.directions
         for index, (fit, applied) in enumerate(zip(fits, self.applied, strict=True)):
-            whitener, weight = applied.whitener(fit), directions.weights[index]
+            whitener, weight = replace(applied, pulls=None).whitener(fit), directions.weights[index]
             residuals.append(whitener(fit.observed - fit.prediction))
             if with_gradient:
                 gradient.append(accurate_product(whitener(fit.slopes).T, residuals[-1]) * weight**2)

@@ -1,6 +1,5 @@
 """`estimate`: the constants of any observation, with their noise, covariance and evidence."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,6 +15,7 @@ from eqdisc.estimation.problem import Estimation, Optimum
 from eqdisc.estimation.settling import Assumptions, settle
 from eqdisc.estimation.starts import best_constants
 from eqdisc.noise import Curve, Nearest, Noise, Residuals, Uncertainty, Whitener
+from eqdisc.noise.residuals import ROUNDING
 from eqdisc.observation import RowObservation
 from eqdisc.solvers.inference import Directions
 
@@ -36,11 +36,13 @@ def estimate(problem: Estimation, assumptions: Assumptions | None = None) -> "Fi
     if first.cost == np.inf:
         raise EqdiscError("The model is undefined at its starting values. Give others.")
     found = settle(_Attempt(problem, first), assumptions)
-    [residuals], [noise], [applied] = found.trial.residuals, found.noises, found.applied
+    [noise], [applied] = found.noises, found.applied
     optimum = found.trial.optimum._replace(
         converged=found.converged and found.trial.optimum.converged
     )
-    return Fit(problem, assumptions, optimum, residuals, noise, applied)
+    fit = Fit(problem, assumptions, optimum, noise, applied)
+    vars(fit)["residuals"] = found.trial.residuals[0]  # Already worked out.
+    return fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,6 @@ class Fit:
     """The constants of one observation, and how well they are known.
 
     Attributes:
-        residuals: On every row, including those set aside.
         noise: What the residuals show.
         applied: The part of it that the constants were fitted under.
     """
@@ -56,13 +57,28 @@ class Fit:
     problem: Estimation
     assumptions: Assumptions
     optimum: Optimum
-    residuals: Residuals
     noise: Noise
     applied: Noise
 
     @property
     def values(self) -> Floats:
         return self.optimum.values
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        """On every row, including those set aside."""
+        return _Attempt(self.problem, self.optimum, self.applied.nearest).residuals[0]
+
+    @cached_property
+    def constraint_cost(self) -> float:
+        """The squared error, over that of the nearest optimum without bounds or restrictions."""
+        problem = replace(about(self.problem, self.applied.nearest), restrictions=())
+        unbounded = np.full(len(self.values), np.inf)
+        unknowns = replace(problem.observation.unknowns, lower=-unbounded, upper=unbounded)
+        free = problem.refined(self.whitener, self.values, unknowns).cost
+        target = self.whitener(self.residuals.observed)
+        rounding = ROUNDING**2 * float(target @ target) + 1e-300
+        return (self.optimum.cost + rounding) / (free + rounding)
 
     @cached_property
     def evidence(self) -> float:
@@ -92,16 +108,13 @@ class Fit:
 
     @cached_property
     def uncertainty(self) -> Uncertainty:
-        """That of the linearised model. A constant that the rows do not determine gets NaN."""
-        fit, directions = self.residuals, self.directions
-        rows = len(fit) - len(self.applied.aside)
-        covariance = Covariance(
-            directions, [self.noise], [self.applied], self.assumptions, rows, fit.is_declared
-        )
-        [found] = covariance.uncertainties(covariance.tally([fit]), [fit])
-        factor = found.factor.copy()
-        if directions.undetermined:
-            factor[directions.is_undetermined()] = math.nan
+        """That of the linearised model."""
+        fit, rows = self.residuals, len(self.residuals) - len(self.applied.aside)
+        is_declared = self.applied.declared(fit).is_declared
+        found = Covariance(
+            self.directions, [self.noise], [self.applied], self.assumptions, rows, is_declared
+        ).of(fit)
+        factor = found.factor
         for position, error in self._jump_errors.items():
             factor = np.column_stack([factor, error * (np.arange(len(factor)) == position)])
         return replace(found, factor=factor)
@@ -125,8 +138,7 @@ class _Attempt:
 
     @cached_property
     def residuals(self) -> list[Residuals]:
-        fit = about(self.problem, self.nearest).residuals(self.optimum.values)
-        return [replace(fit, inputs=self.problem.observation.inputs)]
+        return [about(self.problem, self.nearest).residuals(self.optimum.values)]
 
     def under(self, noises: Sequence[Noise], afresh: bool) -> "_Attempt":
         [noise] = noises

@@ -20,6 +20,7 @@ def profile_interval(fit: Fit, position: int, reach: float) -> tuple[float, floa
     """
     from scipy.optimize import brentq
 
+    fit = replace(fit)  # What is worked out here is not kept with the equation.
     problem, best = about(fit.problem, fit.applied.nearest), fit.values[position]
     unknowns, is_own = problem.observation.unknowns, np.arange(len(fit.values)) == position
     error = float(np.linalg.norm(fit.uncertainty.factor[position]))

@@ -32,7 +32,7 @@ from eqdisc.solvers.linear import squares
 
 Errors: TypeAlias = Literal["auto", "classical", "robust"]
 
-_MOST_ROUNDS = 5
+_MOST_ROUNDS = 6
 _MOST_REWEIGHTINGS = 200
 _ROUNDS_OF_CHOICE = 2
 """How many of the steps towards the nearest points may still change the form."""
@@ -148,6 +148,9 @@ def _alternated(trial: Tried, applied: Sequence[Noise], assumptions: Assumptions
         is_ripe = trial.form == previous and (round_number > 1 or wanted[0].scatter is None)
         if (is_same and (wanted[0].is_white or is_ripe)) or round_number == _MOST_ROUNDS - 1:
             break
+        if set(wanted[0].aside) - set(applied[0].aside):
+            # A fit that wild rows have bent says little about the others' noise.
+            noises = wanted = [noise.unweighted() for noise in wanted]
         previous, trial, applied = trial.form, trial.under(wanted, afresh=True), wanted
     noises = [replace(noise, aside=applied[0].aside) for noise in noises]
     return Settled(trial, noises, applied, converged)
@@ -248,7 +251,9 @@ def _has_stopped(
 def _worth_applying(trial: Trial, noise: Noise) -> Noise:
     [fit], plain = trial.residuals, noise.unweighted()
     best, scattered = plain, replace(noise, correlation=None)
-    for weights in (scattered, noise) if trial.spectra(0) is None else (scattered,):
+    # Whitening a misfit would match the slopes of the curve to the rows, and not its values.
+    is_noise = noise.correlation is not None and not noise.correlation.may_be_misfit
+    for weights in (scattered, noise) if is_noise and trial.spectra(0) is None else (scattered,):
         if _kind(weights) != _kind(best):
             (old, old_squares), (new, new_squares) = (
                 _outcome(fit, noise, own) for own in (best, weights)

@@ -24,6 +24,7 @@ _REFINED = 8
 _MOST_ROUNDS = 10
 _POLE = 3.0
 """The nats by which a fit with a pole between its rows must be the better."""
+_ALIKE = 0.3
 _SAME_PLACE = 0.1
 """The share of an axis within which a place counts as the one that the user pointed to."""
 
@@ -186,18 +187,26 @@ class _Search:
         return next(optimum for optimum in finished if optimum.cost <= lowest * (1 + 1e-8))
 
     def _is_where_started(self) -> Flags:
-        """The optima that keep each started place, as of a peak, and explain something there."""
+        """The optima that fit another feature than the best does, at a place that a start gave.
+
+        Of two peaks, a start on the lower one asks for that one.
+        """
         rows, start = self._rows.explicit(), self._problem.start
-        variation = np.sum(Whitener(rows.roots)(rows.observed - np.mean(rows.observed)) ** 2)
-        is_there = variation - self._costs > 0.05 * (variation - self._costs.min(initial=np.inf))
+        moves = []
         for name, anchor in anatomy_of(rows.model).anchors.items():
             position = rows.model.constants.index(name)
             if anchor.is_place and not np.isnan(start[position]):
                 axis = evaluate(anchor.value, {**rows.model.given, **rows.inputs})
-                if axis.min() < start[position] < axis.max():
-                    moved = np.abs(self._optima[:, position] - start[position])
-                    is_there &= moved < _SAME_PLACE * np.ptp(axis)
-        return np.asarray(is_there)
+                moves.append(np.abs(self._optima[:, position] - start[position]) / np.ptp(axis))
+        is_there = np.zeros(len(self._costs), dtype=bool)
+        if not moves or not len(is_there):
+            return is_there
+        is_there = (np.max(moves, axis=0) < _SAME_PLACE) & ~rows.domain_at(self._optima)[1]
+        curves = rows.linearised(self._optima, np.arange(0))[:, 0]
+        curves = Whitener(rows.roots)(curves - curves.mean(axis=1, keepdims=True))
+        best, sizes = self._costs.argmin(), np.linalg.norm(curves, axis=1)
+        is_other = curves @ curves[best] < _ALIKE * sizes * sizes[best]
+        return np.asarray(is_there & (is_there[best] | is_other & (sizes > sizes[best] / 5)))
 
 
 def _screened(rows: RowObservation, points: Floats) -> Optima:

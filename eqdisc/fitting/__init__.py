@@ -1,48 +1,48 @@
-"""Fitting: constraints, selection, validation, uncertainty and nonlinear constants."""
+"""`fit` and `fit_formula`, and what every entry point shares: options, rows and the review."""
 
-from eqdisc.fitting.constraint_rows import Context
-from eqdisc.fitting.constraints import Constraints
-from eqdisc.fitting.design import Design
-from eqdisc.fitting.estimation import estimate
-from eqdisc.fitting.formula import fit_formula
-from eqdisc.fitting.library_fit import equations_of, fit, run, selections, targets_of
-from eqdisc.fitting.notes import (
+from eqdisc.fitting.constraints.linear import Constraints
+from eqdisc.fitting.constraints.rows import Context
+from eqdisc.fitting.formula.api import fit_formula
+from eqdisc.fitting.formula.procedure import FormulaFit
+from eqdisc.fitting.formula.reading import Formula
+from eqdisc.fitting.formula.result import equation_of_fit, review_of_fit
+from eqdisc.fitting.library.api import equations_of, fit, run, settled
+from eqdisc.fitting.library.design import Design
+from eqdisc.fitting.library.planning import DEFAULT_DEGREE, Libraries, plan
+from eqdisc.fitting.library.procedure import Procedure, Selection
+from eqdisc.fitting.library.scan import Scan
+from eqdisc.fitting.measurements.declared import Declared, input_deviations
+from eqdisc.fitting.measurements.inputs import default_inputs, input_columns, possible_causes
+from eqdisc.fitting.measurements.response import Response, Target
+from eqdisc.fitting.measurements.rows import Rows, no_rows_error
+from eqdisc.fitting.measurements.splits import Split
+from eqdisc.fitting.measurements.weighting import Weighting, by_row_number
+from eqdisc.fitting.options import FitOptions, Options, assumptions_of, check_options
+from eqdisc.fitting.review.findings import Findings
+from eqdisc.fitting.review.notes import (
     chi_square_chance,
     dependency_text,
     dropped_notes,
     excluded_notes,
     listed,
-    outlier_note,
+    listed_rows,
+    outlier_notes,
     tie_note,
 )
-from eqdisc.fitting.planning import (
-    DEFAULT_DEGREE,
-    FitOptions,
-    Libraries,
-    Target,
-    check_options,
-    default_inputs,
-    input_columns,
-    plan,
-)
-from eqdisc.fitting.procedure import Procedure, Selection
-from eqdisc.fitting.residuals import residual_review, smooth_pattern
-from eqdisc.fitting.response import Response
-from eqdisc.fitting.robust import robust_deviation
-from eqdisc.fitting.rows import Rows, no_rows_error
-from eqdisc.fitting.scan import Scan
-from eqdisc.fitting.splits import Split
-from eqdisc.fitting.uncertainty import is_rounding, linearised
-from eqdisc.fitting.uneven import chooses_by_noise, needs_reselection, reselect
-from eqdisc.fitting.weighting import Weighting, by_row_number
+from eqdisc.fitting.review.patterns import pattern_review
 
 __all__ = [
     "DEFAULT_DEGREE",
     "Constraints",
     "Context",
+    "Declared",
     "Design",
+    "Findings",
     "FitOptions",
+    "Formula",
+    "FormulaFit",
     "Libraries",
+    "Options",
     "Procedure",
     "Response",
     "Rows",
@@ -51,32 +51,29 @@ __all__ = [
     "Split",
     "Target",
     "Weighting",
+    "assumptions_of",
     "by_row_number",
     "check_options",
     "chi_square_chance",
-    "chooses_by_noise",
     "default_inputs",
     "dependency_text",
     "dropped_notes",
+    "equation_of_fit",
     "equations_of",
-    "estimate",
     "excluded_notes",
     "fit",
     "fit_formula",
     "input_columns",
-    "is_rounding",
-    "linearised",
+    "input_deviations",
     "listed",
-    "needs_reselection",
+    "listed_rows",
     "no_rows_error",
-    "outlier_note",
+    "outlier_notes",
+    "pattern_review",
     "plan",
-    "reselect",
-    "residual_review",
-    "robust_deviation",
+    "possible_causes",
+    "review_of_fit",
     "run",
-    "selections",
-    "smooth_pattern",
-    "targets_of",
+    "settled",
     "tie_note",
 ]

@@ -21,6 +21,7 @@ class Model:
     Attributes:
         bounds: The lowest and highest value of some constants.
         given: The values of names that are neither fitted nor columns.
+        conditions: Domain conditions besides those that the expression shows.
 
     >>> a, k, t = sp.symbols("a k t")
     >>> Model(a * sp.exp(-k * t), ("a", "k")).unknowns.linear.tolist()
@@ -31,6 +32,7 @@ class Model:
     constants: tuple[str, ...]
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     given: Mapping[str, float] = field(default_factory=dict)
+    conditions: tuple[Condition, ...] = ()
 
     @cached_property
     def program(self) -> Program:
@@ -41,12 +43,13 @@ class Model:
         linear = _linear(self.program, self.constants)
         limits = [self.bounds.get(name, (-math.inf, math.inf)) for name in self.constants]
         lower, upper = np.reshape(limits, (-1, 2)).T
-        return Unknowns(np.array([name in linear for name in self.constants], bool), lower, upper)
+        is_linear = np.array([name in linear for name in self.constants], dtype=bool)
+        return Unknowns(is_linear & (lower < upper), lower, upper)
 
     @cached_property
     def domain(self) -> tuple[Condition, ...]:
         """The conditions that the constants can break."""
-        return _domain(self.expr, self.constants)
+        return _domain(self.expr, self.constants, self.conditions)
 
     def named(self, points: Floats) -> dict[str, Any]:
         """The given values, and the constants of points[start, constant] as columns by start."""
@@ -90,5 +93,8 @@ def _linear(program: Program, constants: tuple[str, ...]) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1024)
-def _domain(expr: sp.Expr, constants: tuple[str, ...]) -> tuple[Condition, ...]:
-    return tuple(own for own in conditions_of(expr) if names_in(own.expr).intersection(constants))
+def _domain(
+    expr: sp.Expr, constants: tuple[str, ...], further: tuple[Condition, ...]
+) -> tuple[Condition, ...]:
+    every = dict.fromkeys((*conditions_of(expr), *further))
+    return tuple(own for own in every if names_in(own.expr).intersection(constants))

@@ -19,12 +19,15 @@ from eqdisc.noise.spectrum import BANDS, Bands
 _HEIGHTS = 3.0 ** np.arange(17)
 """Of the lowest wave above the white scatter, in variance."""
 _MOST_PARTS = 3
-_ALONG_INPUT = 1.5
+_ALONG_INPUT = 3.0
 """The prior odds against correlation along some input, in nats."""
-_ALONG_ROWS = 3.0
+_ALONG_ROWS = 4.5
 """Higher, so that shuffling independent rows hardly ever changes an answer."""
 _FURTHER_PART = 2.0
+_HIDDEN = 6.0
 _FEWEST_DOF = 3.0
+_PLAUSIBLE, _FEW_BENDS = 0.3, 20
+"""A misfit is a smooth spectrum, at this probability or more, with few independent rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class Correlation:
         dof: The degrees of freedom with which the variance of slow waves is known.
         independent_rows: How many white rows would tell as much about a slow trend.
         mean_power: The variance of one row, as a multiple of the white one.
+        may_be_misfit: Whether it could well be a smooth function of its input, and not noise.
     """
 
     along: str | None
@@ -43,6 +47,7 @@ class Correlation:
     dof: float
     independent_rows: float
     mean_power: float
+    may_be_misfit: bool
 
 
 class Finding(NamedTuple):
@@ -83,18 +88,26 @@ def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
         totals = logs @ counts + pivots[:, :-1].sum(axis=1) + spare * pivots[:, -1]
         return -totals / 2, pivots[:, -1] - math.log(spare)
 
-    logs, gain, doubt = np.zeros(len(used)), 0.0, 0.0
+    seen, is_seen = products[:, -1, -1].sum(), np.arange(len(used)) != lowest + 1
+    logs, gain, doubt, smoothness = np.zeros(len(used)), 0.0, 0.0, 0.0
     current, level = (float(own[0]) for own in likelihoods(logs[None], np.exp(-logs[None])))
-    white = current
+    # An exact misfit would otherwise be followed down to its last digit.
+    white, widest = current, max(math.log(5 * _HEIGHTS[-1]), 2 * math.log(counts.sum()) + 3)
     for part in range(_MOST_PARTS):
         # A further part may also take back what the first overdid.
         trials = logs + np.concatenate([shapes, -shapes]) if part else shapes
         values, levels = likelihoods(trials, np.exp(-trials) if part else inverses)
+        # What the fit has absorbed is extrapolated, and should not dwarf what it has left.
+        implied = levels + np.log(np.exp(trials[:, is_seen]) @ counts[is_seen] / (_HIDDEN * seen))
+        values -= 2 * np.maximum(implied, 0)
+        values[np.ptp(trials, axis=1) > widest] = -np.inf
         shares = np.exp(values - (highest := float(values.max())))
         own = highest + math.log(shares.mean()) - current - (_FURTHER_PART if part else odds)
         if not own > 0:
             break
         shares /= shares.sum()
+        if not part:
+            smoothness = float(shares.reshape(len(_HEIGHTS), 2, -1)[:, 1].sum())
         slow = trials[:, lowest] + levels
         logs, gain = shares @ trials, gain + own
         doubt += float(shares @ (slow - shares @ slow) ** 2)
@@ -104,9 +117,10 @@ def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
     waves = used < BANDS
     powers = np.exp(np.interp(np.arange(BANDS), used[waves], logs[waves]))
     dof = min(max(2 / (doubt + 1e-300), _FEWEST_DOF), spare)
-    rows, total = float(counts.sum()), float(counts @ np.exp(logs))
+    rows, total = float(counts.sum()), float(counts[is_seen] @ np.exp(logs[is_seen]))
     independent = min(total / math.exp(logs[lowest]), rows)
-    correlation = Correlation(along, powers, dof, independent, total / rows)
+    is_misfit = along is not None and smoothness > _PLAUSIBLE and independent < _FEW_BENDS
+    correlation = Correlation(along, powers, dof, independent, total / rows, is_misfit)
     return Finding(correlation, gain, current - white - gain, math.exp(level))
 
 
@@ -131,6 +145,6 @@ def _shapes(frequencies: tuple[float, ...]) -> tuple[Floats, Floats]:
     # Only replicates can show that the positions differ in a way that has no corner.
     corners = 2.0 ** np.arange(math.log2(slowest), 1.5 if sines[-1] == 0 else -0.5)
     falls = (1 + (2 * slowest / corners[:, None]) ** 2) / (1 + (sines / corners[:, None]) ** 2)
-    falls = np.concatenate([falls, falls**2]) * (sines > 0)
+    falls = np.minimum(np.concatenate([falls, falls**2]), 4) * (sines > 0)
     spectra = 1 + (_HEIGHTS[:, None, None] * falls).reshape(-1, len(sines))
     return np.log(spectra), 1 / spectra

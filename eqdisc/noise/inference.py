@@ -11,14 +11,16 @@ from eqdisc.noise.correlation import Finding, correlation_in
 from eqdisc.noise.model import Noise
 from eqdisc.noise.outliers import wild_rows
 from eqdisc.noise.residuals import SHORT_TABLE, Residuals
-from eqdisc.noise.scatter import uneven_scatter
+from eqdisc.noise.scatter import OBSERVED, Growth, uneven_scatter
 from eqdisc.noise.spectrum import Bands, orderings_of
 
 Spectra: TypeAlias = Callable[[Noise], Mapping[str | None, Bands]]
 """The bands of the weighted residuals of a whole table, along each ordering."""
 
-_SCREEN_MARGIN = 1.5
+_SCREEN_MARGIN = 2.5
 """In nats. Residuals alone understate a correlation, as the fit has absorbed part of it."""
+_FEWEST_SPARE = 6
+_SLIGHT = 0.1
 _MOST_RESTRICTED = 40
 """With more constants, allowing for what they absorb would take longer than fitting them."""
 
@@ -35,12 +37,13 @@ def noise_of(
     """The likeliest noise, given a fit on every row, including any that ``before`` sets aside.
 
     Args:
+        sets_aside: Whether outliers are sought; if not, those of ``before`` stay as they are.
         lone: Whether only lone outliers are set aside, or all wild rows.
         is_modelled: Whether scatter may be uneven and rows correlated.
         spectra: For a table of which ``fit`` holds only an excerpt.
     """
     before = replace(before or Noise(), pulls=None)
-    noise = Noise(nearest=before.nearest)
+    noise = Noise(before.aside, nearest=before.nearest)
     if sets_aside:
         noise = replace(noise, aside=_outliers(fit, before, lone))
     even = noise.weighed(fit)
@@ -63,6 +66,8 @@ def noise_of(
             level, cost = math.sqrt(found.variance), own.cost + found.cost
             own = replace(own, correlation=found.correlation, level=level, cost=cost)
             gain += found.gain
+            if own.scatter and not _go_together(own, weighed):
+                continue
         if gain > most:
             best, most = own, gain
     # New weights can clear a row among the noisy ones, and expose one among the quiet ones.
@@ -72,16 +77,32 @@ def noise_of(
     return best
 
 
+def _go_together(noise: Noise, weighed: Residuals) -> bool:
+    """Whether uneven scatter can be believed beside a correlation.
+
+    Residuals divided by the measured value are smooth wherever a law predicts nothing. And a
+    misfit is no guide to weights, unless it is a small share of the target throughout.
+    """
+    assert noise.scatter is not None and noise.correlation is not None
+    if noise.scatter.along == OBSERVED:
+        return False
+    misses = np.abs(weighed.misfit) > _SLIGHT * np.abs(weighed.weighted(weighed.observed))
+    is_slight = isinstance(noise.scatter, Growth) and misses.mean() < _SLIGHT
+    return is_slight or not noise.correlation.may_be_misfit
+
+
 def _outliers(fit: Residuals, noise: Noise, lone: bool) -> tuple[int, ...]:
     """A row on which the law is undefined can only be one that was set aside, and stays so."""
-    is_wild = ~(np.abs(fit.prediction) < 1e12 * np.abs(fit.observed).max() + 1e-300)
+    is_wild = ~noise.keeps(fit.numbers)
+    if noise.aside:
+        is_wild &= ~(np.abs(fit.prediction) < 1e12 * np.abs(fit.observed).max())
     every_row = replace(noise, aside=tuple(fit.numbers[is_wild].tolist())).weighed(fit)
     is_wild[~is_wild] = wild_rows(every_row, lone)
     return tuple(fit.numbers[is_wild].tolist())
 
 
 def _correlation(fit: Residuals) -> Finding | None:
-    orderings = orderings_of(fit.inputs, len(fit))
+    orderings = orderings_of(fit.inputs, len(fit)) if fit.spare >= _FEWEST_SPARE else {}
     is_restricted = len(fit.basis) <= _MOST_RESTRICTED
     if len(fit) > SHORT_TABLE or not is_restricted:
         spectra = {along: own.bands(fit.misfit[None]) for along, own in orderings.items()}

@@ -21,7 +21,7 @@ Curve: TypeAlias = Callable[[Mapping[str, Floats]], tuple[Floats, Floats]]
 
 _MOST_STEPS = 40
 _SETTLED = 1e-9
-_SHARES = np.geomspace(1e-3, 1.5, 60)
+_SHARES = np.geomspace(0.02, 1.5, 100)
 """Candidates for an undeclared deviation of the target, as shares of the residuals'."""
 
 
@@ -88,5 +88,5 @@ def _own_level(fit: Residuals, relative: Floats, carried: Floats) -> float:
     some = slice(None, None, max(len(fit) // 5000, 1))
     variances = (levels[:, None] * relative[some]) ** 2 + carried[some]
     lengths = (np.log(variances) + squares[some] / variances).sum(axis=1)
-    shares = np.exp((lengths.min() - lengths) / 2) * _SHARES
-    return float(shares @ levels / shares.sum())
+    shares = np.exp((lengths.min() - lengths) / 2)
+    return float(np.exp(shares @ np.log(levels) / shares.sum()))

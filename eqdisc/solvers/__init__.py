@@ -12,6 +12,7 @@ from eqdisc.solvers.lasso import Lasso, PathPoints, lasso_path
 from eqdisc.solvers.least_squares import LeastSquares
 from eqdisc.solvers.linear import (
     DEPENDENCE,
+    basic_fit,
     column_norms,
     fit_columns,
     nonzero_or_one,
@@ -44,6 +45,7 @@ __all__ = [
     "Summary",
     "Thresholded",
     "TooSmall",
+    "basic_fit",
     "column_norms",
     "column_scales",
     "dependencies",

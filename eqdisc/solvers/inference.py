@@ -1,32 +1,16 @@
 """Covariances and refinement of fitted coefficients, given which of them are non-zero."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 from scipy.linalg import lapack
 
 from eqdisc.arrays import Flags, Floats
+from eqdisc.solvers.levenberg import triangles_of
 from eqdisc.solvers.linear import DEPENDENCE, column_norms, nonzero_or_one, squares, triangular
 
 _HALF_PRECISION = 2.0**32
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """Sums over rows that the covariance needs. Tallies of separate rows add."""
-
-    residual_products: Floats
-    score_products: Floats
-    gradient: Floats
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.residual_products + other.residual_products,
-            self.score_products + other.score_products,
-            self.gradient + other.gradient,
-        )
 
 
 class Directions:
@@ -47,7 +31,8 @@ class Directions:
         self.weights = np.ones(len(columns)) if weights is None else weights / weights.max()
         ends = list(accumulate(block.shape[1] for block in columns))
         self.slices = [slice(end - b.shape[1], end) for end, b in zip(ends, columns, strict=True)]
-        norms = [nonzero_or_one(column_norms(block)) for block in columns]
+        # A column so small that its inverse would overflow is as good as zero.
+        norms = [np.where((own := column_norms(block)) > 1e-280, own, 1.0) for block in columns]
         scales = np.concatenate([own * w for own, w in zip(norms, self.weights, strict=True)])
         if len(columns) == 1:
             stacked = columns[0] / norms[0]
@@ -85,22 +70,9 @@ class Directions:
         """How many coefficients each target's rows pay for; tied targets share theirs."""
         return np.array([round(float(np.vdot(image, image)), 3) for image in self.images])
 
-    def tally(self, columns: Sequence[Floats], residuals: Sequence[Floats]) -> Tally:
-        """The sums over some rows, from each target's weighted columns and residuals."""
-        scores = np.zeros((len(residuals[0]), self.basis.shape[1]))
-        gradient = []
-        for target, (block, residual) in enumerate(zip(columns, residuals, strict=True)):
-            along = self.project(target, block)
-            slack = np.maximum(1 - squares(along.T), 1e-6)
-            # A row's residual as if it had been left out, as in MacKinnon and White's HC3.
-            scores += along * (residual * self.weights[target] / slack)[:, None]
-            gradient.append(accurate_product(block, residual) * self.weights[target] ** 2)
-        stacked = np.array(residuals)
-        return Tally(stacked @ stacked.T, scores.T @ scores, np.concatenate(gradient))
-
-    def correction(self, tally: Tally) -> Floats:
+    def correction(self, gradient: Floats) -> Floats:
         """One step of iterative refinement towards the least-squares coefficients."""
-        return self.basis @ (self.basis.T @ tally.gradient)
+        return self.basis @ (self.basis.T @ gradient)
 
     def even_factor(self, noise: Floats) -> Floats:
         """A factor of the covariance if every row's noise has this covariance between targets."""
@@ -124,6 +96,8 @@ def _whitening(columns: Floats) -> Floats:
     """W such that columns @ W is an orthonormal basis of their span."""
     if not columns.size:
         return np.zeros((columns.shape[1], 0))
+    if len(columns) > 4 * columns.shape[1] + 100:
+        columns = triangles_of(columns.T[None])[0]
     _, values, right, _ = lapack.dgesvd(columns, full_matrices=0)
     rank = int((values > DEPENDENCE * values[0]).sum())
     whitening: Floats = right[:rank].T / values[:rank]

@@ -101,6 +101,26 @@ def minimise(
         return _Descent(lineariser, starts, unknowns).run(steps, tolerance)
 
 
+def minimise_numerically(
+    residuals: Callable[[Floats], Floats], start: Floats, steps: int = 100, tolerance: float = 1e-15
+) -> Optima:
+    """For residuals that have no exact slopes, by central differences."""
+    shares = EPSILON ** (1 / 3) * np.eye(len(start))
+
+    def lineariser(points: Floats, by: Indices) -> Floats:
+        [point] = points
+        sizes = np.where(point != 0, np.abs(point), 1.0)
+        slopes = [
+            (residuals(point - step) - residuals(point + step)) / (2 * step.sum())
+            for step in (shares * sizes)[by]
+        ]
+        return np.array([[*slopes, residuals(point)]])
+
+    unbounded = np.full(len(start), np.inf)
+    unknowns = Unknowns(np.zeros(len(start), dtype=bool), -unbounded, unbounded)
+    return minimise(lineariser, start[None], unknowns, steps=steps, tolerance=tolerance)
+
+
 class _Descent:
     def __init__(self, lineariser: Lineariser, starts: Floats, unknowns: Unknowns) -> None:
         self._lineariser, self._unknowns = lineariser, unknowns

@@ -175,3 +175,15 @@ def rounding_level(coefficients: Floats, targets: Floats) -> float:
     """
     magnitudes = np.abs(coefficients).sum(axis=0) + np.sqrt(squares(targets))
     return ROUNDING**2 * float(magnitudes @ magnitudes)
+
+
+def linear_part(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """The least-squares coefficients and residuals; NaN if any column is undefined."""
+    with np.errstate(all="ignore"):
+        norms = column_norms(columns)
+        if not (np.isfinite(norms).all() and np.isfinite(target).all()):
+            return np.full(columns.shape[1], np.nan), np.full(len(target), np.nan)
+        norms = nonzero_or_one(norms)
+        unit = columns / norms
+        coefficients = np.linalg.lstsq(unit, target, rcond=1e-13)[0]
+        return coefficients / norms, target - unit @ coefficients

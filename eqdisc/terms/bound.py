@@ -89,6 +89,10 @@ class BoundLibrary:
         return TermMap({term: position for position, term in enumerate(self.terms)})
 
     @cached_property
+    def names_by_term(self) -> list[frozenset[str]]:
+        return [frozenset(symbol.name for symbol in term.free_symbols) for term in self.terms]
+
+    @cached_property
     def is_constant(self) -> Flags:
         return np.array([term.is_number for term in self.terms], dtype=bool)
 

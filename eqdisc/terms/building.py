@@ -63,7 +63,12 @@ def checked(expr: sp.Expr, depth: int = 0) -> sp.Expr:
             f"{expr.func.__name__} cannot be used in a term. Terms are made of real numbers, "
             f"arithmetic and the functions {', '.join(f.name for f in BY_HEAD.values())}."
         )
-    return apply(expr.func, [checked(part, depth + 1) for part in arguments_of(expr)])
+    arguments = [checked(part, depth + 1) for part in arguments_of(expr)]
+    if expr.func is sp.Heaviside and (at_zero := expr.args[1]) != sp.S.Half:
+        if at_zero not in (0, 1):
+            raise EqdiscError(f"A step is 0, 1/2 or 1 at zero, not {at_zero}.")
+        arguments = [apply(sp.sign, arguments) + at_zero - sp.S.Half]
+    return apply(expr.func, arguments)
 
 
 def _value(number: sp.Expr) -> float:

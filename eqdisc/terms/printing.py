@@ -44,6 +44,7 @@ class Printer:
         """Variables are printed in the given order, and the symbols in ``values`` as constants."""
         self._rank = {name: rank for rank, name in enumerate(order)}
         self.values = dict(values or {})
+        self._known: dict[sp.Expr, Piece] = {}
 
     def print(self, expr: sp.Expr) -> str:
         return self.joined([self.piece(addend) for addend in self.addends(expr)])
@@ -63,6 +64,12 @@ class Printer:
         return addends
 
     def piece(self, expr: sp.Expr) -> Piece:
+        """Remembered, since each level of a nested expression asks for those below it again."""
+        if expr not in self._known:
+            self._known[expr] = self._piece(expr)
+        return self._known[expr]
+
+    def _piece(self, expr: sp.Expr) -> Piece:
         if expr.is_Symbol:
             return self.values.get(expr.name) or Piece(self.name(expr.name))
         if expr.is_NumberSymbol:

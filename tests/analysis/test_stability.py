@@ -133,7 +133,8 @@ def test_a_robust_loss_holds_in_every_resample():
     data = parabola(100)
     data["y"][:5] += 200
     robust, plain = (
-        eq.stability(data, "y", CUBIC, resamples=20, loss=loss) for loss in ("huber", "squared")
+        eq.stability(data, "y", CUBIC, resamples=20, **options)
+        for options in ({"loss": "huber"}, {"keep_outliers": True})
     )
     assert robust.frequency["x**2"] == 1 and plain.frequency["x**2"] < 0.5
     assert robust.coefficients["x"].m == pytest.approx(2, abs=0.15)

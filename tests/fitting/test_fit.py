@@ -282,10 +282,10 @@ def test_uneven_scatter_is_not_taken_for_outliers():
 def test_one_wild_row_in_a_small_table(rows):
     x = np.arange(1.0, rows + 1)
     y = (1 + 2 * x + np.random.default_rng(0).normal(0, 0.05, rows)) * np.where(x == 4, 10, 1)
-    assert noted(eq.fit({"x": x, "y": y}, "y", ["1", "x"]), "dominate", "row 4")
-    law = eq.fit({"x": x, "y": y}, "y", ["1", "x"], loss="huber")
-    assert numbers(law) == pytest.approx({"1": 1, "x": 2}, abs=0.1)
-    assert law.details.outliers == (3,)
+    for loss in ("squared", "huber"):
+        law = eq.fit({"x": x, "y": y}, "y", ["1", "x"], loss=loss)
+        assert numbers(law) == pytest.approx({"1": 1, "x": 2}, abs=0.1)
+        assert law.details.outliers == (3,)
 
 
 def test_a_huge_offset_is_noted_with_its_mend():
@@ -306,10 +306,12 @@ def test_huber_finds_the_terms_among_gross_outliers():
 
 
 @pytest.mark.parametrize("loss", ["huber", "bisquare"])
-def test_a_wild_row_is_noted_by_default_and_set_aside_by_a_robust_loss(loss):
+def test_a_wild_row_that_is_kept_is_noted_and_set_aside_by_a_robust_loss(loss):
     x = np.arange(20.0)
     y = 1 + 2 * x + np.random.default_rng(0).normal(0, 0.1, 20) + 30 * (x == 7)
-    assert noted(eq.fit({"x": x, "y": y}, "y", ["1", "x"]), "dominate", "row 8 ")
+    assert noted(
+        eq.fit({"x": x, "y": y}, "y", ["1", "x"], keep_outliers=True), "dominate", "row 8 "
+    )
     law = eq.fit({"x": x, "y": y}, "y", ["1", "x", "x**2"], loss=loss)
     assert numbers(law) == pytest.approx({"1": 1, "x": 2}, abs=0.1)
     assert noted(law, "Outliers", "row 8")

@@ -77,7 +77,7 @@ def test_constants_that_trade_off_are_reported():
     ("formula", "start", "message"),
     [
         ("a*tiem", None, "Did you mean 'time'"),
-        ("a*time + b", {"a": 1}, "'b' in the formula is not a column"),
+        ("a*tiem", {"a": 1}, "'tiem' in the formula is not a column"),
         ("a*time", {"a": 1, "z": 1}, "'z' has a start"),
         ("time", None, "no constant to fit"),
         ("a*y", None, "its own target"),

@@ -14,7 +14,7 @@ from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.equations import DynamicalSystem, Equation
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import excluded_notes, listed
-from eqdisc.fitting.notes import dropped_notes
+from eqdisc.fitting.review.notes import dropped_notes
 from eqdisc.solvers import BestSubset, Solver
 
 # Below this share of a rate, a misfit is no more than a simulation's tolerance leaves.

@@ -11,7 +11,7 @@ from eqdisc.discovery.dynamics.fits.linearisation import Estimate
 from eqdisc.discovery.dynamics.fits.trajectory import Choice
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import adjustable
-from eqdisc.solvers.nonlinear import linear_part
+from eqdisc.solvers.linear import linear_part
 
 TOLERANCE = 0.01
 """The share of a signal below which a patch is not worth its place."""

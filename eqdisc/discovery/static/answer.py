@@ -16,7 +16,7 @@ from eqdisc.discovery.static.table import Table
 from eqdisc.discovery.static.writing import formula_of
 from eqdisc.equations import Equation, Review
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import fit_formula, listed, outlier_note
+from eqdisc.fitting import fit_formula, listed, outlier_notes
 from eqdisc.search.leaders import Law, beats_chance, front, independent_rows
 from eqdisc.search.outliers import outliers_of
 from eqdisc.search.proposals.condensing import ADDITIVE, pattern_of
@@ -56,7 +56,7 @@ class Answer:
 
         def review() -> Review:
             others = list(self._fitted(_alternatives(best, laws, evidence)))
-            notes = [*self._verdict(best), *_outlier_notes(outliers), *self.table.notes]
+            notes = [*self._verdict(best), *outlier_notes(outliers), *self.table.notes]
             if not lawless:
                 notes += recognised_notes
                 notes += _rival_notes(best, others, evidence)
@@ -85,7 +85,7 @@ class Answer:
     def _fitted(self, laws: Sequence[Law]) -> Iterator[tuple[Law, Equation]]:
         """The laws that are defined on every row, including rows that the search did not see."""
         data, response = self.table.data, self.table.response
-        options = {"sigma": self.sigma, "weights": self._row_use.weights}
+        options = {"sigma": self.sigma, "weights": self._row_use.weights, "keep_outliers": True}
         for law in laws:
             try:
                 form, starts, references = formula_of(law.fit, self.table)
@@ -171,11 +171,6 @@ class Answer:
         if self._is_uneven:
             name = self.table.response.name
             yield f"The scatter grows with the size of {name}, and the rows were weighted for that."
-
-
-def _outlier_notes(outliers: Sequence[int]) -> Iterator[str]:
-    if outliers:
-        yield f"{outlier_note(outliers)} If they are real, search again with keep_outliers=True."
 
 
 def _determining(variable: int, table: Table) -> list[int]:

@@ -7,11 +7,11 @@ from typing import Any
 
 from eqdisc.data import as_dataset
 from eqdisc.discovery.static.answer import Answer
-from eqdisc.discovery.static.progress import progress_bar
 from eqdisc.discovery.static.table import prepare
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import Response, Target, Weighting, check_options
+from eqdisc.progress import progress_bar
 from eqdisc.search.rounds import Settings, search
 from eqdisc.search.trees.space import ALL_FUNCTIONS
 
@@ -60,7 +60,9 @@ def discover(
     response = Response.of(dataset, target)
     weighting = Weighting.of(dataset, response.recorded, sigma, None)
     table = prepare(dataset, response, inputs, weighting, _allowed(functions))
-    with progress_bar(response.name, progress) as report:
+    with progress_bar(
+        f"Searching for {response.name} (Ctrl-C keeps the best so far)", progress
+    ) as report:
         settings = Settings(limit, effort, seed, sigma is not None, keep_outliers, report)
         outcome = search(table.space, table.sample, settings)
     return Answer(table, outcome, sigma, keep_outliers).equation()

@@ -9,7 +9,7 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.solvers.roots import find_roots
-from eqdisc.terms import Box, compiled, derivative
+from eqdisc.terms import Box, compiled
 
 Values: TypeAlias = Mapping[str, Floats | float]
 
@@ -34,11 +34,11 @@ def completed(
     name = law.unknown
     if name is None:
         return symbols
-    program = compiled(law.mismatch, derivative(law.mismatch, name))
+    program = compiled(law.mismatch)
 
     def value_and_slope(trial: Floats) -> tuple[Floats, Floats]:
-        value, slope = program.columns(symbols | {name: trial}, rows).T
-        return value, slope
+        value, [slope] = program.slopes(symbols | {name: trial}, (name,))
+        return value, slope + np.zeros(rows)
 
     start = np.full(rows, first_guess(law) if guess is None else guess)
     start[np.isnan(start + sum(values[variable] for variable in law.variables))] = np.nan
@@ -55,7 +55,10 @@ def slopes_by(law: EquationRecord, names: Sequence[str], values: Values, rows: i
     symbols = completed(law, values, rows)
 
     def partials(expr: sp.Expr, by: Sequence[str]) -> Floats:
-        return compiled(*(derivative(expr, name) for name in by)).columns(symbols, rows)
+        table = np.empty((len(by), rows))
+        for column, slope in zip(table, compiled(expr).slopes(symbols, tuple(by))[1], strict=True):
+            column[:] = slope
+        return table.T
 
     if law.unknown is None:
         return partials(law.form, names)

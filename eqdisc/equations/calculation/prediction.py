@@ -161,7 +161,9 @@ def left_names(law: EquationRecord) -> list[str]:
     return [law.target] if law.left.expr is None else sorted(names_in(law.left.expr))
 
 
-def deviations(sigma: Any, data: Dataset, recorded: Unit, working: Unit) -> Floats:
+def deviations(
+    sigma: Any, data: Dataset, recorded: Unit, working: Unit, may_be_zero: bool = False
+) -> Floats:
     """Standard deviations for each row, from a column name, a quantity or plain numbers.
 
     Plain numbers, and a column without a unit, are in the ``recorded`` unit.
@@ -172,7 +174,7 @@ def deviations(sigma: Any, data: Dataset, recorded: Unit, working: Unit) -> Floa
     else:
         given, unit = parse_quantity(sigma) if isinstance(sigma, str) else split_quantity(sigma)
         values = per_row(given, data, "sigma")
-    if len(bad := np.flatnonzero((values <= 0) | np.isinf(values))):
+    if len(bad := np.flatnonzero((values < 0 if may_be_zero else values <= 0) | np.isinf(values))):
         raise EqdiscError(
             f"sigma must be positive and finite, but it is {values[bad[0]]:g} on row "
             f"{data.row_numbers[bad[0]] + 1}. Correct it, or leave that row out."

@@ -12,14 +12,12 @@ from eqdisc.equations.calculation.evaluation import Values, slopes_by
 from eqdisc.equations.parts.constant import Constant, Display, constant_names
 from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.terms import Condition, compiled, derivative, evaluate, names_in, substitute
+from eqdisc.terms import Condition, derivative, evaluate, names_in, substitute
 from eqdisc.units import Unit
 
 
 def sensitivities(law: EquationRecord, values: Values, rows: int) -> Floats:
     """The derivative of the prediction by each constant, on each row; zero for given constants."""
-    if law.unknown is None:
-        return compiled(*law.slopes).columns({**values, **law.values}, rows)
     is_fitted = [constant.exact is None for constant in law.constants.values()]
     return np.where(is_fitted, slopes_by(law, list(law.constants), values, rows), 0.0)
 

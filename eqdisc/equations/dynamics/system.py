@@ -25,7 +25,7 @@ from eqdisc.equations.parts.details import LeftSide
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.system import System
 from eqdisc.errors import EqdiscError
-from eqdisc.solvers.nonlinear import refine
+from eqdisc.solvers.levenberg import minimise_numerically
 from eqdisc.terms import derivative
 from eqdisc.units import ONE, Unit
 
@@ -249,6 +249,6 @@ class DynamicalSystem(System):
         # A few rows first: over many, a chaotic system gives the fit no slope to follow.
         shift = np.ones(len(start))
         for count in sorted({_FEWEST_START_ROWS, rows}):
-            shift = refine(partial(misses, count=count), shift, steps=8, tolerance=1e-8).values
+            shift = minimise_numerically(partial(misses, count=count), shift, 8, 1e-8).points[0]
         fitted: Floats = start + (shift - 1) * scales
         return fitted

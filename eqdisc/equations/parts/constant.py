@@ -1,9 +1,9 @@
 """A named number in an equation, with its unit and uncertainty."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -32,6 +32,14 @@ class Display(NamedTuple):
         return (shown - self.offset) / self.scale
 
 
+class Profile(NamedTuple):
+    """Gives the ends of a profile-likelihood interval that reaches so many standard errors."""
+
+    magnitude: float
+    """The value that it belongs to, as a change of units or of basis leaves it behind."""
+    ends: Callable[[float], tuple[float, float]]
+
+
 @dataclass(frozen=True)
 class Constant:
     """A fitted or given number. Its error is conditional on the equation's terms being right.
@@ -52,6 +60,10 @@ class Constant:
     exact: sp.Expr | None = None
     display: Display | None = field(default=None, compare=False)
     is_noiseless: bool = field(default=False, compare=False)
+    profile: Profile | None = field(default=None, compare=False, repr=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "profile": None}
 
     @classmethod
     def given(cls, value: sp.Expr, unit: Unit = ONE) -> "Constant":
@@ -72,12 +84,27 @@ class Constant:
         """The value as it stands in a SymPy expression."""
         return sp.Float(self.magnitude) if self.exact is None else self.exact
 
-    def interval(self, level: float = 0.95) -> tuple[Any, Any]:
-        """The confidence interval, as a pair of quantities."""
-        reach = coverage_factor(level, self.dof) * self.error
-        return quantity(self.magnitude - reach, self.unit), quantity(
-            self.magnitude + reach, self.unit
-        )
+    def interval(
+        self, level: float = 0.95, method: Literal["standard", "profile"] = "standard"
+    ) -> tuple[Any, Any]:
+        """The confidence interval, as a pair of quantities.
+
+        With ``method="profile"`` it follows the likelihood, and may be lopsided or open. That
+        needs the rows, so it is for the constants of a formula as they were fitted.
+        """
+        reach = coverage_factor(level, self.dof)
+        if method == "standard":
+            low, high = (self.magnitude + side * reach * self.error for side in (-1, 1))
+        elif method != "profile":
+            raise EqdiscError(f"method is 'standard' or 'profile', not {method!r}.")
+        elif self.profile is None or self.profile.magnitude != self.magnitude:
+            raise EqdiscError(
+                "A profile needs the rows, which only the constants of a formula have, and only "
+                "before it is saved or changed. Fit it again with fit_formula."
+            )
+        else:
+            low, high = self.profile.ends(reach)
+        return quantity(low, self.unit), quantity(high, self.unit)
 
     def as_shown(self) -> "Constant":
         """The numbers and the unit that are printed."""

@@ -26,7 +26,6 @@ from eqdisc.terms import (
     Piece,
     Printer,
     conditions_of,
-    derivative,
     expression_size,
     names_in,
     substitute,
@@ -207,16 +206,6 @@ class EquationRecord:
     @cached_property
     def _numbers(self) -> dict[str, sp.Expr]:
         return {name: constant.number for name, constant in self.constants.items()}
-
-    @cached_property
-    def slopes(self) -> tuple[sp.Expr, ...]:
-        """The derivative of ``form`` by each constant; zero for one that was given."""
-        parts: dict[str, list[sp.Expr]] = {name: [] for name in self.constants}
-        for summand in self.summands:
-            for name in names_in(summand) & parts.keys():
-                if self.constants[name].exact is None:
-                    parts[name].append(derivative(summand, name))
-        return tuple(sp.Add(*own) for own in parts.values())
 
     @cached_property
     def domain(self) -> tuple[Condition, ...]:

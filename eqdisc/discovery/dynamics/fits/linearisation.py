@@ -19,7 +19,7 @@ from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Factor, Model, Sum, Term
 from eqdisc.observation.weak_form import WeakForm
-from eqdisc.solvers.nonlinear import linear_part
+from eqdisc.solvers.linear import linear_part
 
 _QUADRATURE_MARGIN = 3.0
 # Keeps the factorisation alive when the band is singular to rounding.

@@ -14,7 +14,7 @@ from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import require_increasing
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting import input_columns, listed
-from eqdisc.fitting.notes import listed_rows
+from eqdisc.fitting.review.notes import listed_rows
 from eqdisc.observation.smoothing import neighbours, spikes
 from eqdisc.units import Unit, convert
 

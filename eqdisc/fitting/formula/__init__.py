@@ -1,0 +1,1 @@
+"""`fit_formula`: the constants of a formula whose shape is known."""

@@ -1,0 +1,54 @@
+"""`fit_formula`: the constants of a formula whose shape the user knows."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import sympy as sp
+
+from eqdisc.data import as_dataset
+from eqdisc.equations import Equation
+from eqdisc.errors import mapping_of
+from eqdisc.fitting.formula.procedure import FormulaFit
+from eqdisc.fitting.formula.reading import Formula
+from eqdisc.fitting.formula.result import equation_of_fit
+from eqdisc.fitting.measurements.response import Response, Target
+from eqdisc.fitting.options import Options, check_options
+from eqdisc.progress import progress_bar
+
+
+def fit_formula(
+    data: Any,
+    target: Target,
+    formula: str | sp.Expr,
+    start: Mapping[str, Any] | None = None,
+    *,
+    constants: Mapping[str, Any] | None = None,
+    search: bool = True,
+    **options: Unpack[Options],
+) -> Equation:
+    """Minimise the weighted squared error of a formula over its constants.
+
+    Every name that is not a column is a constant to fit, and takes the unit that the formula needs.
+    A logarithm or fitted power of a quantity is taken of its ratio to one of the data's units.
+    The target may appear in the formula too, which is then solved for it on each row.
+
+    Args:
+        start: Starting numbers or quantities for some constants. The others come from the data.
+        constants: Names with fixed values, such as ``{"g": "9.81 m/s^2"}``.
+        search: Whether to try starts from the data for the constants that have one, too.
+        **options: See ``Options``.
+
+    >>> import numpy as np
+    >>> t = np.linspace(0, 10, 20)
+    >>> print(fit_formula({"t [s]": t, "U [V]": 5 * np.exp(-t / 2)}, "U", "U0*exp(-t/tau)"))
+    U = (5 V)*exp(-t/(2 s))
+    """
+    check_options(options, Options)
+    start = mapping_of(start, "start", "{'a': 1}")
+    constants = mapping_of(constants, "constants", "{'g': '9.81 m/s^2'}")
+    dataset = as_dataset(data)
+    response = Response.of(dataset, target)
+    parsed = Formula.of(dataset, response, formula, start, constants)
+    planned = FormulaFit.of(dataset, response, parsed, options, effort=float(search))
+    with progress_bar("Fitting", options.get("progress")):
+        return equation_of_fit(planned, planned.run())

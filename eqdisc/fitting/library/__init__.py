@@ -1,0 +1,1 @@
+"""`fit`: a few terms from a library, chosen on a summary of the rows."""

@@ -1,0 +1,86 @@
+"""From a selection to Equations."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+
+from eqdisc.equations import Constant, Equation, FitDetails, constant_names
+from eqdisc.fitting.library.finishing import Estimate
+from eqdisc.fitting.library.procedure import Selection
+from eqdisc.terms import exact, names_in
+from eqdisc.units import Unit
+
+
+def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equation:
+    """The equation of one response, without its notes."""
+    design = selection.procedure.design
+    bound, own = design.bound, design.responses[response]
+    support, uncertainty = estimate.support.tolist(), estimate.uncertainty
+    terms = tuple(bound.terms[term] for term in support)
+    conditions = tuple(dict.fromkeys(c for term in support for c in bound.conditions[term]))
+    units = {name: bound.units[name] for name in bound.variables}
+    units |= {**own.column_units, own.name: own.unit}
+    names = constant_names(len(terms), units.keys() | design.values.keys())
+    fitted = {
+        name: (value, _coefficient_unit(own.unit, bound.term_units[term]))
+        for name, term, value in zip(
+            names, support, estimate.terms.coefficients.tolist(), strict=True
+        )
+    }
+    fitted |= {name: (design.values[name], bound.units[name]) for name in estimate.terms.parameters}
+    constants = {
+        name: Constant(value, unit, math.hypot(*row), uncertainty.dof)
+        for (name, (value, unit)), row in zip(
+            fitted.items(), uncertainty.factor.tolist(), strict=True
+        )
+    }
+    used = names_in(*terms, *(own.expr for own in conditions)) if design.values else set()
+    for name in (name for name in design.values if name in used and name not in constants):
+        constants[name] = Constant.given(exact(design.values[name]), bound.units[name])
+    if len(constants) > len(fitted):
+        factor = np.pad(uncertainty.factor, ((0, len(constants) - len(fitted)), (0, 0)))
+        uncertainty = dataclasses.replace(uncertainty, factor=factor)
+    return Equation(
+        own.left,
+        terms,
+        tuple(map(sp.Symbol, names)),
+        units,
+        constants,
+        uncertainty,
+        conditions,
+        selection.scan.ranges,
+        estimate.metrics,
+        _details(selection, response),
+    )
+
+
+@lru_cache(maxsize=4096)
+def _coefficient_unit(target: Unit, term: Unit) -> Unit:
+    return (target / term).reduced
+
+
+def _details(selection: Selection, response: int) -> FitDetails:
+    procedure, solution = selection.procedure, selection.solution
+    bound, solver = procedure.design.bound, solution.solvers[response]
+    gap = None if solution.gaps is None else float(solution.gaps[response])
+    excluded: Mapping[str, str] = {
+        bound.name(term): reason
+        for term, reason in sorted(selection.excluded.items())
+        if procedure.allowed[term, response]
+    }
+    return FitDetails(
+        rows=selection.scan.summary.rows,
+        dropped=selection.scan.dropped,
+        solver=type(solver).__name__,
+        settings=dict(vars(solver)),
+        converged=solution.converged,
+        proved=None if gap is None else gap == 0,
+        gap=gap,
+        excluded=excluded,
+        outliers=procedure.design.aside,
+        origins=selection.scan.origins,
+    )

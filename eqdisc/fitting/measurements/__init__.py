@@ -1,0 +1,1 @@
+"""The rows that a fit uses: its target, inputs, declared errors and folds."""
