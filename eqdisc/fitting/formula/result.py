@@ -56,6 +56,9 @@ def equation_of_fit(planned: FormulaFit, fit: Fit) -> Equation:
         details=details,
         review=lambda: review_of_fit(planned, replace(light), reviewed[0]),
     )
+    declared = {law.target: planned.declared.weightings[0], **planned.declared.input_errors}
+    if sigmas := {name: own.given for name, own in declared.items() if own.given is not None}:
+        law = law.recorded_in(planned.data, sigmas)
     reviewed.append(law)
     return law
 

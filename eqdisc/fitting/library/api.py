@@ -152,7 +152,10 @@ def _equations(
             constraints=outcome.reports,
             constraint_cost=outcome.cost,
         )
-        law = law.replace(details=details).recorded_in(source)
+        procedure = selection.procedure
+        declared = {law.target: procedure.design.weightings[response], **procedure.input_errors}
+        sigmas = {name: own.given for name, own in declared.items()}
+        law = law.replace(details=details).recorded_in(source, sigmas)
         # A table in memory cannot change, so its review can wait until someone reads it.
         is_lazy = isinstance(source, Dataset)
         light = replace(found, trial=replace(trial)) if is_lazy else found

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.data import Dataset, Source, as_dataset
+from eqdisc.data import Dataset, Source, as_dataset, column_named
 from eqdisc.equations import deviations, per_row
 from eqdisc.errors import EqdiscError
 from eqdisc.units import Unit, split_quantity
@@ -25,11 +25,18 @@ class Weighting:
     weights: Any = None
     may_be_zero: bool = False
     """Whether some rows may be exact, as those of an input may."""
+    given: Any = None
+    """The sigma as the user gave it."""
 
     @classmethod
     def of(
         cls, source: Source, recorded: Unit, sigma: Any, weights: Any, may_be_zero: bool = False
     ) -> "Weighting":
+        sigma, weights = (
+            column_named(own, source.names) if isinstance(own, str) else own
+            for own in (sigma, weights)
+        )
+        given = sigma
         if _is_array(sigma):
             data = as_dataset(source)
             sigma = by_row_number(
@@ -38,7 +45,7 @@ class Weighting:
         if _is_array(weights):
             data = as_dataset(source)
             weights = by_row_number(per_row(split_quantity(weights)[0], data, "weights"), data)
-        return cls(recorded, sigma, weights, may_be_zero)
+        return cls(recorded, sigma, weights, may_be_zero, given)
 
     def columns(self, source: Source) -> list[str]:
         given = (self.sigma, self.weights)
