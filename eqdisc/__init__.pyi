@@ -9,7 +9,7 @@ from .analysis import (
     validate,
     validation_curve,
 )
-from .analysis.identities import near_identities
+from .analysis.diagnostics.identities import near_identities
 from .bases import (
     Chebyshev,
     CustomBasis,

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eqdisc.analysis.laws import require_unit
+from eqdisc.analysis.arguments import require_unit
 from eqdisc.arrays import Floats
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError, suggestion

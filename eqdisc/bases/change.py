@@ -12,7 +12,7 @@ from typing import Any, overload
 import numpy as np
 import sympy as sp
 
-from eqdisc.analysis.laws import LawLike, as_equation, for_each
+from eqdisc.analysis.arguments import LawLike, as_equation, for_each
 from eqdisc.bases.algebra.axis import Namer, graded_rank, product_function
 from eqdisc.bases.algebra.long_sums import without_collections
 from eqdisc.bases.algebra.weights import LEVEL, Noise, Weight, mapped, weights_along

@@ -8,8 +8,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from eqdisc.analysis.diagnostics import diagnose
-from eqdisc.analysis.laws import LawLike, as_equation
+from eqdisc.analysis.arguments import LawLike, as_equation
+from eqdisc.analysis.diagnostics.diagnose import diagnose
 from eqdisc.bases.algebra.axis import Namer
 from eqdisc.bases.algebra.weights import monomial_weights
 from eqdisc.bases.change import Rewriting

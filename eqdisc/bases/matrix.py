@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy as sp
 
-from eqdisc.analysis.laws import LawLike, as_equation
+from eqdisc.analysis.arguments import LawLike, as_equation
 from eqdisc.analysis.table import Table
 from eqdisc.bases.algebra.axis import Namer
 from eqdisc.bases.algebra.rationals import as_rational

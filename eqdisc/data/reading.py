@@ -11,7 +11,7 @@ from eqdisc.data.formats.workbooks import workbook_table
 from eqdisc.data.objects import is_dask
 from eqdisc.data.options import ReadOptions, checked
 from eqdisc.data.partitions.dask_frames import DaskSource
-from eqdisc.data.partitions.parts import Table, whole
+from eqdisc.data.partitions.parts import StoredTable, whole
 from eqdisc.data.partitions.source import Partitioned, Source
 from eqdisc.data.partitions.streaming import Stream, with_progress
 from eqdisc.data.text.delimited import text_table
@@ -72,7 +72,7 @@ def _is_file(data: Any) -> bool:
     return isinstance(data, str | os.PathLike) or callable(getattr(data, "readline", None))
 
 
-def _table(path: Any, options: ReadOptions) -> Table:
+def _table(path: Any, options: ReadOptions) -> StoredTable:
     options = checked(options)
     if isinstance(path, str | os.PathLike) and os.path.isdir(folder := os.path.expanduser(path)):
         return parquet_folder(Path(folder), options)
@@ -82,6 +82,6 @@ def _table(path: Any, options: ReadOptions) -> Table:
     return _BY_SIGNATURE.get(signature, text_table)(file, options)
 
 
-def _loaded(table: Table) -> Dataset:
+def _loaded(table: StoredTable) -> Dataset:
     is_large = table.size > LARGE_BYTES
     return whole(table, with_progress(table, table.names) if is_large else table.parts(table.names))

@@ -6,7 +6,7 @@ from typing import Any, Literal, overload
 
 import sympy as sp
 
-from eqdisc.analysis.laws import as_equation, check_names, for_each
+from eqdisc.analysis.arguments import as_equation, check_names, for_each
 from eqdisc.equations import Equation, System
 from eqdisc.errors import EqdiscError
 from eqdisc.scaling.factors import Rescaled, with_constants, with_rivals, with_variables

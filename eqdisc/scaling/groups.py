@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy as sp
 
-from eqdisc.analysis.laws import check_names
+from eqdisc.analysis.arguments import check_names
 from eqdisc.data import as_source
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import sympy as sp
 
-from eqdisc.analysis.laws import as_equation, check_names, for_each, require_unit
+from eqdisc.analysis.arguments import as_equation, check_names, for_each, require_unit
 from eqdisc.bases.algebra.axis import Namer
 from eqdisc.bases.algebra.rationals import as_rational, meant
 from eqdisc.equations import Equation, Note, System, reweighted

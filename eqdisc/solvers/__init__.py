@@ -1,15 +1,7 @@
 """Float64 arrays in, coefficients out. Nothing here knows of symbols, units or names."""
 
-from eqdisc.solvers.alternatives import Rival, rivals
-from eqdisc.solvers.base import Solution, Solver
-from eqdisc.solvers.basis_pursuit import BasisPursuit
-from eqdisc.solvers.best_subset import BestSubset, subsets_by_size
-from eqdisc.solvers.constraints import Infeasible, LinearConstraints
-from eqdisc.solvers.dependence import Dependency, dependencies
-from eqdisc.solvers.elastic_net import ElasticNet
+from eqdisc.solvers.constrained.constraints import Infeasible, LinearConstraints
 from eqdisc.solvers.inference import Directions
-from eqdisc.solvers.lasso import Lasso, PathPoints, lasso_path
-from eqdisc.solvers.least_squares import LeastSquares
 from eqdisc.solvers.linear import (
     DEPENDENCE,
     basic_fit,
@@ -19,11 +11,19 @@ from eqdisc.solvers.linear import (
     orthonormal,
     triangular,
 )
-from eqdisc.solvers.problem import Problem
-from eqdisc.solvers.ridge import Ridge
+from eqdisc.solvers.methods.base import Solution, Solver
+from eqdisc.solvers.methods.basis_pursuit import BasisPursuit
+from eqdisc.solvers.methods.best_subset import BestSubset, subsets_by_size
+from eqdisc.solvers.methods.elastic_net import ElasticNet
+from eqdisc.solvers.methods.lasso import Lasso, PathPoints, lasso_path
+from eqdisc.solvers.methods.least_squares import LeastSquares
+from eqdisc.solvers.methods.ridge import Ridge
+from eqdisc.solvers.methods.thresholded import Thresholded
+from eqdisc.solvers.problems.dependence import Dependency, dependencies
+from eqdisc.solvers.problems.problem import Problem
 from eqdisc.solvers.subsets.plain import TooSmall
+from eqdisc.solvers.subsets.rivals import Rival, rivals
 from eqdisc.solvers.summary import Summary, column_scales, fold_pairs, summarise, total
-from eqdisc.solvers.thresholded import Thresholded
 
 __all__ = [
     "DEPENDENCE",

@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 
 import eqdisc as eq
-from eqdisc.analysis.resampling import BlockSummaries
+from eqdisc.analysis.resampling.blocks import BlockSummaries
 from eqdisc.solvers import Summary
 
 CUBIC = ["1", "x", "x**2", "x**3"]

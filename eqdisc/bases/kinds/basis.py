@@ -10,7 +10,7 @@ from typing import Any
 
 import sympy as sp
 
-from eqdisc.analysis.laws import require_unit
+from eqdisc.analysis.arguments import require_unit
 from eqdisc.arrays import Floats
 from eqdisc.bases.algebra.axis import Axis, Degrees, Namer, graded, product_function
 from eqdisc.bases.algebra.expansion import polynomial_names

@@ -15,7 +15,7 @@ import numpy as np
 import sympy as sp
 from numpy.polynomial import polynomial
 
-from eqdisc.analysis.laws import LawLike, as_equation
+from eqdisc.analysis.arguments import LawLike, as_equation
 from eqdisc.arrays import Floats
 from eqdisc.bases.algebra.axis import Axis
 from eqdisc.bases.algebra.rationals import as_rational, fraction_of, meant, recognised

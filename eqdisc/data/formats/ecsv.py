@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.partitions.parts import Part, Table
+from eqdisc.data.partitions.parts import Part, StoredTable
 from eqdisc.errors import EqdiscError
 from eqdisc.units import AstropyText
 
@@ -46,7 +46,7 @@ def astropy_header(text: str, file: str) -> tuple[dict[str, str], Any]:
     return {name: AstropyText(unit) for name, unit in units.items()}, header.get("delimiter")
 
 
-def with_masks(table: Table) -> Table:
+def with_masks(table: StoredTable) -> StoredTable:
     """Astropy may save a masked column ``y`` as all its numbers, and a column ``y.mask``."""
     masks = {name: f"{name}.mask" for name in table.names if f"{name}.mask" in table.names}
 

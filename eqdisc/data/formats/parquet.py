@@ -18,7 +18,7 @@ from eqdisc.data.notation.headers import Header, parse_headers
 from eqdisc.data.notation.unit_rows import header_texts
 from eqdisc.data.objects import ColumnReader, arrow_array
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.partitions.parts import Part, Table
+from eqdisc.data.partitions.parts import Part, StoredTable
 from eqdisc.errors import EqdiscError
 
 BATCH_CELLS = 400_000
@@ -26,11 +26,11 @@ _BYTES_PER_CELL = 8
 _UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 
 
-def parquet_table(file: File, options: ReadOptions) -> Table:
+def parquet_table(file: File, options: ReadOptions) -> StoredTable:
     return _table(file.name, [(file, {})], options)
 
 
-def parquet_folder(folder: Path, options: ReadOptions) -> Table:
+def parquet_folder(folder: Path, options: ReadOptions) -> StoredTable:
     """The parts that Dask, Spark or Arrow write. A subfolder named ``T=300`` gives a column."""
     paths = [
         path.relative_to(folder)
@@ -51,7 +51,7 @@ def parquet_folder(folder: Path, options: ReadOptions) -> Table:
 
 def _table(
     title: str, pieces: Sequence[tuple[File, dict[str, str]]], options: ReadOptions
-) -> Table:
+) -> StoredTable:
     rows, layouts, schema = 0, [], None
     for file, constants in pieces:
         with _opened(file) as parquet:
@@ -68,7 +68,7 @@ def _table(
         raise EqdiscError(f"{title} has no rows of numbers.")
     titles = header_texts(list(keys.values()))
     headers = parse_headers(titles, [units.get(field, "") for field in keys], options.get("units"))
-    table = Table(
+    table = StoredTable(
         title,
         tuple(header.name for header in headers),
         rows * len(keys) * _BYTES_PER_CELL,

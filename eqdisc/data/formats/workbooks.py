@@ -14,7 +14,7 @@ import numpy as np
 from eqdisc.data.formats.files import File
 from eqdisc.data.objects import spelled
 from eqdisc.data.options import ReadOptions, option, units_option
-from eqdisc.data.partitions.parts import Part, Table
+from eqdisc.data.partitions.parts import Part, StoredTable
 from eqdisc.data.text.delimited import text_table
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units.spellings import is_everyday_unit
@@ -31,7 +31,7 @@ _LARGEST_FRACTION = 2
 """Percentages that all lie below this may be fractions that the sheet shows with a % sign."""
 
 
-def workbook_table(file: File, options: ReadOptions) -> Table:
+def workbook_table(file: File, options: ReadOptions) -> StoredTable:
     from python_calamine import CalamineWorkbook, SheetTypeEnum
 
     with file.open() as stream:
@@ -198,7 +198,7 @@ def _cell_text(value: Any, decimal: str) -> str:
 
 
 def _doubting_percentages(
-    table: Table, declared: Collection[str], names: Collection[str]
+    table: StoredTable, declared: Collection[str], names: Collection[str]
 ) -> Iterator[Part]:
     """For xls and ods files, whose number formats cannot be seen."""
     for part in table.parts(names):

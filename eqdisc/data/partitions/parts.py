@@ -41,7 +41,7 @@ class Part(NamedTuple):
         return Dataset.from_parts(self.columns, rows, self.notes)
 
 
-class Table(NamedTuple):
+class StoredTable(NamedTuple):
     file: str
     names: tuple[str, ...]
     size: int
@@ -51,7 +51,7 @@ class Table(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-def whole(table: Table, parts: Iterable[Part]) -> Dataset:
+def whole(table: StoredTable, parts: Iterable[Part]) -> Dataset:
     pieces = list(parts)
     # Popping frees each column's pieces before the next column is joined.
     columns = {name: joined([piece.columns.pop(name) for piece in pieces]) for name in table.names}

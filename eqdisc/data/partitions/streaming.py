@@ -4,12 +4,12 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from eqdisc.data.dataset import Dataset, Result
-from eqdisc.data.partitions.parts import Part, Table, abridged
+from eqdisc.data.partitions.parts import Part, StoredTable, abridged
 from eqdisc.data.partitions.source import Partitioned
 
 
 class Stream(Partitioned):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: StoredTable) -> None:
         opening = next(table.parts(table.names))
         super().__init__(opening._replace(notes=table.notes), table.file)
         self._table = table
@@ -38,7 +38,7 @@ class Stream(Partitioned):
         )
 
 
-def with_progress(table: Table, names: Collection[str]) -> Iterator[Part]:
+def with_progress(table: StoredTable, names: Collection[str]) -> Iterator[Part]:
     """A pass over a table, with a progress bar if someone is watching standard error."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield from table.parts(names)

@@ -11,7 +11,7 @@ from eqdisc.data.notation.cells import MISSING, choose_formats, is_value
 from eqdisc.data.notation.headers import parse_headers
 from eqdisc.data.notation.timestamps import is_clock, is_timestamp
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.partitions.parts import Part, Table
+from eqdisc.data.partitions.parts import Part, StoredTable
 from eqdisc.data.text.layout import Layout, find_layout
 from eqdisc.data.text.plan import Field, Plan, dated
 from eqdisc.data.text.rows import FOOTER_SKIPPED, lines_note, read_block
@@ -24,7 +24,7 @@ _SAMPLE_CELLS = 2000
 _FEWEST_SAMPLE_LINES = 20
 
 
-def text_table(file: File, options: ReadOptions) -> Table:
+def text_table(file: File, options: ReadOptions) -> StoredTable:
     blocks = partial(files.blocks, file, options.get("encoding") or files.encoding_of(file))
     opening = next(blocks(), None)
     if opening is None or opening.text.isspace():
@@ -54,7 +54,9 @@ def text_table(file: File, options: ReadOptions) -> Table:
     names = tuple(field.header.name for field in plan.fields)
     notes += layout.notes + [field.header.note for field in plan.fields if field.header.note]
     body = Block("\n".join([*rows, ""]), layout.first_data_line, is_last)
-    table = Table(file.name, names, file.size, partial(_parts, body, blocks, plan), tuple(notes))
+    table = StoredTable(
+        file.name, names, file.size, partial(_parts, body, blocks, plan), tuple(notes)
+    )
     return with_masks(table) if known_units else table
 
 

@@ -12,7 +12,8 @@ from scipy.linalg import block_diag
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.linear import basic_fit
-from eqdisc.solvers.part import Part
+from eqdisc.solvers.problems.part import Part
+from eqdisc.solvers.problems.support import clean_fit
 from eqdisc.solvers.subsets.contest import Contest, Design, Support
 from eqdisc.solvers.subsets.contradiction import Unconstrained
 from eqdisc.solvers.subsets.criterion import (
@@ -34,7 +35,6 @@ from eqdisc.solvers.subsets.plain import (
 )
 from eqdisc.solvers.subsets.proof import Node, explore, gap, root
 from eqdisc.solvers.subsets.simplest import Runoff
-from eqdisc.solvers.support import clean_fit
 
 STEPS_CONSTRAINED = 4_800
 STEPS_PER_FIT = 12

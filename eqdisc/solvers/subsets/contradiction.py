@@ -8,11 +8,11 @@ from scipy import special
 
 from eqdisc.arrays import Flags, Floats
 from eqdisc.solvers.linear import ROUNDING, rounding_level, squares
-from eqdisc.solvers.part import Part
+from eqdisc.solvers.problems.part import Part
+from eqdisc.solvers.problems.support import clean_fit, try_support
 from eqdisc.solvers.subsets.criterion import Criterion, contradicts_variance, false_alarm_rate
 from eqdisc.solvers.subsets.items import Items
 from eqdisc.solvers.subsets.plain import declared_variance
-from eqdisc.solvers.support import clean_fit, try_support
 
 # A misfit is systematic, so more rows are no more evidence for a term that patches it.
 # Such a term must divide the RSS by this much.

@@ -7,10 +7,10 @@ from math import inf
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
-from eqdisc.solvers.constraints import linked_labels
-from eqdisc.solvers.part import Part
+from eqdisc.solvers.constrained.constraints import linked_labels
+from eqdisc.solvers.problems.part import Part
+from eqdisc.solvers.problems.support import SupportFit, try_support
 from eqdisc.solvers.subsets.contest import Design, Entry, Support
-from eqdisc.solvers.support import SupportFit, try_support
 
 
 class Items:

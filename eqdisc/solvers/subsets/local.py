@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.solvers.path import segments
+from eqdisc.solvers.penalised.path import segments
 from eqdisc.solvers.subsets.contest import Contest, Design, Support
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.proof import rank_columns, reordered, root

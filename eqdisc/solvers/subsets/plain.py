@@ -8,7 +8,7 @@ import numpy as np
 from eqdisc.arrays import Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.linear import basic_fit
-from eqdisc.solvers.part import Part
+from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.subsets.contest import OPERATIONS_PER_STEP, Contest, Design, Support
 from eqdisc.solvers.subsets.criterion import (
     RESOLUTION,

@@ -1,0 +1,1 @@
+"""What some rows can decide, and what an equation leaves or needs."""

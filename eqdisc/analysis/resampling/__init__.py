@@ -1,0 +1,1 @@
+"""What a fit chooses when the rows are drawn again."""

@@ -1,0 +1,1 @@
+"""Least squares with an ℓ1 or ℓ2 penalty."""

@@ -1,0 +1,88 @@
+"""Choosing a setting by cross-validation of the whole procedure."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eqdisc.arrays import Floats
+from eqdisc.errors import EqdiscError
+from eqdisc.solvers.constrained.constraints import Infeasible
+from eqdisc.solvers.linear import rounding_level
+from eqdisc.solvers.problems.part import Part
+from eqdisc.solvers.summary import Summary
+
+# A sweep ends once this many further terms, and as many as the best had, have not helped.
+PATIENCE = 20
+# A selection prefers a sparser setting whose held-out error is within this many noise variances.
+SPARSITY_MARGIN = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The scaled coefficients that one setting gives."""
+
+    coefficients: Floats
+    converged: bool = True
+
+
+def descending(part: Part, decades: int, per_decade: int) -> Floats:
+    """Factors from 1 down, then 0. They are fewer where each costs a constrained solve."""
+    per_decade = per_decade if part.is_plain else min(per_decade, 3)
+    return np.append(np.logspace(0, -decades, decades * per_decade + 1), 0.0)
+
+
+def cross_validate(
+    part: Part, sweep: Callable[[Part, float], Iterable[Trial]], *, prefer_sparse: bool
+) -> tuple[int, float]:
+    """The position of the best of a series of settings, strongest first, and its held-out error.
+
+    ``sweep(training, share)`` fits the series on a share of the rows, whose own norms it sees.
+    A column that is zero on those rows has a zero coefficient there, and one that is constant
+    gives way to a simpler one that is. A fold whose rows cannot meet the constraints is left out.
+    """
+    if part.problem.folds is None:
+        raise EqdiscError("A setting can only be chosen from folds of the rows. Pass the setting.")
+    sweeps = [_held_out(part, *fold, sweep) for fold in part.problem.folds()]
+    errors: list[float] = []
+    sizes: list[float] = []
+    first = [(next(each, None), each) for each in sweeps]
+    results = [result for result, _ in first if result is not None]
+    later = zip(*(each for result, each in first if result is not None), strict=False)
+    if not results:
+        raise EqdiscError(
+            "No fold of the rows can meet the constraints, so cross-validation cannot choose a "
+            "setting. Pass the setting."
+        )
+    while results:
+        errors.append(sum(error for error, _ in results))
+        sizes.append(np.mean([size for _, size in results]).item())
+        best = int(np.argmin(errors))
+        if sizes[-1] > 2 * sizes[best] + PATIENCE * len(part.target_indices):
+            break
+        results = list(next(later, ()))
+    observations = part.summary.rows * len(part.target_indices)
+    margin = SPARSITY_MARGIN / observations if prefer_sparse else 1e-12
+    return int((np.array(errors) <= errors[best] * (1 + margin)).argmax()), errors[best]
+
+
+def _held_out(
+    part: Part,
+    training: Summary,
+    held_out: Summary,
+    sweep: Callable[[Part, float], Iterable[Trial]],
+) -> Iterator[tuple[float, int]]:
+    """The held-out sum of squares and the number of terms, for each setting on one fold."""
+    fold = part.on(training)
+    columns = held_out.columns / fold.norms
+    targets = held_out.targets[:, part.target_indices] / part.target_scales
+    try:
+        for trial in sweep(fold, training.total_weight / part.summary.total_weight):
+            residuals = targets - columns @ trial.coefficients
+            rounding = held_out.rows * rounding_level(trial.coefficients, fold.targets)
+            yield (
+                float(np.vdot(residuals, residuals)) + rounding,
+                int(np.count_nonzero(trial.coefficients)),
+            )
+    except Infeasible:
+        return
