@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import eqdisc
-from eqdisc.cli.arguments import given_only, items, option, pairs, switch
+from eqdisc.cli.arguments import given_only, items, one_or_pairs, option, pairs, switch
 from eqdisc.cli.candidates import Candidates
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import TABLE_HELP, Reading, title_of
 from eqdisc.cli.solver import Constraints, SolverChoice
+from eqdisc.errors import EqdiscError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from eqdisc.data import Dataset
 
-_PANEL = "System"
+_PANEL, _WRITTEN = "System", "Equations that you write"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ class Roles:
         list[str] | None, option(_PANEL, "Each state's measured derivative.", "STATE=NAME")
     ] = None
     constraint: Constraints = None
+    sigma: Annotated[
+        list[str] | None, option(_PANEL, "A column or a value; or NAME=SIGMA for each.", "SIGMA")
+    ] = None
+    errors: Annotated[
+        str | None, option(_PANEL, "Standard errors: auto, classical or robust.", "KIND")
+    ] = None
 
     def options(self, names: "Sequence[str]") -> dict[str, Any]:
         lists = {
@@ -50,6 +57,7 @@ class Roles:
             "inputs": items(self.inputs, names),
             "derivatives": pairs(items(self.derivatives), "--derivatives", "x=dxdt"),
             "constraints": self.constraint,
+            "sigma": one_or_pairs(self.sigma, names, "--sigma", "x=dx"),
         }
         options = given_only(**asdict(self) | lists | {"constraint": None})
         return options | {"time_dependent": self.time_dependent}
@@ -67,12 +75,44 @@ class Roles:
         return [*states, *velocities, *inputs, *[time] * bool(self.time_dependent)]
 
 
+@dataclass(frozen=True)
+class Written:
+    """The arguments of ``fit_dynamics`` as flags."""
+
+    equations: Annotated[
+        list[str] | None,
+        option(_WRITTEN, "Fit the constants of these, as in 'dx/dt = -k*x'.", "EQUATIONS"),
+    ] = None
+    initial: Annotated[
+        list[str] | None, option(_WRITTEN, "Known initial values, and their time.", "NAME=VALUE")
+    ] = None
+    observe: Annotated[
+        list[str] | None, option(_WRITTEN, "What a column measures.", "COLUMN=EXPRESSION")
+    ] = None
+    by: Annotated[
+        str | None, option(_WRITTEN, "A column of runs with their own constants.", "NAME")
+    ] = None
+    shared: Annotated[
+        list[str] | None, option(_WRITTEN, "Constants that such runs share.", "NAMES")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        return given_only(
+            equations=items(self.equations),
+            initial=pairs(items(self.initial), "--initial", "x=1 m"),
+            observe=pairs(items(self.observe), "--observe", "signal=a*x"),
+            by=self.by,
+            shared=items(self.shared),
+        )
+
+
 def dynamics(
     files: Annotated[
         list[str],
         typer.Argument(help=f"{TABLE_HELP} One for each run.", metavar="FILE", show_default=False),
     ],
     roles: Roles,
+    written: Written,
     terms: Candidates,
     choice: SolverChoice,
     output: Output,
@@ -80,21 +120,41 @@ def dynamics(
     reading: Reading,
     time: Annotated[str, typer.Option(help="The time column.", metavar="NAME")] = "t",
 ) -> None:
-    """Find the differential equations that time series obey.
+    """Find the differential equations that time series obey, or fit those that you write.
 
     It needs no library, but --degree and --terms give it one.
 
     Example: eqdisc dynamics run1.csv run2.csv --time t
     """
-    from eqdisc.discovery.dynamics import NamedRun, labelled_runs
+    from eqdisc.fitting import NamedRun, labelled_runs
 
     output.check(files)
     tables = [reading.dataset(file) for file in files]
     names = tables[0].names
-    library = terms.library(names, lambda: roles.variables(tables[0], time))
     named = [NamedRun(title_of(file), table) for file, table in zip(files, tables, strict=True)]
     runs = named if len(named) > 1 else named[0]
-    system = eqdisc.discover_dynamics(runs, time, library, choice.built(), **roles.options(names))
+    own, options = written.arguments(), given_only(**roles.options(names))
+    system: Any
+    if own:
+        searching = given_only(
+            **vars(choice), degree=terms.degree, terms=terms.terms, domain=terms.domain
+        )
+        searching |= {
+            n: v for n, v in options.items() if n not in ("run", "constraints", "sigma", "errors")
+        }
+        if "equations" not in own or searching:
+            raise EqdiscError(
+                "--equations fits what you write and searches for nothing. It goes with --initial, "
+                "--observe, --parameter, --constant, --constraint, --sigma, --errors, --run, --by "
+                "and --shared only."
+            )
+        given: dict[str, Any] = {"start": terms.parameters, "constants": terms.constants}
+        system = eqdisc.fit_dynamics(runs, time, **own, **given, **options)
+    else:
+        library = terms.library(names, lambda: roles.variables(tables[0], time))
+        system = eqdisc.discover_dynamics(
+            runs, time, library, choice.built(), **roles.options(names)
+        )
     text = style.formatted(system, output.format)
-    separate = [table for _, table in labelled_runs(runs, roles.run)]
+    separate = [run.table for run in labelled_runs(runs, roles.run or written.by)]
     output.deliver(text, system, system, separate, title=title_of(*files))

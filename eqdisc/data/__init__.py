@@ -1,6 +1,6 @@
 """Tables of measurements: reading them, their headers and their units."""
 
-from eqdisc.data.bookkeeping import Inputs, without_bookkeeping
+from eqdisc.data.bookkeeping import Inputs, error_columns, without_bookkeeping
 from eqdisc.data.dataset import Dataset
 from eqdisc.data.notation.headers import column_named, unit_in_header
 from eqdisc.data.options import ReadOptions
@@ -15,6 +15,7 @@ __all__ = [
     "as_dataset",
     "as_source",
     "column_named",
+    "error_columns",
     "read",
     "unit_in_header",
     "without_bookkeeping",

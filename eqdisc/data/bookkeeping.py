@@ -32,7 +32,7 @@ def without_bookkeeping(source: Source, names: Sequence[str], targets: Sequence[
     >>> without_bookkeeping(data, ["x", "dF", "g"], ["F"]).names
     ['x']
     """
-    errors = {n: target for target in targets for n in names if _names_error(source, n, target)}
+    errors = error_columns(source, names, targets)
     constant = set(names)
     ends: dict[str, set[float]] = {name: set() for name in names}
     for part in source.map(partial(_ends, tuple(names)), names) if names else ():
@@ -52,6 +52,11 @@ def without_bookkeeping(source: Source, names: Sequence[str], targets: Sequence[
         [name for name in names if name not in reasons],
         tuple(f"{name} was left out: it {reasons[name]}." for name in names if name in reasons),
     )
+
+
+def error_columns(source: Source, names: Sequence[str], targets: Sequence[str]) -> dict[str, str]:
+    """Those of ``names`` that are named as the uncertainty of a target, each with that target."""
+    return {n: target for target in targets for n in names if _names_error(source, n, target)}
 
 
 def _names_error(source: Source, name: str, target: str) -> bool:

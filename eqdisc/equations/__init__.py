@@ -16,7 +16,9 @@ from eqdisc.equations.calculation.propagation import (
     sensitivities,
 )
 from eqdisc.equations.calculation.questions import solve_rows
-from eqdisc.equations.dynamics.runs import is_held, require_increasing, velocity_name
+from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem, SystemFamily
+from eqdisc.equations.dynamics.runs import is_held, one_number, signal, velocity_name
+from eqdisc.equations.dynamics.simulation import SimulationError
 from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.exact import equation
 from eqdisc.equations.files.writing import SAVED_RESULT, WEB_PAGE, write_atomically
@@ -51,7 +53,9 @@ __all__ = [
     "Display",
     "DynamicalSystem",
     "Equation",
+    "Experiment",
     "FitDetails",
+    "FittedSystem",
     "LatexNotation",
     "LeftSide",
     "Metrics",
@@ -59,7 +63,9 @@ __all__ = [
     "NoteKind",
     "Profile",
     "Review",
+    "SimulationError",
     "System",
+    "SystemFamily",
     "completed",
     "constant_names",
     "constant_rows",
@@ -77,13 +83,14 @@ __all__ = [
     "left_side",
     "load",
     "name_latex",
+    "one_number",
     "per_row",
     "probe_points",
-    "require_increasing",
     "reweighted",
     "right_side",
     "sensitivities",
     "share_text",
+    "signal",
     "slopes_by",
     "solve_rows",
     "split_formula",

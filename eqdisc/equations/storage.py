@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem
 from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.files import decoding
 from eqdisc.equations.result import Equation
@@ -17,6 +18,10 @@ def from_json(text: str | bytes, origin: str = "The text") -> Equation | System:
     document, laws = decoding.from_json(text, Equation, origin)
     if document["kind"] == "equation":
         return laws[0]
+    if "runs" in document:
+        return FittedSystem(
+            laws, document["observed"], [Experiment(*run) for run in document["runs"]]
+        )
     is_dynamic = laws and all(law.left.is_dynamic for law in laws)
     return DynamicalSystem(laws) if is_dynamic else System(laws)
 

@@ -10,8 +10,9 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.model import Restriction
 from eqdisc.noise import Residuals, Whitener
+from eqdisc.noise.residuals import ROUNDING
 from eqdisc.observation import Observation, RowObservation
-from eqdisc.solvers.levenberg import Lineariser, Unknowns, minimise
+from eqdisc.solvers.levenberg import PRECISE, Lineariser, Unknowns, minimise
 from eqdisc.solvers.restricted import Limits, minimise_within
 
 
@@ -26,6 +27,7 @@ class Estimation:
         is_declared: Whether the observation's roots are the inverse of a known sigma.
         numbers: Each row's position in the table.
         others: See ``Residuals``.
+        accuracy: The relative error of the predictions, if an integrator's exceeds rounding.
     """
 
     observation: Observation
@@ -36,6 +38,7 @@ class Estimation:
     is_declared: bool = False
     numbers: Indices | None = None
     others: Callable[[Indices], Floats] | None = field(default=None, repr=False)
+    accuracy: float = 0.0
 
     def residuals(self, values: Floats) -> Residuals:
         observation = self.observation
@@ -46,6 +49,8 @@ class Estimation:
         magnitudes = np.zeros(len(prediction))
         for linear in np.flatnonzero(observation.unknowns.linear):
             magnitudes += np.abs(values[linear] * slopes[linear])
+        if self.accuracy:
+            magnitudes += np.abs(prediction) * (self.accuracy / ROUNDING)
         return Residuals(
             observation.observed,
             prediction,
@@ -74,7 +79,7 @@ class Estimation:
         """The nearest optimum that meets the bounds and the restrictions."""
         linearised = lineariser(self.observation, whitener)
         unknowns = unknowns or self.observation.unknowns
-        found = minimise(linearised, values[None], unknowns)
+        found = minimise(linearised, values[None], unknowns, tolerance=self.accuracy or PRECISE)
         optimum = Optimum(found.points[0], float(found.costs[0]), bool(found.converged[0]))
         if not self.restrictions or optimum.cost == np.inf:
             return optimum

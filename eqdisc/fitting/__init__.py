@@ -2,6 +2,8 @@
 
 from eqdisc.fitting.constraints.linear import Constraints
 from eqdisc.fitting.constraints.rows import Context
+from eqdisc.fitting.dynamics.api import fit_dynamics
+from eqdisc.fitting.dynamics.tables import NamedRun, column_in, labelled_runs, naming
 from eqdisc.fitting.formula.api import fit_formula
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.formula.reading import Formula
@@ -42,6 +44,7 @@ __all__ = [
     "Formula",
     "FormulaFit",
     "Libraries",
+    "NamedRun",
     "Options",
     "Procedure",
     "Response",
@@ -55,6 +58,7 @@ __all__ = [
     "by_row_number",
     "check_options",
     "chi_square_chance",
+    "column_in",
     "default_inputs",
     "dependency_text",
     "dropped_notes",
@@ -62,11 +66,14 @@ __all__ = [
     "equations_of",
     "excluded_notes",
     "fit",
+    "fit_dynamics",
     "fit_formula",
     "input_columns",
     "input_deviations",
+    "labelled_runs",
     "listed",
     "listed_rows",
+    "naming",
     "no_rows_error",
     "outlier_notes",
     "pattern_review",

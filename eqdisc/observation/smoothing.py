@@ -21,7 +21,7 @@ _GROWTH_COST = 25.0
 # The width of the polynomial that gives a slope without smoothing.
 _SLOPE_WIDTH = 9
 # A spike is this many deviations high; its height is itself uncertain by nearly two.
-_SPIKE = 9.0
+_SPIKE, _FEW = 9.0, 10
 
 
 class Smoothed(NamedTuple):
@@ -72,6 +72,12 @@ def local_fit(
     return fitted, gain
 
 
+def crossings(values: Floats) -> int:
+    """How often a series passes clearly through its mean."""
+    offsets = values - values.mean()
+    return int(np.count_nonzero(np.diff(offsets[np.abs(offsets) > offsets.std() / 3] > 0)))
+
+
 def roughness(time: Floats, values: Floats) -> tuple[Floats, Floats]:
     """High divided differences scaled to the noise's deviation, and the signal's size at each."""
     near, weights = _differences(time)
@@ -103,7 +109,8 @@ def spikes(time: Floats, values: Floats) -> Flags:
         even, growing = noise_law(differences, squares)
         height = by_sample(weights * differences[:, None]) / reach
         removed = height**2 * reach
-        noise = np.sqrt(even + growing * (series - height) ** 2)
+        # Few differences may understate the noise by chance.
+        noise = np.sqrt(even + growing * (series - height) ** 2) * (1 + _FEW / len(differences))
         stands_out = (removed > (_SPIKE * noise) ** 2) & (np.abs(height) > 0.03 * series.std())
         remaining = by_sample(differences[:, None] ** 2) - removed
         is_alone = remaining < (_SPIKE * noise) ** 2 + 1e-4 * removed

@@ -90,7 +90,7 @@ def run_figures(system: DynamicalSystem, runs: Sequence[Source]) -> tuple[list[F
         except EqdiscError as error:
             omissions.append(f"{title} is not shown. {error}")
             continue
-        for name in system:
+        for name in system.measured:
             draw = partial(draw_states, system, data, simulated, [name])
             figures.append(drawn(f"{title}: {name}, and a simulation from the start.", draw))
     if len(runs) > _MOST_RUNS:

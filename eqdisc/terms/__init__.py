@@ -18,6 +18,7 @@ from eqdisc.terms.functions import BY_HEAD, BY_NAME, arguments_of
 from eqdisc.terms.library import Library, LibraryLike, LibraryRecipe, as_library, check_size
 from eqdisc.terms.parser import Parser, Token, parse
 from eqdisc.terms.printing import Piece, Printer, decimal_parts, text_of
+from eqdisc.terms.scalar import PointFunction, point_function
 from eqdisc.terms.term import Term, TermLike, TermMap, as_term
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Measure",
     "Parser",
     "Piece",
+    "PointFunction",
     "Printer",
     "Program",
     "Term",
@@ -61,6 +63,7 @@ __all__ = [
     "infer_units",
     "names_in",
     "parse",
+    "point_function",
     "polynomial",
     "rebuilt",
     "require",

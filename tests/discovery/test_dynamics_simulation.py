@@ -6,6 +6,7 @@ import numpy as np
 import pint
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.special import erfc
 
 import eqdisc as eq
 
@@ -129,3 +130,16 @@ def test_latex_aligns_the_derivatives(chaotic):
 def test_bad_input(driven, initial, times, inputs, message):
     with pytest.raises(eq.EqdiscError, match=message):
         driven.simulate(initial, times, inputs)
+
+
+def test_a_pulse_in_the_equation_is_not_stepped_over():
+    t = np.linspace(0, 100, 501)
+    x = np.sqrt(np.pi) / 2 * np.exp(-0.1 * (t - 50) + 0.0025) * erfc(50.05 - t)
+    system = eq.discover_dynamics({"t": t, "x": x}, "t", ["x", "exp(-(t-50)**2)"])
+    assert system.simulate([0], [0, 60]).values("x")[-1] == pytest.approx(x[300], rel=1e-3)
+
+
+def test_a_run_on_which_the_simulation_blows_up_scores_so():
+    t = np.linspace(0, 0.8, 80)
+    system = eq.discover_dynamics({"t": t, "x": 1 / (1 - t)}, "t", ["x**2"])
+    assert system.score({"t": 5 * t, "x": 1 + 5 * t})["x"].r2 == -np.inf

@@ -5,6 +5,5 @@ them to a record, `choice` searches and chooses, and `results` writes the winner
 """
 
 from eqdisc.discovery.dynamics.api import discover_dynamics, dynamics_stability
-from eqdisc.discovery.dynamics.records.reading import NamedRun, labelled_runs
 
-__all__ = ["NamedRun", "discover_dynamics", "dynamics_stability", "labelled_runs"]
+__all__ = ["discover_dynamics", "dynamics_stability"]

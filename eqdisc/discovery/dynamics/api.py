@@ -5,20 +5,15 @@ from typing import Any, Unpack
 import numpy as np
 
 from eqdisc.analysis import ByTarget, Stability
-from eqdisc.discovery.dynamics.fits.drift import is_like_random_walk, unexplained_shares
-from eqdisc.discovery.dynamics.invariants import invariant_notes
-from eqdisc.discovery.dynamics.patchwork import TOLERANCE
 from eqdisc.discovery.dynamics.procedure import Procedure
 from eqdisc.discovery.dynamics.records.reading import DynamicsOptions, read_runs
-from eqdisc.discovery.dynamics.results import Outcome
-from eqdisc.equations import DynamicalSystem, Equation
+from eqdisc.discovery.dynamics.review import reviewed
+from eqdisc.equations import DynamicalSystem
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import excluded_notes, listed
-from eqdisc.fitting.review.notes import dropped_notes
+from eqdisc.fitting import excluded_notes
+from eqdisc.progress import progress_bar
 from eqdisc.solvers import BestSubset, Solver
 
-# Below this share of a rate, a misfit is no more than a simulation's tolerance leaves.
-_WORTH_A_NOTE = 1e-4
 _WINDOWS = 30
 
 
@@ -32,8 +27,8 @@ def discover_dynamics(
     """Find the differential equations, or the map, that time series obey.
 
     Terms are proposed on a whitened weak form, which needs no derivative of the data. The leading
-    models are then fitted as trajectories, and the one with the shortest description wins: the
-    residuals' code length plus a cost for each term and constant. Nothing needs tuning.
+    models and the textbook laws are then simulated, and the one with the shortest description
+    wins: its miss, allowing for a small systematic departure, plus a cost for each term.
 
     Args:
         runs: A table, or a list of tables with the same columns. They may differ in length, in
@@ -54,16 +49,17 @@ def discover_dynamics(
         derivatives: The column that holds each state's measured derivative.
         constraints: As in ``fit``. A state's name stands for its right side, so ``"S + I + R = 0"``
             conserves the total.
+        sigma: As in ``Options``, as are ``weights``, ``keep_outliers`` and ``progress``. It sets
+            the weights of the rows; the level of the noise is read from the runs.
 
     >>> t = np.linspace(0, 8, 100)
     >>> print(discover_dynamics({"t [s]": t, "x [m]": 3 * np.exp(-t / 2)}, time="t")["x"].expr.n(4))
     -0.5*x
     """
     read = read_runs(runs, time, options)
-    with np.errstate(all="ignore"):
+    with progress_bar("Searching", options.get("progress")), np.errstate(all="ignore"):
         outcome = Procedure(read, library, solver, options).outcome()
-        shared = _shared_notes(outcome, options)
-        return DynamicalSystem(_reviewed(outcome, e, shared) for e in outcome.layout.lefts)
+        return reviewed(outcome, options.get("order") is None)
 
 
 def dynamics_stability(
@@ -73,7 +69,6 @@ def dynamics_stability(
     solver: Solver | None = None,
     *,
     resamples: int = 100,
-    seed: int = 0,
     **options: Unpack[DynamicsOptions],
 ) -> ByTarget[Stability]:
     """For each state, how often each term is chosen when windows of the runs are resampled.
@@ -87,13 +82,15 @@ def dynamics_stability(
     >>> dynamics_stability(run, "t", ["1", "x", "x**2"], resamples=20)["x"].frequency["x"]
     1.0
     """
-    for name, value, least in (("resamples", resamples, 1), ("seed", seed, 0)):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise EqdiscError(f"{name} must be a whole number from {least} up, not {value!r}.")
+    if not isinstance(resamples, int | np.integer) or resamples < 1:
+        raise EqdiscError(f"resamples must be a whole number from 1 up, not {resamples!r}.")
     read = read_runs(runs, time, options)
     with np.errstate(all="ignore"):
         vocabulary, problem = Procedure(read, library, solver, options).library_problem()
-        solver, random = solver or BestSubset(effort=0), np.random.default_rng(seed)
+        solver, random = (
+            solver or BestSubset(effort=0),
+            np.random.default_rng(options.get("seed", 0)),
+        )
         windows = min(_WINDOWS, problem.rows)
         window_of_row = np.arange(problem.rows) * windows // problem.rows
         counts = random.multinomial(windows, np.full(windows, 1 / windows), resamples)
@@ -116,45 +113,3 @@ def dynamics_stability(
             notes=(*read.notes, *excluded_notes(vocabulary.excluded)),
         )
     return ByTarget(results)
-
-
-def _shared_notes(outcome: Outcome, options: DynamicsOptions) -> list[str]:
-    layout, details = outcome.layout, outcome.details
-    notes = [*layout.runs.notes, *dropped_notes(details.dropped, details.rows)]
-    notes += excluded_notes(details.excluded) + invariant_notes(layout, outcome.record)
-    if layout.order == 2 and options.get("order") is None:
-        pairs = zip(layout.velocities, layout.runs.states, strict=True)
-        meanings = listed([f"{velocity} is the rate of {state}" for velocity, state in pairs])
-        notes.append(f"The equations are of second order; {meanings}.")
-    if not details.converged:
-        notes.append("The solver did not converge, so the numbers may be off the optimum.")
-    return notes
-
-
-def _reviewed(outcome: Outcome, equation: int, shared: list[str]) -> Equation:
-    notes, rivals = list(shared), outcome.rivals(equation)
-    record, estimate = outcome.record, outcome.choice.fit.estimate
-    share = unexplained_shares(record, estimate)[equation]
-    target = outcome.layout.lefts[equation].target
-    varies = np.ptp(record.observed[outcome.layout.names.index(target)]) > 0
-    if varies and not estimate.model[equation].terms:
-        hint = " If the rows are steps of a map, pass discrete=True." * record.roles.is_flow
-        notes.append(f"No term explains the changes in {target} better than chance would.{hint}")
-    if is_like_random_walk(record, estimate, equation):
-        notes.append(f"A random walk describes {target} as well, so its equation may be chance.")
-    if share > _WORTH_A_NOTE:
-        percent = float(f"{100 * min(share, 1):.2g}")
-        notes.append(
-            f"Measurement noise does not explain a misfit of about {percent:g}% of the signal. "
-            "A term, a state or an input may be missing, or the system is randomly disturbed; "
-            "simulations will drift away from the runs."
-        )
-    if rivals:
-        notes.append(f"The runs do not rule out {rivals[0]}. Runs from other starts could decide.")
-    if outcome.detailed is not None:
-        rivals.append(outcome.detailed.equation(equation))
-        notes.append(
-            "No short equations fit to within the noise, so effects below about "
-            f"{TOLERANCE:.0%} of the states' spread were left out. The last alternative has them."
-        )
-    return outcome.equation(equation).replace(notes=notes, alternatives=rivals)

@@ -1,28 +1,46 @@
 """The whole procedure: which kind of equation, which terms, and then the user's solver if any."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from eqdisc.discovery.dynamics.choice.selection import Selection, refitted
+import numpy as np
+
+from eqdisc.discovery.dynamics.choice.finalists import RIVAL_MARGIN, Division, Final, Finalist
+from eqdisc.discovery.dynamics.choice.selection import Selection, pilot
+from eqdisc.discovery.dynamics.fits.every_row import fit_every_row
 from eqdisc.discovery.dynamics.fits.library_problem import LibraryProblem
-from eqdisc.discovery.dynamics.patchwork import TOLERANCE, is_patchwork, patched_equations
+from eqdisc.discovery.dynamics.fits.trajectory import (
+    Choice,
+    StepSolver,
+    TrajectoryFit,
+    carried_over,
+    free_step,
+    insist,
+)
 from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.reading import DynamicsOptions, Runs, names_of
-from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.records.thinning import thinned
+from eqdisc.discovery.dynamics.records.series import Piece
+from eqdisc.discovery.dynamics.records.thinning import restarted, thinned
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.sides.candidates import monomials
+from eqdisc.discovery.dynamics.sides.sums import Sum, structure
 from eqdisc.discovery.dynamics.sides.vocabulary import BuiltIn, Listed, Vocabulary
-from eqdisc.discovery.dynamics.widening import is_better, is_worth_trying
 from eqdisc.equations import FitDetails, velocity_name
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.solvers import BestSubset, Solver
 from eqdisc.terms import Library, as_library, names_in
 
-# With fewer rows the noise level is too uncertain to say that anything is unexplained.
-_FEWEST_TO_WIDEN = 25
+# The most samples in the final, and in the search for second-order terms, which is dense in them.
+_MOST_JUDGED, _MOST_FOR_SECOND_ORDER = 4000, 700
+# The full search of a further layout takes seconds, so it waits for a departure of this share of a
+# state's spread.
+_WORTH_A_SEARCH, _WORTH_A_CLOCK = 0.01, 0.02
+# With fewer rows a drive cannot be told from noise.
+_FEWEST_FOR_A_CLOCK = 25
+_MOST_STATES_ON_A_CURVE = 3
 
 
 @dataclass(frozen=True)
@@ -38,60 +56,136 @@ class Procedure:
 
     def outcome(self) -> Outcome:
         """The model, fitted to every row."""
-        found, texts = self.searched, names_of(self.options.get("constraints"))
-        record, choice = found.record, found.choice
-        if record.observed.shape[1] < found.details.rows:
-            record = found.layout.record(self.runs.pieces, TOLERANCE if found.detailed else 0.0)
-        if self.solver is None and not texts:
-            if record is not found.record:
-                choice = refitted(record, choice)
-            return replace(found, record=record, choice=choice)
+        found = self._found
+        if self.solver is None and not self.options.get("constraints"):
+            return self._on_every_row(found, free_step)
 
         listed, problem = self.library_problem()
         solution = problem.solve(self.solver or BestSubset())
-        choice = problem.refined(record, solution)
-        model = choice.fit.estimate.model
+        start, step = problem.start(solution), problem.step(solution)
+        fit = insist(found.record, carried_over(found.record, start, found.fit), step)
+        found = self._on_every_row(replace(found, fit=fit), step)
+        fit = found.fit
         details = replace(
             found.details,
             solver=type(solution.solver).__name__,
             settings=dict(vars(solution.solver)),
             converged=solution.converged,
-            constraints=problem.reports(model),
+            constraints=problem.reports(fit.estimate.model),
         )
-        return Outcome(found.layout, listed, record, choice, details, problem.held(model))
+        held = problem.held(fit.estimate.model)
+        return replace(found, vocabulary=listed, details=details, held=held, rivals={})
+
+    def _on_every_row(self, found: Outcome, step: StepSolver) -> Outcome:
+        rows = sum(len(piece.time) for piece in self.runs.pieces)
+        if found.record.observed.shape[1] == rows or not found.fit.sensitivities.size:
+            return found
+        fit, information = fit_every_row(found.layout, found.record, found.fit, step)
+        return replace(found, fit=fit, information=information)
 
     def library_problem(self) -> tuple[Listed, LibraryProblem]:
         """Without a library, solvers choose among cubics and whatever the search found."""
-        found = self.searched
-        if not isinstance(found.vocabulary, Listed):
-            found = self._search(found.layout, _library_around(found))
-        assert isinstance(found.vocabulary, Listed)
+        found = self._found
+        listed = found.vocabulary
+        if not isinstance(listed, Listed):
+            listed = Listed.of(found.layout, _library_around(found))
+        selection = self._selection(Division(found.layout, listed, found.record))
         texts = names_of(self.options.get("constraints"))
-        return found.vocabulary, LibraryProblem(found.record, found.vocabulary, found.choice, texts)
+        return listed, LibraryProblem(selection.record, listed, selection.run(), texts)
 
     @cached_property
-    def searched(self) -> Outcome:
-        """The first kind of equation that explains the runs, or else the one that does best."""
-        layouts = self._layouts()
-        best = self._search(next(layouts), self._libraries)
-        for layout in layouts if best.details.rows >= _FEWEST_TO_WIDEN else ():
-            if is_worth_trying(layout, best):
-                rival = self._search(layout, self._libraries)
-                best = rival if is_better(rival, best) else best
-        if self._libraries is None and is_patchwork(best.record, best.choice):
-            return self._shortened(best)
-        return best
+    def _pieces(self) -> Sequence[Piece]:
+        is_flow = Layout(self.runs).roles.is_flow
+        pieces = thinned(self.runs.pieces, _MOST_JUDGED, is_flow)
+        return restarted(pieces, len(self.runs.inputs) * is_flow)
 
-    def _shortened(self, detailed: Outcome) -> Outcome:
-        """The shortest model that follows the runs to within the tolerance."""
-        record = Record(detailed.record.stretches, detailed.record.roles, TOLERANCE)
-        start = detailed.choice.fit.estimate
-        candidates = {
-            equation: detailed.vocabulary.candidates(record, equation)
-            for equation in patched_equations(record, start)
-        }
-        choice = Selection(record, candidates).run(start.with_drift(0 * start.slack.drift))
-        return replace(detailed, record=record, choice=choice, detailed=detailed)
+    @cached_property
+    def _found(self) -> Outcome:
+        """The winner of the final, which each further layout enters while there is hope for it."""
+        final, (first, *others) = Final(), self._layouts()
+        division = self._division(first)
+        choice = self._enter(final, division)
+        for layout in others if len(final) else ():
+            departure = final.evidence.departure_share(final.ranked()[0][1].miss).max()
+            if layout.order > first.order and division.record.positions:
+                continue  # The velocities were measured.
+            if departure > (_WORTH_A_CLOCK if layout.time_dependent else _WORTH_A_SEARCH):
+                self._enter(final, self._division(layout))
+            elif layout.order == 2 and not layout.time_dependent and self._may_be_a_curve:
+                other = self._division(layout)
+                final.enter_textbook_laws(other, pilot(other.record).slack)
+
+        ranked = final.ranked() if len(final) else []
+        if not ranked or ranked[0][1].is_like_a_walk:
+            return self._without_simulation(division, choice, is_walk=bool(ranked))
+        shortest, winner = ranked[0]
+        close = [f for length, f in ranked[1:] if length < shortest + RIVAL_MARGIN]
+        outcome = self._outcome(winner.division, winner.fit)
+        departure = final.evidence.departure_share(winner.miss)
+        return replace(outcome, rivals=self._rivals(winner, close), departure=departure)
+
+    def _without_simulation(self, division: Division, choice: Choice, is_walk: bool) -> Outcome:
+        """What the weak form found under random disturbances, or else no law at all."""
+        record, start = division.record, choice.fit.estimate
+        if is_walk and not start.slack.drift.any():
+            for equation in record.roles.unknown:
+                start = start.with_side(equation, Sum((), np.zeros(0)))
+        return self._outcome(division, insist(record, carried_over(record, start)))
+
+    def _enter(self, final: Final, division: Division) -> Choice:
+        """Search all the division's candidates, and enter the leaders and the textbook laws."""
+        record, choice = division.record, self._selection(division).run()
+        is_simulated = record.roles.is_flow and not record.roles.is_wide
+        for fit in [choice.fit, *choice.rivals]:
+            start = carried_over(record, fit.estimate)
+            if not (is_simulated and final.enter(division, start)) and fit is choice.fit:
+                with suppress(EqdiscError):  # It may be undefined on rows that the search skipped.
+                    final.enter_fitted(division, insist(record, start))
+        if is_simulated:
+            final.enter_textbook_laws(division, carried_over(record, choice.fit.estimate).slack)
+        return choice
+
+    def _selection(self, division: Division) -> Selection:
+        record, layout = division.record, division.layout
+        fewer = thinned(self._pieces, _MOST_FOR_SECOND_ORDER, True) if layout.order == 2 else None
+        if fewer is not None and fewer is not self._pieces:
+            division = replace(division, record=layout.record(fewer))
+        return Selection(division.record if fewer else record, division.candidates)
+
+    def _division(self, layout: Layout) -> Division:
+        libraries = self._libraries
+        vocabulary: Vocabulary = (
+            BuiltIn(layout) if libraries is None else Listed.of(layout, libraries)
+        )
+        return Division(layout, vocabulary, layout.record(self._pieces))
+
+    def _outcome(self, division: Division, fit: TrajectoryFit) -> Outcome:
+        vocabulary = division.vocabulary
+        details = FitDetails(
+            rows=self.runs.rows,
+            dropped=self.runs.dropped,
+            solver="description length",
+            excluded=vocabulary.excluded if isinstance(vocabulary, Listed) else {},
+            origins=self.runs.origins,
+        )
+        return Outcome(division.layout, vocabulary, division.record, fit, details)
+
+    def _rivals(self, winner: Finalist, close: Sequence[Finalist]) -> dict[str, list[Outcome]]:
+        """The close losers. One more small term is never ruled out, so it makes no rival."""
+        rivals: dict[str, list[Outcome]] = {}
+        for place, state in enumerate(self.runs.states):
+            seen = [_identity(winner, place)]
+            for rival in close:
+                order, terms = _identity(rival, place)
+                if not any(order == other and fewer <= terms for other, fewer in seen):
+                    seen.append((order, terms))
+                    rivals.setdefault(state, []).append(self._outcome(rival.division, rival.fit))
+        return rivals
+
+    @property
+    def _may_be_a_curve(self) -> bool:
+        """Along one run, some function of the position follows any motion of a few states."""
+        return len(self.runs.pieces) == 1 and len(self.runs.states) <= _MOST_STATES_ON_A_CURVE
 
     @cached_property
     def _libraries(self) -> dict[str, Library] | None:
@@ -100,13 +194,12 @@ class Procedure:
             return None
         if not isinstance(self.library, Mapping):
             return dict.fromkeys(states, as_library(self.library))
-        for name in (name for name in self.library if name not in states):
+        if strangers := [name for name in self.library if name not in states]:
+            hint = suggestion(strangers[0], states)
+            raise EqdiscError(f"There is a library for {strangers[0]!r}, which is no state.{hint}")
+        if lacking := [name for name in states if name not in self.library]:
             raise EqdiscError(
-                f"There is a library for {name!r}, which is no state.{suggestion(name, states)}"
-            )
-        for name in (name for name in states if name not in self.library):
-            raise EqdiscError(
-                f"The state {name!r} has no library. Give it one, or leave it out of states=."
+                f"The state {lacking[0]!r} has no library. Give it one, or leave it out of states=."
             )
         return {name: as_library(self.library[name]) for name in states}
 
@@ -121,29 +214,23 @@ class Procedure:
         may_hide_velocity = Layout(runs).roles.is_flow and not any(
             velocity_name(state) in runs.units for state in runs.states
         )
-        for time_dependent in [bool(timed)] + [True] * (timed is None and runs.time is not None):
-            for tried in [order or 1] + [2] * (order is None and may_hide_velocity):
-                yield Layout(runs, tried, time_dependent)
+        may_be_driven = timed is None and runs.time is not None and runs.rows >= _FEWEST_FOR_A_CLOCK
+        first = min(piece.time[0] for piece in runs.pieces)
+        # Far from its zero, as Unix time is, a clock would tie each phase to its frequency.
+        is_remote = abs(first) > max(piece.time[-1] for piece in runs.pieces) - first
+        origin = float(first) if is_remote else 0.0
+        for time_dependent in [False, True] if may_be_driven else [bool(timed)]:
+            for tried in [1, 2] if order is None and may_hide_velocity else [order or 1]:
+                yield Layout(runs, tried, time_dependent, origin)
 
-    def _search(self, layout: Layout, libraries: Mapping[str, Library] | None) -> Outcome:
-        vocabulary: Vocabulary = (
-            BuiltIn(layout) if libraries is None else Listed.of(layout, libraries)
-        )
-        record = layout.record(thinned(self.runs.pieces, layout.roles))
-        candidates = {e: vocabulary.candidates(record, e) for e in record.roles.unknown}
-        choice = Selection(record, candidates).run()
-        details = FitDetails(
-            rows=sum(len(piece.time) for piece in self.runs.pieces),
-            dropped=self.runs.dropped,
-            solver="description length",
-            excluded=vocabulary.excluded if isinstance(vocabulary, Listed) else {},
-            origins=self.runs.origins,
-        )
-        return Outcome(layout, vocabulary, record, choice, details)
+
+def _identity(finalist: Finalist, place: int) -> tuple[int, frozenset[object]]:
+    layout = finalist.division.layout
+    return layout.order, structure(finalist.model[layout.roles.unknown[place]].terms)
 
 
 def _library_around(found: Outcome) -> dict[str, Library]:
-    layout, model = found.layout, found.choice.fit.estimate.model
+    layout, model = found.layout, found.fit.estimate.model
     terms = monomials(layout.roles.arguments, 3)
     terms += [term for equation in layout.lefts for term in model[equation].terms]
     spelling = found.vocabulary.spell(list(dict.fromkeys(terms)))

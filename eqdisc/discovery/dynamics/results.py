@@ -1,19 +1,29 @@
 """From a fitted model to Equations, with standard errors that allow for noise in the states."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from itertools import groupby
+from operator import add
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.fits.trajectory import Choice, free_factors
+from eqdisc.discovery.dynamics.fits.trajectory import TrajectoryFit, free_factors, row_errors
 from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Term
 from eqdisc.discovery.dynamics.sides.vocabulary import Spelling, Vocabulary
-from eqdisc.equations import Constant, Equation, FitDetails, Metrics, constant_names
-from eqdisc.noise import Uncertainty
+from eqdisc.equations import (
+    Constant,
+    DynamicalSystem,
+    Equation,
+    FitDetails,
+    Metrics,
+    SimulationError,
+    constant_names,
+)
+from eqdisc.noise import Residuals, Uncertainty, noise_of
 from eqdisc.solvers.inference import Directions
 from eqdisc.terms import names_in, symbol
 
@@ -22,21 +32,24 @@ from eqdisc.terms import names_in, symbol
 class Outcome:
     """A fitted model, with all that is needed to write it down.
 
-    `held` are rows over the coefficients whose values constraints hold fixed. `detailed` is a
-    longer model that this one was preferred to for its brevity.
+    `held` are rows over the coefficients whose values constraints hold fixed. `rivals` are
+    the close losers for each state. `information` stands for the slopes of all rows, where the
+    record is thinned. `departure` is the share of each state's spread beyond law and noise.
     """
 
     layout: Layout
     vocabulary: Vocabulary
     record: Record
-    choice: Choice
+    fit: TrajectoryFit
     details: FitDetails
     held: Floats | None = None
-    detailed: "Outcome | None" = None
+    information: Floats | None = None
+    departure: Floats | None = None
+    rivals: Mapping[str, Sequence["Outcome"]] = field(default_factory=dict)
 
     def equation(self, equation: int) -> Equation:
         layout, spelling = self.layout, self._spelling
-        left, side = layout.lefts[equation], self.choice.fit.estimate.model[equation]
+        left, side = layout.lefts[equation], self.fit.estimate.model[equation]
         order = sorted(range(len(side.terms)), key=lambda index: _rank(side.terms[index]))
         terms = tuple(spelling.terms[side.terms[index]] for index in order)
         inner = {name: c for name, c in spelling.constants.items() if name in names_in(*terms)}
@@ -56,47 +69,101 @@ class Outcome:
         for (name, constant), row in zip(constants.items(), factor, strict=True):
             if constant.exact is None:
                 constants[name] = replace(constant, error=float(np.linalg.norm(row)), dof=self._dof)
-        observed = dict(zip(layout.names, self.record.observed, strict=True))
+        observed = layout.named(self.record.observed)
         return law.replace(
             constants=constants,
             uncertainty=Uncertainty(factor, self._dof),
             ranges={n: (float(observed[n].min()), float(observed[n].max())) for n in layout.units},
-            metrics=replace(self._metrics(equation), unit=law.unit),
             details=self.details,
+            recorded=layout.runs.recorded,
         )
 
-    def rivals(self, equation: int) -> list[Equation]:
-        return [
-            replace(self, choice=replace(self.choice, fit=fit)).equation(equation)
-            for fit in self.choice.rivals.get(equation, ())
-        ]
+    def system(self) -> DynamicalSystem:
+        """The equations, each with the errors of its state's simulation."""
+        system = DynamicalSystem(map(self.equation, self.layout.lefts))
+        if self.record.roles.is_flow:
+            metrics = [reduce(add, own) for own in zip(*self._simulated(system), strict=True)]
+        else:
+            observed, errors = row_errors(self.record, self.fit.estimate.model)
+            metrics = list(map(Metrics.of, observed, errors, [law.unit for law in system.values()]))
+        pairs = zip(system.values(), metrics, strict=True)
+        return DynamicalSystem(law.replace(metrics=own) for law, own in pairs)
+
+    def _simulated(self, system: DynamicalSystem) -> Iterator[list[Metrics]]:
+        """Each run's errors in a simulation from its fitted start."""
+        layout, record = self.layout, self.record
+        firsts = np.flatnonzero(np.r_[True, ~record.linked])
+        for number, group in groupby(
+            zip(record.stretches, firsts, strict=True), lambda p: p[0].number
+        ):
+            (stretches, [first, *_]), piece = zip(*group, strict=True), layout.runs.pieces[number]
+            piece = piece.part(
+                (stretches[0].time[0] <= piece.time) & (piece.time <= stretches[-1].time[-1])
+            )
+            times, columns = piece.time, dict(zip(layout.names, piece.values, strict=False))
+            start = self.fit.estimate.states[list(record.roles.states), first]
+            try:
+                run = system.simulate(start, times, {name: columns[name] for name in system.inputs})
+                errors = [columns[name] - run.values(name) for name in system]
+            except SimulationError:
+                errors = [np.full(len(times), np.inf)] * len(system)
+            yield [
+                Metrics.of(columns[name], error, layout.units[name])
+                for name, error in zip(system, errors, strict=True)
+            ]
 
     @cached_property
     def _spelling(self) -> Spelling:
-        model = self.choice.fit.estimate.model
+        model = self.fit.estimate.model
         return self.vocabulary.spell([term for e in self.layout.lefts for term in model[e].terms])
 
     @property
     def _dof(self) -> float:
-        return max(self.choice.independent - self.choice.fit.sensitivities.shape[1], 1.0)
+        return self._noise[1]
+
+    @cached_property
+    def _noise(self) -> tuple[float, float]:
+        """The variance of a whitened row along the slopes, and its degrees of freedom.
+
+        The rows are independent if the law is exact and the noise white. What correlation is left
+        in each equation's rows goes to the noise model.
+        """
+        fit, rows, count = self.fit, self.record.fine.rows, len(self.record.roles.targets)
+        dof = max(rows * len(self.layout.lefts) - fit.sensitivities.shape[1], 1.0)
+        variance = fit.squares / dof
+        if not fit.sensitivities.size:
+            return variance, dof
+        basis, variances = Directions([fit.sensitivities]).images[0], 0.0
+        for equation in range(count):
+            own, slopes = fit.residual[equation::count], basis[equation::count].T
+            # The constants are shared among the equations, so none is charged with them all.
+            fitted = slopes[np.sum(slopes**2, axis=1) > 0.5]
+            residuals = Residuals(own, 0 * own, fitted, {}, np.arange(rows), np.ones(rows))
+            noise = noise_of(residuals, sets_aside=False)
+            if noise.correlation is not None:
+                coloured = noise.whitener(residuals).coloured(slopes) * noise.level
+                variances += np.sum(coloured**2, axis=1)
+                dof = min(dof, noise.correlation.dof)
+            else:
+                variances += variance * np.sum(slopes**2, axis=1)
+        return float(np.max(variances, initial=variance)), dof
 
     @cached_property
     def _factor(self) -> Floats:
         """A factor of the covariance of all coefficients, and then all inner constants' steps."""
-        fit, held = self.choice.fit, self.held
+        fit, held = self.fit, self.held
         if not fit.sensitivities.size:
             return np.zeros((0, 0))
         if held is not None:
             held = np.pad(held, ((0, 0), (0, fit.sensitivities.shape[1] - held.shape[1])))
-        directions = Directions(
-            [fit.sensitivities], fixed=held if held is not None and held.size else None
-        )
-        return directions.even_factor(np.array([[fit.squares / self._dof]]))
+        slopes = fit.sensitivities if self.information is None else self.information
+        directions = Directions([slopes], fixed=held if held is not None and held.size else None)
+        return directions.even_factor(np.array([[self._noise[0]]]))
 
     @cached_property
     def _rows(self) -> dict[object, Floats]:
         """The factor's row for each (equation, term), and for each inner constant's name."""
-        model, remaining = self.choice.fit.estimate.model, iter(self._factor)
+        model, remaining = self.fit.estimate.model, iter(self._factor)
         rows: dict[object, Floats] = {
             (equation, index): next(remaining)
             for equation in self.layout.lefts
@@ -107,14 +174,6 @@ class Outcome:
             for index, (name, value) in enumerate(zip(names, factor.constants, strict=True)):
                 rows[name] = next(remaining) * (1.0 if index in factor.shape.offsets else value)
         return rows
-
-    def _metrics(self, equation: int) -> Metrics:
-        """The errors of the mean rate over a few samples at a time."""
-        record, estimate = self.record, self.choice.fit.estimate
-        form = record.broad
-        observed = form.left @ record.observed[record.roles.targets[equation]] / form.duration
-        rates = record.values(estimate.states).total(estimate.model[equation])
-        return Metrics.of(observed, observed - form.integral @ rates / form.duration)
 
 
 def _rank(term: Term) -> tuple[object, ...]:

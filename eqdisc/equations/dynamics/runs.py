@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units import Unit, convert, parse_quantity, split_quantity
 
@@ -21,18 +20,6 @@ def velocity_name(position: str) -> str:
 def is_held(values: Floats) -> bool:
     """Whether an input keeps each value until the next sample, as a switch or a set point does."""
     return bool(np.mean(values[1:] == values[:-1]) >= 0.5)
-
-
-def require_increasing(time: Floats, run: Dataset, label: str) -> None:
-    """Raise an error that names the first row whose time is not after the one before."""
-    for index in np.flatnonzero(np.diff(time) <= 0)[:1]:
-        first, second = run.row_numbers[index : index + 2] + 1
-        fault = "repeats" if time[index] == time[index + 1] else "goes backward"
-        raise EqdiscError(
-            f"In {label}, time {fault} from row {first} to row {second} ({time[index]:g}, then "
-            f"{time[index + 1]:g}). Sort the rows and merge repeats; if the table holds several "
-            "runs, pass them as a list or name the column that labels them with run=."
-        )
 
 
 def plain(given: Any, unit: Unit, what: str) -> Floats:

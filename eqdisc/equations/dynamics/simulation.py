@@ -10,7 +10,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
 
-Field: TypeAlias = Callable[[float, Floats], Floats]
+Field: TypeAlias = Callable[[float, Floats], Floats | list[float]]
 
 METHODS = ("LSODA", "RK45", "RK23", "DOP853", "Radau", "BDF")
 _IMPLICIT = ("LSODA", "Radau", "BDF")
@@ -46,16 +46,19 @@ class Integration:
         if len(times) == 1:
             return states
         if not np.isfinite(field(times[0], start)).all():
-            raise self._stopped(times[0], start)
+            raise self.stopped(times[0], start)
+        # Counted from the first time, steps keep their digits at a time such as Unix's.
+        origin, times = float(times[0]), times - times[0]
+        slopes = {"jac": lambda elapsed, state: jacobian(origin + elapsed, state)}
         solver = getattr(integrate, self.method)(
-            field,
-            times[0],
+            lambda elapsed, state: field(origin + elapsed, state),
+            0.0,
             start,
             times[-1],
             rtol=self.tolerance,
             atol=1e-3 * self.tolerance * self.sizes,
             max_step=self.longest_step,
-            **({"jac": jacobian} if self.method in _IMPLICIT else {}),
+            **(slopes if self.method in _IMPLICIT else {}),
         )
         ordered = solver.direction * times
         filled, steps, reviewed = 1, 0, times[0]
@@ -69,7 +72,7 @@ class Integration:
                     or solver.t == before
                     or not np.isfinite(solver.y).all()
                 ):
-                    raise self._stopped(before, state)
+                    raise self.stopped(origin + before, state)
                 if solver.direction * solver.t >= ordered[filled]:
                     reached = int(ordered.searchsorted(solver.direction * solver.t, "right"))
                     states[filled:reached] = solver.dense_output()(times[filled:reached]).T
@@ -77,7 +80,7 @@ class Integration:
                 steps += 1
                 if steps % _REVIEW_STEPS == 0:
                     if _REVIEW_STEPS * (times[-1] - solver.t) / (solver.t - reviewed) > _MOST_STEPS:
-                        raise self._stopped(solver.t, solver.y, stalled=True)
+                        raise self.stopped(origin + solver.t, solver.y, stalled=True)
                     reviewed = solver.t
         return states
 
@@ -87,10 +90,10 @@ class Integration:
         for index, time in enumerate(times[:-1]):
             states[index + 1] = step(time, states[index])
             if not np.isfinite(states[index + 1]).all():
-                raise self._stopped(time, states[index])
+                raise self.stopped(time, states[index])
         return states
 
-    def _stopped(self, time: float, state: Floats, stalled: bool = False) -> SimulationError:
+    def stopped(self, time: float, state: Floats, stalled: bool = False) -> SimulationError:
         when, growth = self.describe_time(time), np.abs(state / self.sizes).max()
         if growth > _RUNAWAY:
             message = (
@@ -100,7 +103,7 @@ class Integration:
         elif stalled:
             message = (
                 f"The simulation stalls at {when}: its steps are too short to reach the end. A "
-                "term such as sign(v) may be switching without cease, or the system is stiff and "
+                "step in a term may be switching without cease, or the system is stiff and "
                 "needs method='LSODA'. Otherwise simulate a shorter time."
             )
         else:

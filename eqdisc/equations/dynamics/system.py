@@ -1,7 +1,7 @@
 """`DynamicalSystem`: equations for derivatives or next steps, which can be simulated."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,23 +15,33 @@ from eqdisc.equations.dynamics.runs import (
     in_order,
     one_number,
     plain,
-    require_increasing,
     signal,
     velocity_name,
 )
-from eqdisc.equations.dynamics.scalar_functions import PointFunction, point_function
 from eqdisc.equations.dynamics.simulation import METHODS, Field, Integration, SimulationError
+from eqdisc.equations.parts.constant import Constant
 from eqdisc.equations.parts.details import LeftSide
 from eqdisc.equations.parts.metrics import Metrics
+from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.equations.system import System
 from eqdisc.errors import EqdiscError
-from eqdisc.solvers.levenberg import minimise_numerically
-from eqdisc.terms import derivative
+from eqdisc.observation.trajectories import (
+    Dynamics,
+    Effort,
+    Run,
+    TrajectoryObservation,
+    integrable,
+    longest_step,
+)
+from eqdisc.solvers.levenberg import Unknowns, minimise
+from eqdisc.terms import PointFunction, derivative, evaluate, point_function
 from eqdisc.units import ONE, Unit
 
 _STEP = "step"
 # The start of a run is estimated from this share of its rows, within these bounds.
 _START_SHARE, _FEWEST_START_ROWS, _MOST_START_ROWS = 0.1, 6, 200
+# A state under a root has left its domain once it is this share of its size below zero.
+_BELOW_ZERO = 1e-6
 
 
 class DynamicalSystem(System):
@@ -57,21 +67,22 @@ class DynamicalSystem(System):
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The other columns that the equations use, besides time."""
-        used = dict.fromkeys(name for law in self.values() for name in law.variables)
+        used = dict.fromkeys(name for law in self._equations_used() for name in law.variables)
         return tuple(name for name in used if name not in (*self.states, self.time))
+
+    def _equations_used(self) -> Iterable[EquationRecord]:
+        return self.values()
 
     def rhs(self, time: float, state: Sequence[float] | Floats, *inputs: Any) -> Floats:
         """The right sides on plain numbers, as ``solve_ivp(system.rhs, ...)`` needs them.
 
         Each of ``inputs`` is a number or a function of time; pass them as ``args``.
         """
-        point = self._point(time, state, inputs)
-        return np.array([function(point) for function in self._right_sides])
+        return np.array(self._rates(*self._point(time, state, inputs)))
 
     def jacobian(self, time: float, state: Sequence[float] | Floats, *inputs: Any) -> Floats:
         """The derivatives of ``rhs`` with respect to the states, for ``solve_ivp(jac=...)``."""
-        point = self._point(time, state, inputs)
-        return np.array([[function(point) for function in row] for row in self._slopes])
+        return np.reshape(self._slopes(*self._point(time, state, inputs)), (len(state), -1))
 
     def simulate(
         self,
@@ -107,24 +118,44 @@ class DynamicalSystem(System):
             for name, value in zip(self.states, values, strict=True)
         ]
         given = in_order(inputs or {}, self.inputs, "the inputs")
-        return self._table(grid, self._solve(np.array(start), grid, given, method, rtol))
+        return self._table(grid, self._solve(np.array(start), grid, given, method, rtol), given)
 
     def follow(self, run: Any) -> Dataset:
         """A simulation with the times and inputs of a recorded run, to lay over it.
 
         The first row is as noisy as any other, so the start is fitted to the run's first tenth.
         """
-        times, observed, given = self._recorded(run)
-        return self._table(times, self._solve(self._start(times, observed, given), times, given))
+        columns = self._recorded(run)
+        times, first = np.unique(columns[self.time], return_index=True)
+        inputs = [columns[name][first] for name in self.inputs]
+        return self._table(times, self._followed(columns, times, inputs), inputs)
 
     def score(self, data: Any) -> dict[str, Metrics]:
-        """For each state, the errors of ``follow`` against a run, ideally one that was held out."""
-        times, observed, given = self._recorded(data)
-        simulated = self._solve(self._start(times, observed, given), times, given)
+        """For each measured column, the errors of ``follow`` against a run, ideally a held-out one.
+
+        They are infinite if the simulation blows up.
+        """
+        columns = self._recorded(data)
+        times, rows = np.unique(columns[self.time], return_inverse=True)
+        try:
+            followed = self.follow(data)
+            simulated = {name: followed.values(name) for name in self.measured}
+        except SimulationError:
+            simulated = dict.fromkeys(self.measured, np.full(len(times), np.inf))
         return {
-            name: Metrics.of(column, column - simulated[:, place], self._units[name])
-            for place, (name, column) in enumerate(zip(self, observed.T, strict=True))
+            name: Metrics.of(columns[name], columns[name] - values[rows], self._units[name])
+            for name, values in simulated.items()
         }
+
+    @cached_property
+    def measured(self) -> Mapping[str, sp.Expr]:
+        """The columns that a run has, each as an expression of the states."""
+        return {name: sp.Symbol(name) for name in self}
+
+    @cached_property
+    def constants(self) -> dict[str, Constant]:
+        """Every constant, under the name that ``summary`` gives it."""
+        return {n: own for law in self.distinctly_named() for n, own in law.constants.items()}
 
     @cached_property
     def _units(self) -> dict[str, Unit]:
@@ -133,37 +164,37 @@ class DynamicalSystem(System):
 
     @cached_property
     def _expressions(self) -> list[sp.Expr]:
-        """The right side of each of ``states``, as a first-order system."""
+        return self._first_order({name: law.expr for name, law in self.items()})
+
+    def _first_order(self, sides: Mapping[str, sp.Expr]) -> list[sp.Expr]:
+        """The right side of each of ``states``."""
         second = [name for name, law in self.items() if law.left.order == 2]
-        own = [sp.Symbol(velocity_name(n)) if n in second else law.expr for n, law in self.items()]
-        return own + [self[name].expr for name in second]
+        own = [sp.Symbol(velocity_name(name)) if name in second else sides[name] for name in self]
+        return own + [sides[name] for name in second]
+
+    def _function(self, expressions: Iterable[sp.Expr]) -> PointFunction:
+        return point_function(tuple(expressions), self.states, self.time, self.inputs)
 
     @cached_property
-    def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate((*self.states, self.time, *self.inputs))}
+    def _rates(self) -> PointFunction:
+        return self._function(self._expressions)
 
     @cached_property
-    def _right_sides(self) -> list[PointFunction]:
-        return [point_function(expr, self._places) for expr in self._expressions]
+    def _slopes(self) -> PointFunction:
+        return self._function(
+            derivative(e, name) for e in self._expressions for name in self.states
+        )
 
-    @cached_property
-    def _slopes(self) -> list[list[PointFunction]]:
-        return [
-            [point_function(derivative(expr, name), self._places) for name in self.states]
-            for expr in self._expressions
-        ]
-
-    def _point(self, time: float, state: Any, inputs: Sequence[Any]) -> list[float]:
-        point: list[float] = state.tolist() if isinstance(state, np.ndarray) else list(state)
-        point.append(time)
-        for given in inputs:
-            point.append(given(time) if callable(given) else given)
-        if len(point) != len(self._places) or len(inputs) != len(self.inputs):
+    def _point(
+        self, time: float, state: Any, inputs: Sequence[Any]
+    ) -> tuple[Floats, float, list[float]]:
+        if len(state) != len(self.states) or len(inputs) != len(self.inputs):
             raise EqdiscError(
                 f"Pass the time, the states {self.states} as one array, and then the inputs "
                 f"{self.inputs}; got {len(state)} states and {len(inputs)} inputs."
             )
-        return point
+        values = [float(given(time) if callable(given) else given) for given in inputs]
+        return np.asarray(state, dtype=float), float(time), values
 
     def _grid(self, times: Any) -> Floats:
         if self._left.discrete and isinstance(times, int | np.integer):
@@ -185,23 +216,39 @@ class DynamicalSystem(System):
         method: str = "LSODA",
         rtol: float = 1e-9,
     ) -> Floats:
-        signals: list[Signal] = [
-            signal(values, times, self._units[name], name)
-            for name, values in zip(self.inputs, given, strict=True)
-        ]
+        signals = list(self._signals(times, given).values())
 
-        def with_inputs(function: Any) -> Field:
-            return (lambda t, x: function(t, x, *signals)) if signals else function
+        def field(function: PointFunction) -> Field:
+            return lambda time, state: function(state, float(time), [own(time) for own in signals])
 
         def describe(time: float) -> str:
-            return f"{self.time} = {time:.6g} {self._units[self.time]}".rstrip()
+            digits = 6 if abs(time) < 1e6 else 13
+            return f"{self.time} = {time:.{digits}g} {self._units[self.time]}".rstrip()
 
-        # A long step could jump over a pulse in an input.
-        longest = float(np.median(np.abs(np.diff(times)))) if signals and len(times) > 1 else np.inf
-        integration = Integration(self._sizes(start), describe, method, rtol, longest)
+        sizes = self._sizes(start)
+        is_driven = signals or any(self.time in law.variables for law in self.values())
+        longest = longest_step(times) if is_driven else np.inf
+        integration = Integration(sizes, describe, method, rtol, longest)
         if self._left.discrete:
-            return integration.iterate(with_inputs(self.rhs), start, times)
-        return integration.run(with_inputs(self.rhs), with_inputs(self.jacobian), start, times)
+            return integration.iterate(field(self._rates), start, times)
+        usual = dict(zip(self.states, sizes.tolist(), strict=True))
+        rates = [integrable(expr, usual) for expr in self._expressions]
+        slopes = field(self._function(derivative(e, name) for e in rates for name in self.states))
+
+        def jacobian(time: float, state: Floats) -> Floats:
+            return np.reshape(slopes(time, state), (len(state), -1))
+
+        states = integration.run(field(self._function(rates)), jacobian, start, times)
+        powers = (power for expr in self._expressions for power in expr.atoms(sp.Pow))
+        rooted = {str(power.base) for power in powers if not power.exp.is_Integer}
+        is_rooted = [name in rooted for name in self.states]
+        if (is_outside := (states < -_BELOW_ZERO * sizes)[:, is_rooted].any(axis=1)).any():
+            raise integration.stopped(times[is_outside.argmax()], start)
+        return states
+
+    def _signals(self, times: Floats, given: Sequence[Any]) -> dict[str, Signal]:
+        pairs = zip(self.inputs, given, strict=True)
+        return {name: signal(values, times, self._units[name], name) for name, values in pairs}
 
     def _sizes(self, start: Floats) -> Floats:
         ranges = {name: ends for law in self.values() for name, ends in law.ranges.items()}
@@ -209,46 +256,68 @@ class DynamicalSystem(System):
         sizes = np.where(start != 0, np.abs(start), fitted)
         return np.where(sizes > 0, np.maximum(sizes, 1e-6 * fitted), 1.0)
 
-    def _table(self, times: Floats, states: Floats) -> Dataset:
+    def _table(self, times: Floats, states: Floats, inputs: Sequence[Any]) -> Dataset:
         columns = {self.time: times} | dict(zip(self.states, states.T, strict=True))
+        if derived := {name: e for name, e in self.measured.items() if name not in columns}:
+            signals = self._signals(times, inputs).items()
+            values = columns | {name: np.array([*map(own, times)]) for name, own in signals}
+            columns |= {name: evaluate(expr, values) for name, expr in derived.items()}
         return Dataset(columns, {name: self._units[name] for name in columns})
 
-    def _recorded(self, run: Any) -> tuple[Floats, Floats, list[Floats]]:
-        """A run's times, its observed states (rows, equations) and its inputs."""
-        clock = [self._left.time] if self._left.time else []
-        names = [*clock, *self, *self.inputs]
+    def _recorded(self, run: Any) -> dict[str, Floats]:
+        """A run's times, measured columns and inputs."""
+        names = [*([self._left.time] if self._left.time else []), *self.measured, *self.inputs]
         data = as_dataset(run).complete(names)
-        if len(data) < 2:
-            raise EqdiscError(f"The run needs two rows or more with all of {', '.join(names)}.")
-        columns = prediction.inputs(next(iter(self.values())), data, names)
-        times = columns[self.time] if clock else np.arange(len(data), dtype=float)
-        require_increasing(times, data, "the run")
-        observed = np.column_stack([columns[name] for name in self])
-        return times, observed, [columns[name] for name in self.inputs]
+        law = next(iter(self.values())).replace(symbol_units=self._units)
+        columns = {self.time: np.arange(len(data), dtype=float)}
+        columns |= prediction.inputs(law, data, names) if len(data) else {}
+        if len(np.unique(columns[self.time])) < 2:
+            raise EqdiscError(f"The run needs two times or more with all of {', '.join(names)}.")
+        return columns
 
-    def _start(self, times: Floats, observed: Floats, given: Sequence[Floats]) -> Floats:
-        second = [place for place, law in enumerate(self.values()) if law.left.order == 2]
+    def _followed(self, columns: Mapping[str, Floats], times: Floats, inputs: Any) -> Floats:
+        """The states at a run's distinct times."""
+        first, second = (np.flatnonzero(columns[self.time] == time)[0] for time in times[:2])
+        guess = {name: columns[name][first] for name in self}
+        for name in (name for name, law in self.items() if law.left.order == 2):
+            change = columns[name][second] - columns[name][first]
+            guess[velocity_name(name)] = change / (times[1] - times[0])
         rows = int(np.clip(_START_SHARE * len(times), _FEWEST_START_ROWS, _MOST_START_ROWS))
-        spread = observed.std(axis=0)
-        spread[spread == 0] = 1.0
-        slope = (observed[1] - observed[0]) / (times[1] - times[0])
-        start = np.concatenate([observed[0], slope[second]])
-        scales = np.concatenate([spread, spread[second] / np.ptp(times[:rows])])
+        start, _ = self._fitted_start(columns, times, inputs, guess, self.states, rows)
+        return self._solve(start, times, inputs)
 
-        def misses(shift: Floats, count: int) -> Floats:
-            inputs = [values[:count] for values in given]
-            try:
-                states = self._solve(
-                    start + (shift - 1) * scales, times[:count], inputs, rtol=1e-10
-                )
-            except SimulationError:
-                return np.full(observed[:count].size, np.inf)
-            scaled: Floats = (states[:, : len(self)] - observed[:count]) / spread
-            return scaled.ravel()
-
+    def _fitted_start(
+        self,
+        columns: Mapping[str, Floats],
+        times: Floats,
+        inputs: Sequence[Any],
+        guess: Mapping[str, float],
+        free: Sequence[str],
+        rows: int,
+    ) -> tuple[Floats, float]:
+        """The state at the first time, with its `free` values fitted to some rows, and the miss."""
+        start = np.array([guess[name] for name in self.states])
+        is_free, names = np.isin(self.states, free), np.array([f"{s}\n" for s in self.states])
+        dynamics = Dynamics(
+            self.states,
+            self.time,
+            tuple(self._expressions),
+            tuple(map(sp.Symbol, names)),
+            tuple(self.measured.values()),
+            tuple(names[is_free].tolist()),
+            self._left.discrete,
+        )
+        observed, count = [columns[name] for name in self.measured], int(is_free.sum())
+        places = [times.searchsorted(columns[self.time])] * len(observed)
+        given = dict(zip(names[~is_free].tolist(), start[~is_free].tolist(), strict=True))
+        signals = self._signals(times, inputs)
+        run = Run(times, places, observed, np.arange(count), self._sizes(start), given, signals)
+        unknowns = Unknowns(np.zeros(count, bool), np.full(count, -np.inf), np.full(count, np.inf))
+        roots = np.concatenate([np.full(len(own), 1 / (own.std() or 1.0)) for own in observed])
+        whole = TrajectoryObservation(dynamics, [run], unknowns, roots, Effort(1e-10))
         # A few rows first: over many, a chaotic system gives the fit no slope to follow.
-        shift = np.ones(len(start))
-        for count in sorted({_FEWEST_START_ROWS, rows}):
-            shift = minimise_numerically(partial(misses, count=count), shift, 8, 1e-8).points[0]
-        fitted: Floats = start + (shift - 1) * scales
-        return fitted
+        for first in sorted({_FEWEST_START_ROWS, rows}):
+            weighted = whole.beginning(0.0, first).weighted
+            optima = minimise(weighted, start[None, is_free], unknowns, steps=8, tolerance=1e-6)
+            start[is_free] = optima.points[0]
+        return start, float(optima.costs[0])

@@ -48,7 +48,17 @@ def from_json(
             raise ValueError(f"its version is {version!r}")
         _define_units(document["unit_definitions"])
         entries = [document] if document["kind"] == "equation" else document["equations"]
-        return document, [_equation(entry, make, version) for entry in entries]
+
+        def decoded(entries: list[Any]) -> list[AnyEquation]:
+            return [_equation(entry, make, version) for entry in entries]
+
+        if "runs" in document:
+            document["observed"] = decoded(document["observed"])
+            document["runs"] = [
+                (str(run["label"]), float(run["first"]), float(run["last"]), decoded(run["starts"]))
+                for run in document["runs"]
+            ]
+        return document, decoded(entries)
     except (
         LookupError,
         TypeError,

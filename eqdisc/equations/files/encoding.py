@@ -19,12 +19,16 @@ from eqdisc.units import Unit, definition
 OPERATIONS = {sp.Add: "+", sp.Mul: "*", sp.Pow: "**"}
 
 
-def to_json(result: EquationRecord | Mapping[str, EquationRecord]) -> str:
+def to_json(
+    result: EquationRecord | Mapping[str, EquationRecord], more: Mapping[str, Any] | None = None
+) -> str:
+    """`more` are further entries of a system, in which equations may stand at any depth."""
     encoder = _Encoder()
     if isinstance(result, EquationRecord):
         body = {"kind": "equation", **encoder.equation(result)}
     else:
         body = {"kind": "system", "equations": [encoder.equation(law) for law in result.values()]}
+        body |= encoder.nested(more or {})
     document = {
         "format": FORMAT,
         "version": VERSION,
@@ -76,6 +80,13 @@ class _Encoder:
                 "angle": str(meaning.angle),
             }
         return {name: str(power) for name, power in unit.powers}
+
+    def nested(self, value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {key: self.nested(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.nested(item) for item in value]
+        return self.equation(value) if isinstance(value, EquationRecord) else value
 
     def constant(self, constant: Constant) -> dict[str, Any]:
         return {

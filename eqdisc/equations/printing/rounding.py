@@ -70,11 +70,10 @@ def _enough_digits(
     law: EquationRecord, constants: list[Constant], rounded: list[Decimal], slopes: Floats
 ) -> list[Decimal]:
     # An equation that was derived from a fit has no residuals, but it has an error.
-    rmse = (
-        law.metrics.typical_error
-        if law.metrics
-        else float(np.linalg.norm(slopes @ law.covariance_factor))
-    )
+    rmse = float(np.linalg.norm(slopes @ law.covariance_factor))
+    if law.metrics:
+        # A rate's metrics are its simulation's, so the scatter of a rate follows from its error.
+        rmse = rmse * math.sqrt(law.metrics.rows) if law.left.order else law.metrics.typical_error
     held = np.array(list(law.values.values()))
     noise_of_sum = _EPSILON * float(np.hypot.reduce(slopes, axis=0) @ np.abs(held))
     size = float(np.linalg.norm(slopes @ held))

@@ -122,8 +122,8 @@ def _unfitted(
         value, units[name] = in_table_units(fixed[name], list(symbol_units.values()))
         known[name] = Constant.given(exact(value), units[name])
     fitted = list(dict.fromkeys([*started, *unknown]))
-    expr = _as_ratios(term.expr, units, fitted)
-    expr = _with_references(expr, units, known, {*term.names, *table.names})
+    expr = as_ratios(term.expr, units, fitted)
+    expr = with_references(expr, units, known, {*term.names, *table.names})
     units |= infer_units(expr, unit, units, [name for name in fitted if name not in units])
     everything = {name: Constant(1.0, units[name]) for name in fitted} | known
     terms, weights = split_formula(expr, list(everything), variables)
@@ -171,7 +171,7 @@ def _check_names(
         raise EqdiscError("The formula has no constant to fit. Name one, as in 'a*x + b'.")
 
 
-def _as_ratios(expr: sp.Expr, units: Mapping[str, Unit], fitted: Sequence[str]) -> sp.Expr:
+def as_ratios(expr: sp.Expr, units: Mapping[str, Unit], fitted: Sequence[str]) -> sp.Expr:
     """x**n/(k**n + x**n) as a function of x/k, so that k can have the unit of x."""
     powers = [own for own in expr.atoms(sp.Pow) if not own.exp.is_Rational and own.base.is_Symbol]
     for scale in sorted(
@@ -188,11 +188,11 @@ def _as_ratios(expr: sp.Expr, units: Mapping[str, Unit], fitted: Sequence[str]) 
                 zip(names, np.random.default_rng(0).uniform(1, 2, (len(names), 8)), strict=True)
             )
             if np.allclose(evaluate(ratios, trial), evaluate(expr, trial), rtol=1e-10, atol=0):
-                return _as_ratios(ratios, units, fitted)
+                return as_ratios(ratios, units, fitted)
     return expr
 
 
-def _with_references(
+def with_references(
     expr: sp.Expr, units: dict[str, Unit], known: dict[str, Constant], taken: Collection[str]
 ) -> sp.Expr:
     """Divide by one unit where a logarithm or a fitted power is taken of a quantity.
@@ -201,7 +201,7 @@ def _with_references(
     """
     if expr.is_Atom:
         return expr
-    first, *rest = (_with_references(part, units, known, taken) for part in arguments_of(expr))
+    first, *rest = (with_references(part, units, known, taken) for part in arguments_of(expr))
     needs_pure = expr.func in (sp.log, log10, log2) or (expr.is_Pow and not expr.exp.is_Rational)
     if needs_pure and names_in(first) <= units.keys():
         unit = Localiser(units)(first)[1]

@@ -50,11 +50,11 @@ def pattern_review(
         )
         notes.append(Note(text, "pattern"))
     if noise.correlation is not None and share < 0.99:
-        notes.append(_correlation_note(noise.correlation, is_allowed_for))
+        notes.append(correlation_note(noise.correlation, is_allowed_for))
     return Review(tuple(notes), missing_term=term)
 
 
-def _correlation_note(correlation: Correlation, is_allowed_for: bool) -> Note:
+def correlation_note(correlation: Correlation, is_allowed_for: bool) -> Note:
     count = float(f"{max(correlation.independent_rows, 2):.2g}")
     return Note(
         f"The residuals have a pattern along {correlation.along or 'the order of the rows'}: "

@@ -16,42 +16,37 @@ from eqdisc.discovery.dynamics.fits.trajectory import (
     fit_trajectories,
     insist,
 )
-from eqdisc.discovery.dynamics.patchwork import is_patchwork
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.candidates import Candidates, monomials
 from eqdisc.discovery.dynamics.sides.prior import Costs
-from eqdisc.discovery.dynamics.sides.shapes import VARIABLE
 from eqdisc.discovery.dynamics.sides.sums import Sum, Term, structure
 
 _WEAK_ROUNDS = 3
-_JOINT_ROUNDS = 5
+_JOINT_ROUNDS, _ROUNDS_WITH_DRIFT = 5, 2
 _SETTLING_ROUNDS = 3
 
 
 class Selection:
-    """The search for the model with the shortest description.
-
-    An equation without `candidates` keeps the terms that it has in the starting model.
-    """
+    """The search for the model with the shortest description."""
 
     def __init__(self, record: Record, candidates: Mapping[int, Candidates]) -> None:
         # The clearest equation goes first, so that the order of the columns does not matter.
         clarity = record.smoothed.var(axis=1) / record.variance.mean(axis=1)
         order = sorted(candidates, key=lambda equation: -clarity[record.roles.targets[equation]])
-        self._record, self._candidates = record, {e: candidates[e] for e in order}
+        self.record, self._candidates = record, {e: candidates[e] for e in order}
         self._costs = Costs(record)
         self._pools: dict[int, list[Proposal]] = {}
 
-    def run(self, start: Estimate | None = None) -> Choice:
-        estimate = start or _pilot(self._record)
+    def run(self) -> Choice:
+        estimate = pilot(self.record)
         for equation in self._candidates:
             estimate = self._search_alone(estimate, equation)
-        choice = settle(self._record, estimate)
-        return choice if self._record.roles.is_wide else self._search_jointly(choice)
+        choice = settle(self.record, estimate)
+        return choice if self.record.roles.is_wide else self._search_jointly(choice)
 
     def _search_alone(self, estimate: Estimate, equation: int) -> Estimate:
         """Search one equation, whitening anew with each winner until the winner stays."""
-        record, equations = self._record, self._record.roles.with_given(equation)
+        record, equations = self.record, self.record.roles.with_given(equation)
         for _ in range(_WEAK_ROUNDS):
             linear = Linearisation(record, record.coarse, estimate, equations)
             misfit = assess(linear, _spare(record))
@@ -71,14 +66,15 @@ class Selection:
 
     def _search_jointly(self, choice: Choice) -> Choice:
         """Replace one equation at a time while that shortens the trajectories' description."""
-        record, model = self._record, choice.fit.estimate.model
-        # An approximation should not park its small corrections in position' = velocity.
-        contested = [e for e in self._candidates if not (record.tolerance and _is_copy(model[e]))]
+        record, contested = self.record, list(self._candidates)
         rivals: dict[int, list[TrajectoryFit]] = {}
         widened = set()
         for turn, equation in enumerate(contested * _JOINT_ROUNDS):
-            if turn == len(contested) and not record.tolerance and is_patchwork(record, choice):
-                break  # Further patches would only take time.
+            if (
+                turn == _ROUNDS_WITH_DRIFT * len(contested)
+                and choice.fit.estimate.slack.drift.any()
+            ):
+                break  # No law is exact, and further patches would only take time.
             contest = Contest(record, self._costs, self._candidates, self._pools, choice)
             fits = contest.challengers(equation)
             winner = contest.winner(fits)
@@ -92,18 +88,7 @@ class Selection:
             rivals[equation] = contest.rivals(equation, fits)
             if len(rivals) == len(contested):
                 break
-        return replace(choice, rivals=rivals)
-
-
-def refitted(record: Record, choice: Choice) -> Choice:
-    """A choice made on a thinned record, on the whole one, with the rivals that survive."""
-    whole = settle(record, choice.fit.estimate)
-    contest, rivals = Contest(record, Costs(record), {}, {}, whole), {}
-    for equation, fits in choice.rivals.items():
-        starts = (replace(whole.fit.estimate, model=fit.estimate.model) for fit in fits[:2])
-        again = filter(None, (fit_trajectories(record, start) for start in starts))
-        rivals[equation] = contest.rivals(equation, again)
-    return replace(whole, rivals=rivals)
+        return replace(choice, rivals=[fit for fits in rivals.values() for fit in fits])
 
 
 def settle(record: Record, estimate: Estimate) -> Choice:
@@ -117,8 +102,6 @@ def settle(record: Record, estimate: Estimate) -> Choice:
         fit = fit_trajectories(record, replace(fit.estimate, slack=slack)) or fit
         if np.allclose(before, fit.estimate.slack.drift, rtol=0.5, atol=0):
             break
-    if record.tolerance:
-        return Choice(fit, misfit, 1.0)
     # A misfit shows in the coarse rows, so they set the variance that a unit of evidence needs.
     linear = Linearisation(record, record.coarse, fit.estimate, equations)
     whitener = linear.whitener()
@@ -127,16 +110,12 @@ def settle(record: Record, estimate: Estimate) -> Choice:
     return Choice(fit, misfit, min(max(fit.squares / coarse_squares, 1.0), most))
 
 
-def _is_copy(side: Sum) -> bool:
-    return [[factor.shape for factor in term] for term in side.terms] == [[VARIABLE]]
-
-
 def _spare(record: Record) -> list[Term]:
     """Low monomials, which approximate most right-hand sides."""
     return monomials(record.roles.arguments, 3, 20)
 
 
-def _pilot(record: Record) -> Estimate:
+def pilot(record: Record) -> Estimate:
     """A ridge fit of low monomials, good enough for a first Jacobian."""
     form, terms, values = record.coarse, tuple(_spare(record)), record.values(record.smoothed)
     columns = form.integral @ values.matrix(terms).T

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation, least_squares
-from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.sides.prior import Costs
+from eqdisc.discovery.dynamics.fits.linearisation import Linearisation, least_squares
 from eqdisc.discovery.dynamics.sides.sums import Term, adjustable
 
 _DRIFT_LEVELS = 9
@@ -84,42 +82,7 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
         own = _independent_rows(by_equation[place])
         independent += own
         evidence += min(own, _LEAST_EVIDENCE + (scatter[equation] / _SYSTEMATIC) ** 2)
-    if linear.record.tolerance:  # A tolerance is one judgement, however many rows it covers.
-        independent = evidence = _FEWEST_INDEPENDENT * len(unknown)
     return Misfit(drift, independent, evidence, scatter)
-
-
-def unexplained_shares(record: Record, estimate: Estimate) -> dict[int, float]:
-    """For each unknown equation, the share of its signal that is neither model nor noise.
-
-    That is its drift against its left side, or else how far its trajectory misses its state.
-    """
-    form, roles, shares = record.coarse, record.roles, {}
-    for equation, state in zip(roles.unknown, roles.states, strict=False):
-        changes = form.left @ estimate.states[roles.targets[equation]]
-        signal = changes @ changes if roles.is_flow else changes.var() * len(changes)
-        drift = estimate.slack.drift[equation] * form.duration.sum() / (signal or np.inf)
-        observed = record.observed[state]
-        miss = np.mean((observed - estimate.states[state]) ** 2 - 3 * record.variance[state])
-        excess = miss / (observed.var() or np.inf) if roles.is_flow else 0.0
-        shares[equation] = float(np.sqrt(max(drift, excess)))
-    return shares
-
-
-def is_like_random_walk(record: Record, estimate: Estimate, equation: int) -> bool:
-    """Whether an equation's trajectory describes its state no better than a random walk does.
-
-    A walk looks smooth enough for some short equation to follow it roughly. But the steps of a walk
-    are smaller than such a miss, while the steps of a true trajectory hold its noise twice.
-    """
-    roles, terms = record.roles, estimate.model[equation].terms
-    if not (terms and roles.is_flow) or record.tolerance:
-        return False
-    state = roles.states[roles.unknown.index(equation)]
-    observed, nats = record.observed[state], Costs(record).model([(equation, terms)])
-    miss = np.mean((observed - estimate.states[state]) ** 2)
-    steps = np.diff(observed)[record.linked]
-    return bool(miss * np.exp(2 * nats / len(steps)) > np.mean(steps**2))
 
 
 def _drift_levels(linear: Linearisation, equation: int, residual: Floats) -> Floats:

@@ -9,9 +9,9 @@ from scipy.linalg import block_diag
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.discovery.dynamics.fits.drift import assess
-from eqdisc.discovery.dynamics.fits.linearisation import Linearisation
+from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation
 from eqdisc.discovery.dynamics.fits.regression import Regression
-from eqdisc.discovery.dynamics.fits.trajectory import Choice, free_step, insist, no_step
+from eqdisc.discovery.dynamics.fits.trajectory import Choice, StepSolver, free_step, no_step
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Model, Sum, Term, adjustable
 from eqdisc.discovery.dynamics.sides.vocabulary import Listed
@@ -98,19 +98,19 @@ class LibraryProblem:
         """The solution as (equations, terms)."""
         return np.asarray(solution.coefficients.sum(axis=1).reshape(self.usable.shape))
 
-    def refined(self, record: Record, solution: Solution) -> Choice:
-        """The solution's trajectories. Coefficients that a penalty has shrunk stay so."""
+    def start(self, solution: Solution) -> Estimate:
         start = self._choice.fit.estimate
-        model = list(start.model)
         for equation, row in zip(self._unknown, self.coefficients(solution), strict=True):
             support = np.flatnonzero(row)
-            model[equation] = Sum(tuple(self._terms[term] for term in support), row[support])
-        step = self._constrained_step if self._constraints else free_step
-        fit = insist(
-            record, replace(start, model=tuple(model)), step if solution.least_squares else no_step
-        )
-        growth = len(fit.sensitivities) / len(self._choice.fit.sensitivities)
-        return Choice(fit, self._choice.misfit, self._choice.detail * growth)
+            side = Sum(tuple(self._terms[term] for term in support), row[support])
+            start = start.with_side(equation, side)
+        return start
+
+    def step(self, solution: Solution) -> StepSolver:
+        """How the solution's trajectories are fitted. What a penalty has shrunk stays so."""
+        if not solution.least_squares:
+            return no_step
+        return self._constrained_step if self._constraints else free_step
 
     def held(self, model: Model) -> Floats | None:
         """The constraint rows that bind, over the model's coefficients."""

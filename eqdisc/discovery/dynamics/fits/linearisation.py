@@ -30,11 +30,13 @@ class Slack(NamedTuple):
     """Errors that are not measurement noise. Rival models are compared under the same slack.
 
     `drift` is each equation's variance per unit time from process noise or missing terms. `rates`
-    are right-hand sides (equations, samples) from which the quadrature error is estimated.
+    are right-hand sides (equations, samples) from which the quadrature error is estimated. Given
+    a `tightness`, it is at most what the model's own rates make, and its variance is divided so.
     """
 
     drift: Floats
     rates: Floats
+    tightness: float | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Estimate:
         return replace(self, model=(*self.model[:equation], side, *self.model[equation + 1 :]))
 
     def with_drift(self, drift: Floats) -> "Estimate":
-        return replace(self, slack=Slack(drift, self.slack.rates))
+        return replace(self, slack=self.slack._replace(drift=drift))
 
 
 class Whitener:
@@ -97,6 +99,9 @@ class Linearisation:
         own = np.eye(len(record.size))[self.targets] * deviation
         self.band = form.covariance(own, self.jacobian * deviation)
         self.quadrature = _quadrature_variance(form, estimate.slack.rates[list(equations)])
+        if estimate.slack.tightness:
+            least = np.minimum(self.quadrature, _quadrature_variance(form, self.rates))
+            self.quadrature = least / estimate.slack.tightness
 
     def whitener(self, drift: Floats | None = None) -> Whitener:
         drift = self.estimate.slack.drift if drift is None else drift

@@ -6,8 +6,8 @@ of simulated trajectories with free initial states, but as every sample anchors 
 converges on chaotic, unstable and stiff systems, where shooting does not.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -27,7 +27,7 @@ from eqdisc.errors import EqdiscError
 StepSolver: TypeAlias = Callable[[Model, Floats, Floats], Floats]
 """From a model and its whitened sensitivities and residual, the change in its constants."""
 
-_MOST_STEPS = 12
+_MOST_STEPS, _TIGHTENINGS = 12, 3
 # A step in an inner constant longer than this leaves the range of the linearisation.
 _LONGEST_STEP = 0.5
 # Drift to add until a fit converges, in multiples of the noise variance per sample.
@@ -36,16 +36,17 @@ _EXTRA_DRIFT = (1e-3, 1e-1, 1e1, 1e3, 1e6, 1e12, 1e18, 1e24)
 
 @dataclass(frozen=True)
 class TrajectoryFit:
-    """`squares` is the whitened sum of squares, with what the data's precision adds to it."""
+    """`squares` is that of the whitened `residual`, with what the data's precision adds to it."""
 
     estimate: Estimate
     squares: float
     sensitivities: Floats
+    residual: Floats
 
 
 @dataclass(frozen=True)
 class Choice:
-    """A fitted model, and for each equation the fits of its close rivals.
+    """A fitted model, and the fits of its close rivals.
 
     `misfit` describes the coarse weak form. Each of its rows stands for `detail` rows of the fit.
     """
@@ -53,7 +54,7 @@ class Choice:
     fit: TrajectoryFit
     misfit: Misfit
     detail: float
-    rivals: Mapping[int, Sequence[TrajectoryFit]] = field(default_factory=dict)
+    rivals: Sequence[TrajectoryFit] = ()
 
     @property
     def independent(self) -> float:
@@ -66,6 +67,13 @@ class Choice:
 
 def free_factors(record: Record, model: Model) -> list[Factor]:
     return adjustable(term for equation in record.roles.unknown for term in model[equation].terms)
+
+
+def row_errors(record: Record, model: Model) -> tuple[Floats, Floats]:
+    """For a map or measured derivatives: the left sides (equations, rows), and their errors."""
+    values, form = record.values(record.observed), record.fine
+    left = form.left @ record.observed[list(record.roles.targets)].T
+    return left.T, (left - form.integral @ np.array([values.total(side) for side in model]).T).T
 
 
 def free_step(model: Model, columns: Floats, target: Floats) -> Floats:
@@ -96,12 +104,41 @@ def fit_trajectories(
     return fit if change < 5 * fit.squares / rows and _is_sound(record, fit.estimate) else None
 
 
+def fit_simulations(record: Record, start: Estimate) -> TrajectoryFit | None:
+    """A fit with no drift, and no more error of quadrature than there is: one of simulated runs."""
+    slack = Slack(0 * start.slack.drift, start.slack.rates, tightness=1.0)
+    fit, tightness = fit_trajectories(record, replace(start, slack=slack)), 1.0
+    # A miss far above the noise would spread into the slack as well, unless that shrinks with it.
+    for _ in range(_TIGHTENINGS):
+        if fit is None:
+            break
+        errors = (record.observed - fit.estimate.states)[record.noisy]
+        is_simulated = np.sum(errors**2 / record.variance[record.noisy]) > 0.9 * fit.squares
+        level = fit.squares / (record.fine.rows * len(record.roles.unknown))
+        if is_simulated or level < 4 * tightness:
+            break
+        tightness = level
+        start = replace(fit.estimate, slack=slack._replace(tightness=tightness))
+        try:
+            fit = fit_trajectories(record, start) or _step(record, start, free_step)
+        except FloatingPointError:
+            return None
+    return fit
+
+
+def carried_over(record: Record, start: Estimate, like: TrajectoryFit | None = None) -> Estimate:
+    """An estimate that may come from a record with other rows, and with the drift of `like`."""
+    if like is not None:
+        start = start.with_drift(like.estimate.slack.drift)
+    if start.states.shape == record.smoothed.shape:
+        return start
+    values = record.values(record.smoothed)
+    rates = np.nan_to_num([values.total(side) for side in start.model])
+    return Estimate(start.model, record.smoothed, Slack(start.slack.drift, rates))
+
+
 def insist(record: Record, start: Estimate, solve: StepSolver = free_step) -> TrajectoryFit:
     """A fit with as much extra drift as it takes. The more there is, the less the states move."""
-    if start.states.shape != record.smoothed.shape:  # The model comes from a thinned record.
-        values = record.values(record.smoothed)
-        rates = np.nan_to_num([values.total(side) for side in start.model])
-        start = Estimate(start.model, record.smoothed, Slack(start.slack.drift, rates))
     noise = record.variance[list(record.roles.targets)].mean(axis=1)
     noise[list(record.roles.given)] = 0.0
     unit = noise / np.median(record.fine.duration)
@@ -150,4 +187,4 @@ def _step(record: Record, estimate: Estimate, solve: StepSolver) -> TrajectoryFi
         sides[equation] = Sum(terms, coefficients + part).replaced(moved)
     states = linear.nearest_states(whitener, residual)
     squares = float(residual @ residual) + linear.floor(whitener)
-    return TrajectoryFit(Estimate(tuple(sides), states, estimate.slack), squares, columns)
+    return TrajectoryFit(Estimate(tuple(sides), states, estimate.slack), squares, columns, residual)

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.records.reading import Piece, Runs
+from eqdisc.discovery.dynamics.records.reading import Runs
 from eqdisc.discovery.dynamics.records.record import Record, Roles, Stretch
+from eqdisc.discovery.dynamics.records.series import Piece
 from eqdisc.discovery.dynamics.sides.sums import Sum, variable_term
 from eqdisc.equations import LeftSide, is_held, velocity_name
 from eqdisc.errors import EqdiscError
@@ -25,11 +26,15 @@ _VELOCITY_DISTRUST = 100.0
 
 @dataclass(frozen=True)
 class Layout:
-    """One way to read the runs. Variables are the runs' columns, then velocities, then time."""
+    """One way to read the runs. Variables are the runs' columns, then velocities, then time.
+
+    The time is counted from `origin`.
+    """
 
     runs: Runs
     order: int = 1
     time_dependent: bool = False
+    origin: float = 0.0
 
     @cached_property
     def velocities(self) -> list[str]:
@@ -84,10 +89,15 @@ class Layout:
             form=weak_form.map_form if runs.discrete else form,
         )
 
-    def record(self, pieces: Sequence[Piece], tolerance: float = 0.0) -> Record:
+    def named(self, variables: Floats) -> dict[str, Floats]:
+        """Each row of a record's array under its name, with the time as the user counts it."""
+        pairs = zip(self.names, variables, strict=True)
+        return {name: row + self.origin * (name == self.runs.time) for name, row in pairs}
+
+    def record(self, pieces: Sequence[Piece]) -> Record:
         measured = len(self.runs.states) + len(self.runs.derivatives)
         variances = _noise(pieces, measured, trusted=self.roles.is_flow)
-        return Record(list(map(self._stretch, pieces, variances)), self.roles, tolerance)
+        return Record(list(map(self._stretch, pieces, variances)), self.roles)
 
     def _stretch(self, piece: Piece, variance: Floats) -> Stretch:
         time, measured = piece.time, piece.values[: len(variance)]
@@ -105,10 +115,10 @@ class Layout:
                 _VELOCITY_DISTRUST * smoothing.slope_variance(time, measured, variance)
             )
         if self.runs.time:
-            derived.append(time[None])
+            derived.append(time[None] - self.origin)
             variances.append(np.zeros((1, len(time))))
         observed, smoothed = (np.vstack([values, *derived]) for values in (measured, smoothed))
-        return Stretch(time, observed, np.vstack(variances), smoothed, window)
+        return Stretch(time, observed, np.vstack(variances), smoothed, window, piece.number)
 
 
 def _noise(pieces: Sequence[Piece], measured: int, trusted: bool) -> list[Floats]:
@@ -126,4 +136,7 @@ def _noise(pieces: Sequence[Piece], measured: int, trusted: bool) -> list[Floats
         )
         enough = own.shape[2] >= _FEWEST_DIFFERENCES
         laws[run] = np.array(list(map(smoothing.noise_law, *own)) if enough else shared)
-    return [laws[p.run][:, :1] + laws[p.run][:, 1:] * p.values[:measured] ** 2 for p in pieces]
+    return [
+        (laws[p.run][:, :1] + laws[p.run][:, 1:] * p.values[:measured] ** 2) / p.weights
+        for p in pieces
+    ]

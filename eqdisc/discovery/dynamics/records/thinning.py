@@ -4,22 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.records.reading import Piece
-from eqdisc.discovery.dynamics.records.record import Roles
-from eqdisc.observation.smoothing import local_fit, noise_law, roughness
+from eqdisc.discovery.dynamics.records.series import Piece
+from eqdisc.observation.smoothing import crossings, local_fit, noise_law, roughness
 
-# Second-order equations are searched on every interval, and so on fewer samples.
-_MOST_SAMPLES, _MOST_FOR_SECOND_ORDER = 3000, 700
 _SHORTEST_WINDOW = 100
 _STRIDE = 5
+_SWINGS = 4
 # Samples to keep in the time that a state takes to move by its own deviation.
 _RESOLUTION = 6.0
 
 
-def thinned(pieces: Sequence[Piece], roles: Roles) -> Sequence[Piece]:
+def thinned(pieces: Sequence[Piece], most: int, is_flow: bool) -> Sequence[Piece]:
     """Few enough rows to search: sparser where oversampled, and then in shorter windows."""
-    most = _MOST_FOR_SECOND_ORDER if roles.given else _MOST_SAMPLES
-    while roles.is_flow and _count(pieces) > most:
+    while is_flow and _count(pieces) > most:
         wanted = min(-(-_count(pieces) // most), _STRIDE)
         sparser = [_decimated(piece, wanted) for piece in pieces]
         if _count(sparser) == _count(pieces):
@@ -29,10 +26,18 @@ def thinned(pieces: Sequence[Piece], roles: Roles) -> Sequence[Piece]:
         return pieces
     share = most / _count(pieces)
     lengths = [max(int(share * len(piece.time)), _SHORTEST_WINDOW) for piece in pieces]
-    windows = [
-        Piece(p.time[:n], p.values[:, :n], p.run) for p, n in zip(pieces, lengths, strict=True)
-    ]
+    windows = [piece.part(slice(n)) for piece, n in zip(pieces, lengths, strict=True)]
     return windows[:: max(round(_count(windows) / most), 1)]
+
+
+def restarted(pieces: Sequence[Piece], inputs: int) -> Sequence[Piece]:
+    """Cut every few swings of the inputs, whose own errors pile up in a long simulation."""
+    windows: list[Piece] = []
+    for piece in pieces:
+        swings = max(map(crossings, piece.values[len(piece.values) - inputs :]), default=0)
+        count = max(min(swings // _SWINGS, len(piece.time) // _SHORTEST_WINDOW), 1)
+        windows += map(piece.part, np.array_split(np.arange(len(piece.time)), count))
+    return windows if len(windows) > len(pieces) else pieces
 
 
 def _count(pieces: Sequence[Piece]) -> int:
@@ -51,5 +56,4 @@ def _decimated(piece: Piece, stride: int) -> Piece:
     # Blocks do not overlap, so their noise stays independent. Precise data need no averaging.
     if (noise > 1e-8 * spread).any():
         values = local_fit(time, values, stride, 0 if (change < noise).all() else 2)[0]
-    kept = slice(stride // 2, None, stride)
-    return Piece(time[kept], values[:, kept], piece.run)
+    return piece._replace(values=values).part(slice(stride // 2, None, stride))

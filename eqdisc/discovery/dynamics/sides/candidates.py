@@ -34,6 +34,10 @@ class Candidates(NamedTuple):
     relatives: Callable[[Factor], Sequence[Term]]
     guesses: Sequence[Sequence[Term]] = ()
 
+    @property
+    def terms(self) -> Sequence[Term]:
+        return self.tiers[-1]
+
 
 def monomials(variables: Sequence[int], degree: int, most: int = _MOST_MONOMIALS) -> list[Term]:
     """All monomials up to the highest degree, at least 1, at which there are at most `most`."""
@@ -55,6 +59,7 @@ def default_candidates(record: Record, equation: int) -> Candidates:
     cubic = monomials(ordinary, 3)
     waves = [Factor(shape, (v,)) for v in angles for shape in (shapes.SINE, shapes.COSINE)]
     trigonometric = cubic + [(wave,) for wave in waves]
+    quartic = trigonometric + monomials(ordinary, 4)[len(cubic) :]
     widest = trigonometric + monomials(ordinary, 5)[len(cubic) :]
     widest += _trigonometric_products(angles, waves, linear)
     widest += [(*term, f) for f in _plain_factors(record, ordinary, angles) for term in linear]
@@ -76,7 +81,7 @@ def default_candidates(record: Record, equation: int) -> Candidates:
         guesses = [[*linear, drive] for drive in drives]
         guesses += [[*linear, *pair] for pair in combinations(drives[:3], 2)]
     widest = [term for term in dict.fromkeys(widest) if not _cancels(term)]
-    tiers = [linear, monomials(ordinary, 2), cubic, trigonometric, widest]
+    tiers = [linear, monomials(ordinary, 2), cubic, trigonometric, quartic, widest]
     distinct = list({len(tier): tier for tier in tiers}.values())
     return Candidates(distinct, seeds, partial(_relatives, multipliers), guesses)
 

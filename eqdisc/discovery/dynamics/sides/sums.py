@@ -6,10 +6,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.discovery.dynamics.sides.shapes import VARIABLE, Shape
+from eqdisc.discovery.dynamics.sides.shapes import SIGN, VARIABLE, Shape
 
 # The step of forward differences. Slopes only steer iterations and weights, so 1e-7 is ample.
 _STEP = 1e-7
+# Within this share of its spread, a variable is at rest.
+_AT_REST = 3e-3
 
 
 class Factor(NamedTuple):
@@ -90,12 +92,13 @@ class Values:
     """Terms evaluated on (variables, samples) states, each factor once.
 
     A factor is NaN where it is undefined, and throughout if it has a pole between two samples
-    that `linked` marks as consecutive.
+    that `linked` marks as consecutive. Along a flow, a sign is its mean around each sample, which
+    moves smoothly with the instant at which it changes.
     """
 
-    def __init__(self, states: Floats, linked: Flags) -> None:
+    def __init__(self, states: Floats, linked: Flags, is_flow: bool) -> None:
         self.states = states
-        self._linked = linked
+        self._linked, self._is_flow = linked, is_flow
         self._factors: dict[Factor, Floats] = {}
 
     def factor(self, factor: Factor) -> Floats:
@@ -104,6 +107,9 @@ class Values:
             arguments = [self.states[variable] for variable in variables]
             mirrored = [np.abs(x) for x in arguments] if shape.positive else arguments
             values = shape.formula(np, mirrored, constants)
+            if shape is SIGN and self._is_flow:
+                [x] = arguments
+                values = np.tanh(x / np.hypot(np.gradient(x) / 2, _AT_REST * x.std()))
             if shape.pole is not None:
                 positive = shape.pole(np, arguments, constants) > 0
                 if ((positive[1:] != positive[:-1]) & self._linked).any():
@@ -148,7 +154,7 @@ class Values:
             states = self.states.copy()
             step = _STEP * (np.abs(states[variable]) + 1e-3 * steps[variable])
             states[variable] += step
-            nearby = Values(states, self._linked)
+            nearby = Values(states, self._linked, self._is_flow)
             nearby._factors = {
                 factor: values
                 for factor, values in self._factors.items()

@@ -51,13 +51,18 @@ class BuiltIn:
         constants: dict[str, Constant] = {}
         names: dict[object, Sequence[str]] = {}
         spelled: dict[Factor, sp.Expr] = {}
+        variables: list[sp.Expr] = list(map(symbol, columns))
+        if self.layout.origin:
+            origin = f"{columns[-1]}_0" + "_" * (f"{columns[-1]}_0" in columns)
+            constants[origin] = Constant.given(exact(self.layout.origin), units[columns[-1]])
+            variables[-1] -= symbol(origin)
         for factor in dict.fromkeys(factor for term in terms for factor in term):
-            arguments = [symbol(columns[variable]) for variable in factor.variables]
+            arguments = [variables[variable] for variable in factor.variables]
             own = names[factor.tie] = [next(spare) for _ in factor.constants]
             if factor.shape is shapes.POWER and factor.variables[0] not in self.layout.roles.pure:
                 # A fitted power needs a pure number.
                 reference = next(spare)
-                constants[reference] = Constant.given(sp.S.One, units[arguments[0].name])
+                constants[reference] = Constant.given(sp.S.One, units[columns[factor.variables[0]]])
                 arguments = [arguments[0] / symbol(reference)]
             spelled[factor] = factor.shape.formula(sp, arguments, list(map(symbol, own)))
             known = units | {name: constant.unit for name, constant in constants.items()}
@@ -98,11 +103,9 @@ class Listed:
 
     def usable(self, record: Record, equation: int) -> list[int]:
         """The equation's terms that are defined on every row. `excluded` notes the others."""
-        bound, names = self.bound, self.layout.names
-        values = {**dict(zip(names, record.smoothed, strict=True)), **bound.values}
-        box = {
-            name: (row.min(), row.max()) for name, row in zip(names, record.smoothed, strict=True)
-        }
+        bound, columns = self.bound, self.layout.named(record.smoothed)
+        values: dict[str, Floats | float] = {**columns, **bound.values}
+        box = {name: (row.min(), row.max()) for name, row in columns.items()}
         reasons = bound.outside_domain(box)
         for condition, users in bound.terms_by_condition.items():
             if condition.violated(values).any():
@@ -155,7 +158,8 @@ def _term(layout: Layout, bound: BoundLibrary, position: int) -> Term:
     """A monomial as the built-in one, and anything else as a factor of its own."""
     local = bound.local[position]
     powers = {} if local == 1 else local.as_powers_dict()
-    if all(str(b) in bound.variables and p.is_Integer and p > 0 for b, p in _sympy(powers)):
+    plain = [name for name in bound.variables if not (layout.origin and name == layout.runs.time)]
+    if all(str(b) in plain and p.is_Integer and p > 0 for b, p in _sympy(powers)):
         places = sorted(layout.names.index(str(b)) for b, p in powers.items() for _ in range(p))
         return variable_term(*places)
 
@@ -165,6 +169,8 @@ def _term(layout: Layout, bound: BoundLibrary, position: int) -> Term:
     def formula(m: Any, x: Sequence[Floats], c: Sequence[float]) -> Floats:
         values: dict[str, Floats | float] = dict(bound.values)
         values.update([*zip(variables, x, strict=True), *zip(parameters, c, strict=True)])
+        if layout.runs.time in variables:
+            values[layout.runs.time] = values[layout.runs.time] + layout.origin
         return compiled(local).columns(values, len(x[0]) if x else 1)[:, 0]
 
     starts = tuple(bound.values[name] for name in parameters)
