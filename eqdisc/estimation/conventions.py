@@ -14,7 +14,8 @@ from eqdisc.observation import RowObservation
 from eqdisc.solvers.levenberg import projected
 
 _SAME = 1e-18
-"""The share of a curve's sum of squares within which another is the same."""
+_UNSEEN = 1e-9
+"""The shares of a curve's and of its residuals' sums of squares by which another may differ."""
 _MOST_CHANGES = 8
 
 
@@ -25,7 +26,8 @@ def conventional(rows: RowObservation, values: Floats, start: Floats) -> Floats:
     if unknowns.linear.all() or (is_free.all() and (values >= 0).all() and not has_waves):
         return values
     curve = rows.linearised(values[None], np.arange(0))[0, 0]
-    same, limit = replace(rows, observed=curve), _SAME * (curve @ curve)
+    same, misses = replace(rows, observed=curve), rows.observed - curve
+    limit = _SAME * (curve @ curve) + _UNSEEN * (misses @ misses)
     linearised, axes = lineariser(same, Whitener()), np.eye(len(values))
 
     def is_same(points: Floats) -> Flags:

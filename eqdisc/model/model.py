@@ -52,8 +52,9 @@ class Model:
         return _domain(self.expr, self.constants, self.conditions)
 
     def named(self, points: Floats) -> dict[str, Any]:
-        """The given values, and the constants of points[start, constant] as columns by start."""
-        return {**self.given, **dict(zip(self.constants, points.T[..., None], strict=True))}
+        """The given values, and one point's constants, or columns for points[start, constant]."""
+        values = points if points.ndim == 1 else points.T[..., None]
+        return {**self.given, **dict(zip(self.constants, values, strict=True))}
 
     def slopes(self, values: Mapping[str, Any], by: tuple[str, ...] = ()) -> tuple[Any, list[Any]]:
         """The value and its slope by some names. Constants too may be arrays, as of rows."""

@@ -6,15 +6,16 @@ and heights are averaged over by their restricted likelihood, which allows for w
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
-from eqdisc.arrays import Floats
-from eqdisc.noise.spectrum import BANDS, Bands
+from eqdisc.arrays import Floats, Indices
+from eqdisc.noise.spectrum import BANDS, Bands, Ordering
 
 _HEIGHTS = 3.0 ** np.arange(17)
 """Of the lowest wave above the white scatter, in variance."""
@@ -24,7 +25,9 @@ _ALONG_INPUT = 3.0
 _ALONG_ROWS = 4.5
 """Higher, so that shuffling independent rows hardly ever changes an answer."""
 _FURTHER_PART = 2.0
+_SCREEN_ALARMS = 0.004
 _HIDDEN = 6.0
+"""How many times the variance of the residuals the noise may plausibly have had before the fit."""
 _FEWEST_DOF = 3.0
 _PLAUSIBLE, _FEW_BENDS = 0.3, 20
 """A misfit is a smooth spectrum, at this probability or more, with few independent rows."""
@@ -60,16 +63,28 @@ class Finding(NamedTuple):
     """Of the white part."""
 
 
-def correlation_in(spectra: Mapping[str | None, Bands], margin: float = 0.0) -> Finding | None:
-    """The likeliest correlation of the last column, given orthonormal others that were fitted.
+def may_be_correlated(residuals: Floats, orderings: Iterable[Ordering]) -> bool:
+    """A quick screen: whether, along some ordering, the slower waves hold more than their share."""
+    from scipy.fft import dct
 
-    It is None if white noise is likelier by more than ``margin``.
-    """
-    inputs = max(sum(along is not None for along in spectra), 1)
+    ordered = [residuals if own.order is None else residuals[own.order] for own in orderings]
+    ends, limits = _shares_by_chance(len(residuals))
+    powers = np.add.reduceat(np.square(dct(np.array(ordered), overwrite_x=True)), ends, axis=1)
+    totals = powers.cumsum(axis=1)
+    return bool((totals[:, :-1] > limits * totals[:, -1:]).any())
+
+
+@lru_cache(maxsize=64)
+def _shares_by_chance(rows: int) -> tuple[Indices, Floats]:
+    ends = np.unique((rows * 2.0 ** -np.arange(1, math.log2(rows) - 0.5, 0.5)).astype(np.intp))
+    return np.append(0, ends), betaincinv(ends / 2, (rows - ends) / 2, 1 - _SCREEN_ALARMS)
+
+
+def correlation_in(spectra: Mapping[str | None, Bands]) -> Finding | None:
+    """The likeliest correlation of the last column, given orthonormal others that were fitted."""
+    along_input = _ALONG_INPUT + math.log(max(sum(along is not None for along in spectra), 1))
     found = [
-        _fitted(along, bands, _ALONG_ROWS if along is None else _ALONG_INPUT + math.log(inputs))
-        if margin == 0
-        else _fitted(along, bands, _ALONG_INPUT - margin)
+        _fitted(along, bands, _ALONG_ROWS if along is None else along_input)
         for along, bands in spectra.items()
     ]
     return max(filter(None, found), key=lambda finding: finding.gain, default=None)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eqdisc.noise.correlation import Finding, correlation_in
+from eqdisc.noise.correlation import Finding, correlation_in, may_be_correlated
 from eqdisc.noise.model import Noise
 from eqdisc.noise.outliers import wild_rows
 from eqdisc.noise.residuals import SHORT_TABLE, Residuals
@@ -17,8 +17,6 @@ from eqdisc.noise.spectrum import Bands, orderings_of
 Spectra: TypeAlias = Callable[[Noise], Mapping[str | None, Bands]]
 """The bands of the weighted residuals of a whole table, along each ordering."""
 
-_SCREEN_MARGIN = 2.5
-"""In nats. Residuals alone understate a correlation, as the fit has absorbed part of it."""
 _FEWEST_SPARE = 6
 _SLIGHT = 0.1
 _MOST_RESTRICTED = 40
@@ -42,10 +40,10 @@ def noise_of(
         is_modelled: Whether scatter may be uneven and rows correlated.
         spectra: For a table of which ``fit`` holds only an excerpt.
     """
-    before = replace(before or Noise(), pulls=None)
-    noise = Noise(before.aside, nearest=before.nearest)
-    if sets_aside:
-        noise = replace(noise, aside=_outliers(fit, before, lone))
+    before = before or Noise()
+    noise = Noise(
+        _outliers(fit, before, lone) if sets_aside else before.aside, nearest=before.nearest
+    )
     even = noise.weighed(fit)
     level = math.sqrt(even.misfit @ even.misfit / even.spare) if even.spare > 0 else math.nan
     noise = replace(noise, level=level)
@@ -93,22 +91,20 @@ def _go_together(noise: Noise, weighed: Residuals) -> bool:
 
 def _outliers(fit: Residuals, noise: Noise, lone: bool) -> tuple[int, ...]:
     """A row on which the law is undefined can only be one that was set aside, and stays so."""
-    is_wild = ~noise.keeps(fit.numbers)
+    undefined: tuple[int, ...] = ()
     if noise.aside:
-        is_wild &= ~(np.abs(fit.prediction) < 1e12 * np.abs(fit.observed).max())
-    every_row = replace(noise, aside=tuple(fit.numbers[is_wild].tolist())).weighed(fit)
-    is_wild[~is_wild] = wild_rows(every_row, lone)
-    return tuple(fit.numbers[is_wild].tolist())
+        is_sound = np.abs(fit.prediction) < 1e12 * np.abs(fit.observed).max()
+        undefined = tuple(fit.numbers[~is_sound & ~noise.keeps(fit.numbers)].tolist())
+    rows = Noise(undefined, noise.scatter, nearest=noise.nearest).weighed(fit)
+    return tuple(sorted([*undefined, *rows.numbers[wild_rows(rows, lone)].tolist()]))
 
 
 def _correlation(fit: Residuals) -> Finding | None:
     orderings = orderings_of(fit.inputs, len(fit)) if fit.spare >= _FEWEST_SPARE else {}
+    if not orderings:
+        return None
+    if len(fit) > SHORT_TABLE and not may_be_correlated(fit.misfit, orderings.values()):
+        return None
     is_restricted = len(fit.basis) <= _MOST_RESTRICTED
-    if len(fit) > SHORT_TABLE or not is_restricted:
-        spectra = {along: own.bands(fit.misfit[None]) for along, own in orderings.items()}
-        if not is_restricted:
-            return correlation_in(spectra)
-        if not correlation_in(spectra, _SCREEN_MARGIN):
-            return None
-    columns = np.vstack([fit.basis, fit.misfit])
+    columns = np.vstack([fit.basis, fit.misfit]) if is_restricted else fit.misfit[None]
     return correlation_in({along: own.bands(columns) for along, own in orderings.items()})

@@ -40,7 +40,7 @@ class Noise:
 
     def unweighted(self) -> "Noise":
         """Without the parts that were estimated as weights."""
-        return replace(self, scatter=None, correlation=None, cost=0.0)
+        return self if self.is_white else replace(self, scatter=None, correlation=None, cost=0.0)
 
     def keeps(self, numbers: Indices) -> Flags:
         return ~np.isin(numbers, self.aside) if self.aside else np.ones(len(numbers), dtype=bool)
@@ -69,11 +69,11 @@ class Noise:
 
     def whitener(self, fit: Residuals) -> "Whitener":
         """For the rows of a fit, whose prediction says how large the scatter of each is."""
-        kept, weighed = np.flatnonzero(self.keeps(fit.numbers)), self.weighed(fit)
-        positions = None
+        kept = np.flatnonzero(self.keeps(fit.numbers)) if self.aside else None
+        weighed, positions = self.weighed(fit), None
         if self.correlation is not None and self.correlation.along is not None:
             positions = weighed.inputs[self.correlation.along]
-        return Whitener(weighed.roots, self.correlation, positions, kept if self.aside else None)
+        return Whitener(weighed.roots, self.correlation, positions, kept)
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.noise.residuals import SHORT_TABLE, Residuals, robust_deviation
+from eqdisc.solvers.linear import squares
 
 _FEWEST_ROWS = 6
 _LARGEST_SHARE = 0.2
@@ -81,7 +82,16 @@ def suspects(fit: Residuals) -> Flags:
         return math.log(robust_deviation(core.scores) + 1e-300) - float(logs.mean())
 
     own, core = min(((own, _core(own)) for own in (plain, logarithmic)), key=lambda p: length(*p))
-    return _lone(core, own) if core.is_out.any() else core.is_out
+    return _mistyped(fit) | (_lone(core, own) if core.is_out.any() else core.is_out)
+
+
+def _mistyped(fit: Residuals) -> Flags:
+    """The rows with one input far beyond all the others, and yet an ordinary target."""
+    is_far = np.zeros(len(fit), dtype=bool)
+    for column in fit.inputs.values():
+        low, high = np.sort(column)[[1, -2]]
+        is_far |= np.maximum(low - column, column - high) > _TYPING_ERROR * (high - low or np.inf)
+    return is_far & (fit.observed.min() < fit.observed) & (fit.observed < fit.observed.max())
 
 
 def trends(inputs: Mapping[str, Floats], count: int) -> Floats:
@@ -98,22 +108,22 @@ def trends(inputs: Mapping[str, Floats], count: int) -> Floats:
 
 
 def could_bend(fit: Residuals) -> bool:
-    """Whether some row has so much say in the fit that its residual need not show it as wild."""
-    return len(fit) <= SHORT_TABLE or np.einsum("ij,ij->j", fit.basis, fit.basis).max() > 0.5
+    """Whether one row may have had so much say in the fit that its residual does not show it."""
+    return len(fit) <= SHORT_TABLE or fit.highest_leverage > 0.5 or not np.ptp(fit.prediction)
 
 
 def _may_hide_one(fit: Residuals) -> bool:
     reach = min(math.sqrt(2 * math.log(len(fit))) + 0.8, _DEVIATIONS - 0.2)
-    some = fit.misfit[:: max(len(fit) // 4999, 1)]
-    # Wild rows of one sign shift all the others, so the deviation is taken about their middle.
-    deviation = robust_deviation(some - np.partition(some, len(some) // 2)[len(some) // 2])
-    return max(fit.misfit.max(), -fit.misfit.min()) > reach * deviation or could_bend(fit)
+    some = np.sort(fit.misfit[:: max(len(fit) // 4999, 1)])
+    # Wild rows of one sign shift all the others, so the quartiles give the deviation.
+    deviation = (some[3 * len(some) // 4] - some[len(some) // 4]) / 1.349
+    return could_bend(fit) or bool(np.abs(fit.misfit).max() > reach * deviation)
 
 
 def _core(fit: Residuals) -> _Core:
     """Peel off the worst rows, so that none can hide another, then take back all that fit."""
     basis, rows, target = fit.basis, len(fit), fit.raw
-    slack = np.maximum(1 - np.einsum("ij,ij->j", basis, basis), 1e-9)
+    slack = np.maximum(1 - squares(basis), 1e-9)
     sizes = np.abs(fit.observed) + fit.magnitudes
     rounding = fit.weighted(1e-9 * (sizes + robust_deviation(sizes)))
 
@@ -222,6 +232,7 @@ def _stand_alone(core: _Core, fit: Residuals, wild: Indices) -> Flags:
     beyond = np.abs(fit.observed[wild] - np.median(values, axis=1))
     is_misfit = errs_alike & (beyond < np.ptp(values, axis=1)) & (count > 8)
     is_trend = _could_be_trend(fit.observed, inputs, core.is_out, wild, nearest[:, 0])
+    is_trend &= ~_mistyped(fit)[wild]
     return np.asarray(towers & ~in_run & ~is_misfit & ~is_trend)
 
 
@@ -240,6 +251,4 @@ def _could_be_trend(
     likely = _LIKELY_RATIO * (1 + farthest)
     is_likely = np.abs(own - observed[neighbours]) < likely * np.ptp(rest)
     is_likely &= np.abs(own) < likely * np.abs(observed[neighbours])
-    # A mistyped input leaves an ordinary target.
-    is_mistyped = (linear > _TYPING_ERROR) & (rest.min() < own) & (own < rest.max())
-    return np.asarray((farthest > _FAR) & is_likely & ~is_mistyped)
+    return np.asarray((farthest > _FAR) & is_likely)

@@ -8,6 +8,7 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.solvers.inference import Directions
+from eqdisc.solvers.linear import squares
 
 ROUNDING = 1e-11
 """Residuals below this share of what was summed are the rounding of float64, not noise."""
@@ -85,6 +86,10 @@ class Residuals:
         misfit: Floats = self.raw - (self.basis @ self.raw) @ self.basis
         return misfit
 
+    @cached_property
+    def highest_leverage(self) -> float:
+        return float(squares(self.basis).max())
+
     @property
     def spare(self) -> int:
         return len(self) - len(self.basis)
@@ -105,5 +110,8 @@ def robust_deviation(residuals: Floats) -> float:
 
 def spread_rows(numbers: Indices, count: int = SAMPLE_ROWS) -> Indices:
     """The positions of ``count`` evenly spread rows. A sample of samples is that of the whole."""
-    multiples = numbers * 0.6180339887498949
-    return np.sort(np.argpartition(multiples - np.floor(multiples), count)[:count])
+    # Multiples of the golden ratio, modulo 1, in fixed point.
+    priority = numbers.astype(np.uint32) * np.uint32(2654435769)
+    likely = np.flatnonzero(priority < min(2 * count / len(numbers), 0.99) * 2**32)
+    likely = likely if len(likely) > count else np.arange(len(numbers))
+    return np.sort(likely[np.argpartition(priority[likely], count)[:count]])

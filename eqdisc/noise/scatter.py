@@ -19,7 +19,7 @@ _SIZES = {None: 2.0, OBSERVED: 2.5, MAGNITUDE: 4.0}
 _AS_COUNTS, _WITH_FLOOR = 0.75, 1.5
 _LARGEST_RELATIVE = 0.3
 """Rows that scatter by more of their own size say that the model is wrong, not how noise grows."""
-_FALSE_ALARMS = 0.01
+_FALSE_ALARMS = 0.005
 _SCREEN_MARGIN = 2.5
 _MOST_BINS, _MOST_KNOTS = 12, 40
 _FEWEST_TO_BIN = 30
@@ -133,14 +133,19 @@ def _binned(fit: Residuals) -> Iterator[tuple[Scatter, float]]:
     bins = min(_MOST_BINS, max(3, round(math.sqrt(len(fit) / 8))))
     quantities = [(None, fit.prediction), *fit.inputs.items()]
     cost = float(chdtri(bins - 1, _FALSE_ALARMS / len(quantities))) / 2
-    squares = fit.misfit**2
-    squares = squares / squares.mean()
-    for along, position in quantities:
-        bin_of, counts = _bins(position, bins)
-        variances = np.bincount(bin_of, squares) / counts + _WIDEST_RATIO**-1
-        if -float(counts @ np.log(variances)) / 2 > cost - _SCREEN_MARGIN and counts.min() > 4:
+    squares = np.square(fit.misfit)
+    squares /= squares.mean()
+    starts = np.arange(bins) * len(fit) // bins
+    ordered = squares[np.array([position for _, position in quantities]).argsort(axis=1)]
+    rough = np.add.reduceat(ordered, starts, axis=1) * (bins / len(fit)) + 1 / _WIDEST_RATIO
+    gains = np.log(rough).sum(axis=1) * (-len(fit) / bins / 2)
+    for (along, position), gain in zip(quantities, gains.tolist(), strict=True):
+        if gain > cost - _SCREEN_MARGIN:
+            bin_of, counts = _bins(position, bins)
+            deviations = np.sqrt(np.bincount(bin_of, squares) / counts + 1 / _WIDEST_RATIO)
             knots = np.bincount(bin_of, position) / counts
-            yield Scatter(tuple(np.sqrt(variances).tolist()), tuple(knots.tolist()), along), cost
+            if counts.min() > 4:
+                yield Scatter(tuple(deviations.tolist()), tuple(knots.tolist()), along), cost
 
 
 def _bins(position: Floats, most: int) -> tuple[Indices, Indices]:

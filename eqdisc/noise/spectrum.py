@@ -63,15 +63,15 @@ class Ordering:
         self._starts: Indices | None = None
         self.modes = rows
         self.follows_rows = positions is None
-        if positions is None:
+        if positions is None or not rows:
             return
-        steps = positions[1:] - positions[:-1]
-        self.follows_rows = rows < 2 or steps.min() > 0 or steps.max() < 0
+        ahead = positions if positions[-1] > positions[0] else positions[::-1]
+        self.follows_rows = not np.count_nonzero(ahead[1:] <= ahead[:-1])
         if self.follows_rows:
             return
         self.order = positions.argsort()
         positions = positions[self.order]
-        if not (is_new := positions[1:] != positions[:-1]).all():
+        if np.count_nonzero(is_new := positions[1:] != positions[:-1]) < rows - 1:
             self._starts = np.flatnonzero(np.append(True, is_new))
             self._counts = np.diff(self._starts, append=rows)
             self.modes = len(self._starts)

@@ -53,7 +53,9 @@ class RowObservation:
         return replace(self, inputs={**self.inputs, self.target: self.observed}, target=None)
 
     def linearised(self, points: Floats, by: Indices) -> Floats:
-        names, constants = tuple(self.model.constants[i] for i in by), self.model.named(points)
+        names = tuple(self.model.constants[position] for position in by.tolist())
+        # One point goes in as scalars, which NumPy broadcasts faster.
+        constants = self.model.named(points[0] if len(points) == 1 else points)
         table = np.empty((len(points), len(by) + 1, len(self.observed)))
         height = max(_CACHED_ENTRIES // len(points), 256)
         for start in range(0, len(self.observed), height):

@@ -54,7 +54,8 @@ class Directions:
 
     def project(self, target: int, columns: Floats) -> Floats:
         """One target's weighted columns, along the directions."""
-        along: Floats = columns @ (self.basis[self.slices[target]] * self.weights[target])
+        # Transposed twice, so that each direction lies in one stretch of memory.
+        along: Floats = ((self.basis[self.slices[target]] * self.weights[target]).T @ columns.T).T
         return along
 
     def leverage(self, target: int, columns: Floats) -> Floats:

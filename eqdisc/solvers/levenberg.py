@@ -8,12 +8,12 @@ routines take one start at a time, and their overhead exceeds the whole of a sma
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
-from eqdisc.solvers.linear import DEPENDENCE, EPSILON
+from eqdisc.solvers.linear import DEPENDENCE, EPSILON, solve_upper, triangular
 
 Lineariser: TypeAlias = Callable[[Floats, Indices], Floats]
 """From points[start, constant] and the positions of some constants to Floats[start, k, row]: the
@@ -23,7 +23,8 @@ PRECISE = 1e-18
 """The share of the cost that a last step may still promise; it leaves about nine digits."""
 _CACHED_ROWS = 4096
 _LARGEST = 1e150
-_SETTLED = 1e-9
+_MOST_UNDAMPED = 20
+_SETTLED = 1e-8
 """A step is the last if it changes the constants and the cost by less than this share."""
 
 
@@ -98,6 +99,13 @@ def minimise(
 ) -> Optima:
     """The local optimum near each start. A step to where the model is undefined is turned down."""
     with np.errstate(all="ignore"):
+        if len(starts) == 1 and starts.size:
+            point, cost = _gauss_newton(
+                lineariser, unknowns.clipped(starts[0]), unknowns, tolerance
+            )
+            if cost is not None:
+                return Optima(point[None], np.array([cost]), np.ones(1, dtype=bool))
+            starts = point[None]
         return _Descent(lineariser, starts, unknowns).run(steps, tolerance)
 
 
@@ -121,6 +129,56 @@ def minimise_numerically(
     return minimise(lineariser, start[None], unknowns, steps=steps, tolerance=tolerance)
 
 
+def _gauss_newton(
+    lineariser: Lineariser, point: Floats, unknowns: Unknowns, tolerance: float
+) -> tuple[Floats, float | None]:
+    """Undamped steps from one start, which cost a third as much, for as long as they go well.
+
+    The cost is None unless they reach the optimum.
+    """
+    count, is_inner = len(point), ~unknowns.linear
+    every, last, before, promised, share = np.arange(count), point, np.inf, 0.0, 1.0
+    blur, moved = 0.0, 0.0
+    for _ in range(_MOST_UNDAMPED):
+        columns = lineariser(point[None], every)
+        is_long = columns.shape[2] > _CACHED_ROWS
+        factor = triangles_of(columns)[0] if is_long else triangular(columns[0].T)
+        cost = float(factor[:, -1] @ factor[:, -1])
+        if not cost <= before + blur - share * promised / 4:
+            if share < 0.3 or before == np.inf:
+                return last, None
+            point, share = (last + point) / 2, share / 2
+            continue
+        slopes, along = factor[:count, :-1], factor[:count, -1]
+        scales = abs(slopes).max(axis=0)
+        if len(slopes) < count or not (abs(slopes.diagonal()) > 1e-7 * scales).all():
+            break
+        step, promised = solve_upper(slopes, along), float(along @ along)
+        changes = np.abs(step / point)
+        share = min(1.0, 0.6 / changes.max(where=is_inner, initial=1e-300))
+        last, before, point = point, cost, point + share * step
+        if not share > 0.2 or (unknowns.is_bounded and (unknowns.clipped(point) != point).any()):
+            return last, None
+        # Steps shrink steadily, so the size of the next one is known without taking it.
+        change = float(changes.max())
+        rate = min(10 * change / moved, 1.0) if moved else 1.0
+        if share == 1 and _is_last(change * rate, promised * rate**2, cost, tolerance):
+            return point, max(cost - promised, 0.0)
+        blur, moved = _blur(scales * point, cost), change
+    return (last if before < np.inf else point), None
+
+
+def _blur(effects: Floats, cost: Any) -> Any:
+    """How much of a cost is rounding, given how far each constant moves the prediction."""
+    return 8 * EPSILON * (np.abs(effects).max(axis=-1) * np.sqrt(cost) + cost)
+
+
+def _is_last(change: Any, promised: Any, cost: Any, tolerance: float) -> Any:
+    """For the largest relative change of a constant, and the fall in cost that a step promises."""
+    is_negligible = (change <= _SETTLED) & (promised <= _SETTLED * cost)
+    return is_negligible | (promised <= tolerance * cost) | (change <= 4 * EPSILON)
+
+
 class _Descent:
     def __init__(self, lineariser: Lineariser, starts: Floats, unknowns: Unknowns) -> None:
         self._lineariser, self._unknowns = lineariser, unknowns
@@ -142,8 +200,7 @@ class _Descent:
                 self.damping[moving] += overreach * (curvature + self.damping[moving])
                 step, promised, curvature = self._proposed(moving)
             change = (np.abs(step) / (np.abs(points) + 1e-300)).max(axis=1)
-            is_last = (promised <= tolerance * costs) | (change <= 4 * EPSILON)
-            is_last |= (change <= _SETTLED) & (promised <= _SETTLED * costs)
+            is_last = _is_last(change, promised, costs, tolerance)
             if is_last.any():
                 is_open[moving[is_last]] = False
                 is_safe = is_last & (change <= _SETTLED**0.5)
@@ -195,7 +252,8 @@ class _Descent:
         points = unknowns.clipped(self.points[moving] + step)
         triangles, costs = self._evaluated(points)
         # Costs cannot be compared beyond their rounding, so the last steps are taken on trust.
-        is_fine = (promised < 1e-13 * before) & (costs < before * (1 + 1e-11))
+        blur = _blur(_norms(self.triangles[moving, :, :-1]) * self.points[moving], before)
+        is_fine = (promised < 10 * blur) & (costs < before + blur)
         is_poor = ~(before - costs > promised / 2) & ~is_fine
         if is_poor.any() and unknowns.linear.any():
             poor = np.flatnonzero(is_poor)

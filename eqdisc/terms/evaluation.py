@@ -11,7 +11,7 @@ from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
 from eqdisc.terms.classical import ClassicalPolynomial
 from eqdisc.terms.functions import BY_HEAD
-from eqdisc.terms.partials import PARTIALS, Partial
+from eqdisc.terms.partials import FLAT, PARTIALS, Partial
 
 _CHUNK_ROWS = 16_384
 _LARGEST_POWER_BY_MULTIPLICATION = 16
@@ -94,10 +94,15 @@ class Program:
         totals: dict[int, Any] = {self._results[result]: 1.0}
         with np.errstate(all="ignore"):
             for ufunc, operands, slot, _ in self._steps:
-                slots[slot] = ufunc(*[slots[operand] for operand in operands])
+                if len(operands) == 2:
+                    slots[slot] = ufunc(slots[operands[0]], slots[operands[1]])
+                else:
+                    slots[slot] = ufunc(slots[operands[0]])
             for slot, operand, partial, arguments in self._sweep(by):
                 if slot in totals:
-                    if callable(partial):
+                    if isinstance(partial, int):
+                        partial = slots[arguments[partial]]
+                    elif callable(partial):
                         partial = partial(*[np.asarray(slots[each]) for each in arguments])
                     share = _times(totals[slot], partial)
                     totals[operand] = totals[operand] + share if operand in totals else share
@@ -124,7 +129,7 @@ class Program:
             links = []
             for ufunc, operands, slot, _ in self._steps:
                 for operand, partial in zip(operands, PARTIALS[ufunc.__name__], strict=True):
-                    if operand in reached and partial != 0:
+                    if operand in reached and partial is not FLAT:
                         links.append((slot, operand, partial, (slot, *operands)))
                         reached.add(slot)
             self._sweeps[by] = links[::-1]

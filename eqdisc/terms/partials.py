@@ -6,8 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-Partial: TypeAlias = Callable[..., Any] | float
-"""A number, or a function of the call's result and its operands."""
+Partial: TypeAlias = Callable[..., Any] | float | int
+"""A function of the call's result and its operands; a float; or the position of one of those."""
+
+_RESULT, _FIRST, _SECOND = range(3)
+FLAT = 0.0
 
 
 def _special() -> Any:
@@ -33,13 +36,13 @@ def _by_argument(name: str) -> Partial:
 PARTIALS: dict[str, tuple[Partial, ...]] = {
     "add": (1.0, 1.0),
     "subtract": (1.0, -1.0),
-    "multiply": (lambda f, u, v: v, lambda f, u, v: u),
+    "multiply": (_SECOND, _FIRST),
     "divide": (lambda f, u, v: 1 / v, lambda f, u, v: -f / v),
     "reciprocal": (lambda f, u: -f * f,),
     "sqrt": (lambda f, u: 0.5 / f,),
     # The tiny addend makes 0**n flat in n, where the logarithm alone would make it undefined.
     "power": (lambda f, u, v: v * np.power(u, v - 1), lambda f, u, v: f * np.log(u + 1e-300)),
-    "exp": (lambda f, u: f,),
+    "exp": (_RESULT,),
     "log": (lambda f, u: 1 / u,),
     "log10": (lambda f, u: 1 / (u * math.log(10)),),
     "log2": (lambda f, u: 1 / (u * math.log(2)),),
@@ -57,8 +60,8 @@ PARTIALS: dict[str, tuple[Partial, ...]] = {
     "arccosh": (lambda f, u: 1 / np.sqrt(u * u - 1),),
     "arctanh": (lambda f, u: 1 / (1 - u * u),),
     "absolute": (lambda f, u: np.sign(u),),
-    "sign": (0.0,),
-    "heaviside": (0.0, 0.0),
+    "sign": (FLAT,),
+    "heaviside": (FLAT, FLAT),
     "maximum": (lambda f, u, v: 1.0 * (u >= v), lambda f, u, v: 1.0 * (u < v)),
     "minimum": (lambda f, u, v: 1.0 * (u <= v), lambda f, u, v: 1.0 * (u > v)),
     "erf": (lambda f, u: 2 / math.sqrt(math.pi) * np.exp(-u * u),),

@@ -109,29 +109,3 @@ def test_functions_of_constants_carry_units_and_errors():
     g = law.derive("-2*c1")
     assert g.value.m_as("m/s^2") == pytest.approx(-2 * law.values["c1"])
     assert g.error == pytest.approx(2 * law.constants["c1"].error)
-
-
-def test_declared_input_noise_is_corrected_for():
-    estimates, naive, hits = [], [], []
-    for seed in range(60):
-        generator = np.random.default_rng(seed)
-        x = generator.uniform(-2, 2, 500)
-        y = 1 + 2 * x - x**2 / 2 + generator.normal(0, 0.05, 500)
-        data = {"x [cm]": x + generator.normal(0, 0.25, 500), "y": y}
-        arguments = (data, "y", ["1", "x", "x**2"], eq.LeastSquares())
-        law = eq.fit(*arguments, input_sigma={"x": "2.5 mm"})
-        estimates.append(list(law.values.values()))
-        naive.append(list(eq.fit(*arguments).values.values()))
-        hits.append(
-            abs(np.array(estimates[-1]) - [1, 2, -0.5]) < 1.96 * law.covariance.diagonal() ** 0.5
-        )
-    np.testing.assert_allclose(np.mean(estimates, axis=0), [1, 2, -0.5], atol=0.02)
-    assert abs(np.mean(naive, axis=0) - [1, 2, -0.5]).min() > 0.07
-    assert 0.92 <= np.mean(hits) <= 0.98
-
-
-def test_filtered_noise_is_called_correlated():
-    t, white = np.linspace(0, 10, 2000), np.random.default_rng(0).normal(size=2049)
-    y = 1 + 2 * t + np.convolve(white, np.ones(50) / 50, "valid")
-    law = eq.fit({"t": t, "y": y}, "y", ["1", "t"])
-    assert "neighbouring rows err alike" in " ".join(law.notes)

@@ -72,7 +72,7 @@ class _ConstraintParser(Parser):
             self.fail(f"write the product as {token.text}*{self.next.text}.", token)
         end = self._end_of_unit(self.next.start)
         written = self.text[self.next.start : end].strip()
-        if written in self._responses:
+        if written in self._responses and len(self._responses) > 1:
             self.fail(
                 f"write {token.text}*{written}, or {token.text} [{written}] for a unit.", token
             )

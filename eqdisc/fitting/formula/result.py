@@ -14,6 +14,8 @@ from eqdisc.fitting.review import notes as say
 from eqdisc.fitting.review.findings import Findings
 from eqdisc.observation import RowObservation
 
+_FEWEST_INDEPENDENT = 8
+
 
 def equation_of_fit(planned: FormulaFit, fit: Fit) -> Equation:
     """Its review is worked out when first read."""
@@ -103,5 +105,7 @@ def _constraint_notes(fit: Fit, law: Equation) -> Iterator[Note]:
         rows = (
             fit.noise.correlation.independent_rows if fit.noise.correlation else fit.residuals.spare
         )
+        # The constraint may itself have made the residuals smooth.
+        rows = max(rows, min(fit.residuals.spare, _FEWEST_INDEPENDENT))
         if say.chi_square_chance(rows * math.log(max(cost, 1)), len(active)) < say.FALSE_ALARMS:
             yield say.contradiction_note(active, law.target, cost)

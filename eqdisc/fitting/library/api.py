@@ -141,24 +141,12 @@ def _equations(
 ) -> list[Equation]:
     """The finished equations, with errors, notes and rivals."""
     trial, laws = found.trial, []
-    selection, source = trial.selection, trial.source
-    for index, (response, numbers) in enumerate(zip(trial.responses, finish(found), strict=True)):
-        law = equation_of(selection, response, numbers)
-        assert law.details is not None
-        outcome = outcomes[response]
-        details = replace(
-            law.details,
-            converged=law.details.converged and found.converged,
-            constraints=outcome.reports,
-            constraint_cost=outcome.cost,
-        )
-        procedure = selection.procedure
-        declared = {law.target: procedure.design.weightings[response], **procedure.input_errors}
-        sigmas = {name: own.given for name, own in declared.items()}
-        law = law.replace(details=details).recorded_in(source, sigmas)
-        # A table in memory cannot change, so its review can wait until someone reads it.
-        is_lazy = isinstance(source, Dataset)
-        light = replace(found, trial=replace(trial)) if is_lazy else found
+    # A table in memory cannot change, so its review can wait, and need hold no residuals till then.
+    is_lazy = isinstance(trial.source, Dataset)
+    light = replace(found, trial=replace(trial)) if is_lazy else found
+    for index, numbers in enumerate(finish(found)):
+        outcome = outcomes[trial.responses[index]]
+        law = equation_of(found, index, numbers, outcome)
         reviewer = partial(review, light, index, law, numbers, outcome.notes)
         laws.append(law.replace(review=reviewer if is_lazy else reviewer()))
     return laws

@@ -9,14 +9,20 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.equations import Constant, Equation, FitDetails, constant_names
+from eqdisc.estimation import Settled
+from eqdisc.fitting.library.constraint_cost import ConstraintOutcome
 from eqdisc.fitting.library.finishing import Estimate
 from eqdisc.fitting.library.procedure import Selection
+from eqdisc.fitting.library.trial import LibraryTrial
 from eqdisc.terms import exact, names_in
 from eqdisc.units import Unit
 
 
-def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equation:
-    """The equation of one response, without its notes."""
+def equation_of(
+    found: Settled[LibraryTrial], index: int, estimate: Estimate, outcome: ConstraintOutcome
+) -> Equation:
+    """The equation of one of a trial's responses, without its notes."""
+    selection, response = found.trial.selection, found.trial.responses[index]
     design = selection.procedure.design
     bound, own = design.bound, design.responses[response]
     support, uncertainty = estimate.support.tolist(), estimate.uncertainty
@@ -44,7 +50,7 @@ def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equa
     if len(constants) > len(fitted):
         factor = np.pad(uncertainty.factor, ((0, len(constants) - len(fitted)), (0, 0)))
         uncertainty = dataclasses.replace(uncertainty, factor=factor)
-    return Equation(
+    law = Equation(
         own.left,
         terms,
         tuple(map(sp.Symbol, names)),
@@ -54,8 +60,10 @@ def equation_of(selection: Selection, response: int, estimate: Estimate) -> Equa
         conditions,
         selection.scan.ranges,
         estimate.metrics,
-        _details(selection, response),
+        _details(selection, response, found.converged, outcome),
     )
+    declared = {own.name: design.weightings[response], **selection.procedure.input_errors}
+    return law.recorded_in(found.trial.source, {name: w.given for name, w in declared.items()})
 
 
 @lru_cache(maxsize=4096)
@@ -63,7 +71,9 @@ def _coefficient_unit(target: Unit, term: Unit) -> Unit:
     return (target / term).reduced
 
 
-def _details(selection: Selection, response: int) -> FitDetails:
+def _details(
+    selection: Selection, response: int, converged: bool, outcome: ConstraintOutcome
+) -> FitDetails:
     procedure, solution = selection.procedure, selection.solution
     bound, solver = procedure.design.bound, solution.solvers[response]
     gap = None if solution.gaps is None else float(solution.gaps[response])
@@ -77,10 +87,12 @@ def _details(selection: Selection, response: int) -> FitDetails:
         dropped=selection.scan.dropped,
         solver=type(solver).__name__,
         settings=dict(vars(solver)),
-        converged=solution.converged,
+        converged=solution.converged and converged,
         proved=None if gap is None else gap == 0,
         gap=gap,
         excluded=excluded,
         outliers=procedure.design.aside,
+        constraints=outcome.reports,
+        constraint_cost=outcome.cost,
         origins=selection.scan.origins,
     )

@@ -11,6 +11,7 @@ from eqdisc.equations import Equation, Note, Review
 from eqdisc.errors import EqdiscError
 from eqdisc.estimation import Settled
 from eqdisc.fitting.library.assembly import equation_of
+from eqdisc.fitting.library.constraint_cost import ConstraintOutcome
 from eqdisc.fitting.library.finishing import Estimate, finish
 from eqdisc.fitting.library.procedure import Selection
 from eqdisc.fitting.library.trial import LibraryTrial
@@ -77,8 +78,7 @@ def _finished(
     trial = replace(found.trial, selection=selection, first=found.trial.first or found.trial)
     other = replace(found, trial=trial)
     numbers = finish(other)[index]
-    law = equation_of(selection, trial.responses[index], numbers).recorded_in(trial.source)
-    return other, law, numbers
+    return other, equation_of(other, index, numbers, ConstraintOutcome()), numbers
 
 
 def _selection_notes(selection: Selection, response: int, law: Equation) -> Iterator[Note]:
