@@ -35,7 +35,7 @@ nav:
       - Formulas: formulas.md
       - Solvers: solvers.md
       - Constraints: constraints.md
-      - Uncertainty: uncertainty.md
+      - Options, errors and outliers: uncertainty.md
       - Putting a law to work: questions.md
       - Validation and stability: validation.md
       - Diagnostics: diagnostics.md
@@ -46,6 +46,7 @@ nav:
       - Saving: saving.md
       - Command line: command-line.md
       - scikit-learn: scikit-learn.md
+      - Coming from lmfit: lmfit.md
       - Coming from PySINDy: pysindy.md
   - Lessons:
       - lessons/1-term-counts.md

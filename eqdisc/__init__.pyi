@@ -28,7 +28,7 @@ from .discovery import discover
 from .discovery.dynamics import discover_dynamics, dynamics_stability
 from .equations import Constant, DynamicalSystem, Equation, Metrics, Note, System, equation, load
 from .errors import EqdiscError, EqdiscWarning
-from .fitting import FitOptions, Split, fit, fit_dynamics, fit_formula
+from .fitting import FitOptions, Options, Split, fit, fit_dynamics, fit_formula
 from .reporting import plot, report
 from .scaling import convert_units, dimensionalize, dimensionless_groups, nondimensionalize
 from .search.prior import KnownLaw, laws
@@ -57,6 +57,7 @@ __all__ = [
     "Metrics",
     "Monomial",
     "Note",
+    "Options",
     "Orthogonal",
     "Ridge",
     "Shifted",
