@@ -26,7 +26,18 @@ from .bases import (
 from .data import Dataset, read
 from .discovery import discover
 from .discovery.dynamics import discover_dynamics, dynamics_stability
-from .equations import Constant, DynamicalSystem, Equation, Metrics, Note, System, equation, load
+from .discovery.fields import discover_pde
+from .equations import (
+    Constant,
+    DynamicalSystem,
+    Equation,
+    FieldSystem,
+    Metrics,
+    Note,
+    System,
+    equation,
+    load,
+)
 from .errors import EqdiscError, EqdiscWarning
 from .fitting import FitOptions, Options, Split, fit, fit_dynamics, fit_formula
 from .reporting import plot, report
@@ -47,6 +58,7 @@ __all__ = [
     "EqdiscError",
     "EqdiscWarning",
     "Equation",
+    "FieldSystem",
     "FitOptions",
     "Hermite",
     "KnownLaw",
@@ -76,6 +88,7 @@ __all__ = [
     "dimensionless_groups",
     "discover",
     "discover_dynamics",
+    "discover_pde",
     "dynamics_stability",
     "equation",
     "fit",

@@ -15,6 +15,7 @@ from eqdisc.cli.command import command
 from eqdisc.cli.discover import discover
 from eqdisc.cli.dynamics import dynamics
 from eqdisc.cli.fit import fit
+from eqdisc.cli.pde import pde
 from eqdisc.cli.predict import predict
 from eqdisc.cli.show import show
 
@@ -29,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode="rich",
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for _function in (discover, fit, dynamics, predict, show):
+for _function in (discover, fit, dynamics, pde, predict, show):
     app.command()(command(_function))
 # An equation may open with a minus sign, and must not then be taken for short options.
 app.command(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem
 from eqdisc.equations.dynamics.system import DynamicalSystem
+from eqdisc.equations.field_system import FieldSystem
 from eqdisc.equations.files import decoding
 from eqdisc.equations.result import Equation
 from eqdisc.equations.system import System
@@ -22,6 +23,8 @@ def from_json(text: str | bytes, origin: str = "The text") -> Equation | System:
         return FittedSystem(
             laws, document["observed"], [Experiment(*run) for run in document["runs"]]
         )
+    if laws and all(law.left.space for law in laws):
+        return FieldSystem(laws)
     is_dynamic = laws and all(law.left.is_dynamic for law in laws)
     return DynamicalSystem(laws) if is_dynamic else System(laws)
 

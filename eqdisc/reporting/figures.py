@@ -12,7 +12,7 @@ import numpy as np
 from eqdisc import analysis
 from eqdisc.bases import BasisComparison
 from eqdisc.data import Dataset, Source, as_dataset
-from eqdisc.equations import DynamicalSystem, Equation
+from eqdisc.equations import DynamicalSystem, Equation, FieldSystem
 from eqdisc.errors import EqdiscError
 from eqdisc.reporting import plot
 from eqdisc.reporting.plot.canvas import FIGURE_INCHES, FIGURE_WITH_PANEL_INCHES
@@ -96,6 +96,17 @@ def run_figures(system: DynamicalSystem, runs: Sequence[Source]) -> tuple[list[F
     if len(runs) > _MOST_RUNS:
         omissions.append(f"Only the first {_MOST_RUNS} of the {len(runs)} runs are shown.")
     return figures, omissions
+
+
+def field_figures(system: FieldSystem, data: Any) -> list[Figure]:
+    def draw(name: str, ax: Any) -> None:
+        figure = ax.figure
+        ax.remove()
+        plot.field(system, data, name, ax=figure.subplots(1, 2))
+
+    caption, inches = "{}, and what its equation leaves unexplained.", (9.0, FIGURE_INCHES[1])
+    names = () if data is None else system
+    return [drawn(caption.format(name), partial(draw, name), inches) for name in names]
 
 
 def analysis_figures(result: analysis.Tabular) -> list[Figure]:

@@ -13,6 +13,7 @@ from eqdisc.equations import (
     WEB_PAGE,
     DynamicalSystem,
     Equation,
+    FieldSystem,
     System,
     constant_rows,
     name_latex,
@@ -21,7 +22,7 @@ from eqdisc.equations import (
     write_atomically,
 )
 from eqdisc.errors import EqdiscError
-from eqdisc.reporting.figures import analysis_figures, equation_figures, run_figures
+from eqdisc.reporting.figures import analysis_figures, equation_figures, field_figures, run_figures
 
 _MOST_TABLES_DESCRIBED = 3
 
@@ -52,7 +53,7 @@ def report(
         kind = type(result).__name__
         raise EqdiscError(f"A report is about an Equation or a System, not a {kind}.")
     has_runs = isinstance(result, DynamicalSystem) and isinstance(data, list | tuple)
-    tables = data if has_runs else [data]
+    tables = data if has_runs else [] if isinstance(result, FieldSystem) else [data]
     if path is not None:
         WEB_PAGE.require(path)
     sources = [as_source(table) for table in tables if table is not None]
@@ -67,6 +68,7 @@ def report(
         constraints=System(laws).constraints,
         analyses=[(each.table().html(), analysis_figures(each)) for each in _tabular(analyses)],
         runs=run_figures(result, sources) if isinstance(result, DynamicalSystem) else ([], []),
+        fields=field_figures(result, data) if isinstance(result, FieldSystem) else [],
         listings=_listings(result),
         columns=[source.describe() for source in sources[:_MOST_TABLES_DESCRIBED]],
     )

@@ -45,6 +45,8 @@ class Printer:
         self._rank = {name: rank for rank, name in enumerate(order)}
         self.values = dict(values or {})
         self._known: dict[sp.Expr, Piece] = {}
+        self.spelled: dict[str, str] = {}
+        """Ready text for some variables."""
 
     def print(self, expr: sp.Expr) -> str:
         return self.joined([self.piece(addend) for addend in self.addends(expr)])
@@ -71,7 +73,8 @@ class Printer:
 
     def _piece(self, expr: sp.Expr) -> Piece:
         if expr.is_Symbol:
-            return self.values.get(expr.name) or Piece(self.name(expr.name))
+            text = self.spelled.get(expr.name) or self.name(expr.name)
+            return self.values.get(expr.name) or Piece(text)
         if expr.is_NumberSymbol:
             return Piece(self.built_in("pi" if expr is sp.pi else "e"))
         if expr.is_Add:

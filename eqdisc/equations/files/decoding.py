@@ -161,8 +161,9 @@ def _equation(entry: dict[str, Any], make: type[AnyEquation], version: int) -> A
         n: _constant(entry["constants"][n])
         for n in sorted(entry["constants"], key=rank.__getitem__)
     }
+    left = entry["left"]
     law = make(
-        left=LeftSide(**entry["left"] | {"expr": _optional(entry["left"]["expr"])}),
+        left=LeftSide(**left | {"expr": _optional(left["expr"]), "space": tuple(left["space"])}),
         terms=tuple(map(_expression, entry["terms"])),
         weights=tuple(map(_expression, entry["weights"])),
         symbol_units={

@@ -12,4 +12,5 @@ def migrated(entry: dict[str, Any], version: int) -> dict[str, Any]:
         kinds = ["other"] * len(entry["notes"])
         entry = entry | {"note_kinds": kinds, "name": None, "share": None}
         entry |= {"recorded": {}, "declared": {}, "order": [*entry["units"], *entry["constants"]]}
+        entry["left"] = entry["left"] | {"space": []}
     return entry

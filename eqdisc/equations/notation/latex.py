@@ -123,6 +123,16 @@ class LatexNotation(TextNotation):
         parts = (rf"{self.name(name)}\text{{ in {unit}}}" for name, unit in units.items())
         return r" \qquad (" + r",\ ".join(parts) + ")"
 
+    def partial(self, operand: str, orders: Mapping[str, int], is_left: bool = False) -> str:
+        def power(order: int) -> str:
+            return f"^{{{order}}}" if order > 1 else ""
+
+        below = r"\,".join(f"\\partial {{{self.name(by)}}}{power(n)}" for by, n in orders.items())
+        return f"\\frac{{\\partial{power(sum(orders.values()))} {operand}}}{{{below}}}"
+
+    def laplacian(self, operand: str, power: int) -> str:
+        return f"\\nabla^{{{2 * power}}} {operand}"
+
     def derivative(self, name: str, by: str, order: int) -> str:
         power = f"^{{{order}}}" if order > 1 else ""
         above, below = f"{power}{self.name(name)}", f"{{{self.name(by)}}}{power}"

@@ -62,6 +62,15 @@ class TextNotation(Printer):
         power = "" if order == 1 else "²" if order == 2 else f"^{order}"
         return f"d{power}{self.name(name)}/d{self.name(by)}{power}"
 
+    def partial(self, operand: str, orders: Mapping[str, int], is_left: bool = False) -> str:
+        if is_left:
+            [(time, order)] = orders.items()
+            return f"∂{'²' * (order - 1)}{operand}/∂{self.name(time)}{'²' * (order - 1)}"
+        return f"{operand}_{''.join(axis * order for axis, order in orders.items())}"
+
+    def laplacian(self, operand: str, power: int) -> str:
+        return f"∇{'²⁴⁶'[power - 1]}{operand}"
+
     def is_single(self, text: str) -> bool:
         return super().is_single(text) and not text.endswith("°")
 

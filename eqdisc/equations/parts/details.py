@@ -21,6 +21,12 @@ class LeftSide:
     """The target's value one step later."""
     expr: sp.Expr | None = None
     """Set when the target is an expression such as log(y); ``target`` is then its text."""
+    space: tuple[str, ...] = ()
+    """The other axes of a field, whose derivatives are then partial."""
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return (str(self.time), *self.space)
 
     @property
     def is_dynamic(self) -> bool:
@@ -36,6 +42,8 @@ class LeftSide:
             return notation.print(self.expr)
         if self.discrete:
             return f"{notation.name(self.target)}[n+1]"
+        if self.space:
+            return notation.partial(notation.name(self.target), {str(self.time): self.order}, True)
         if self.order:
             return notation.derivative(self.target, str(self.time), self.order)
         return notation.name(self.target)

@@ -10,6 +10,7 @@ from eqdisc.equations.calculation.propagation import reweighted
 from eqdisc.equations.notation.latex import LatexNotation
 from eqdisc.equations.notation.plain import TextNotation
 from eqdisc.equations.parts.record import AnyEquation, EquationRecord
+from eqdisc.equations.printing.operators import with_operators
 from eqdisc.equations.printing.rounding import as_printed, rounded_together
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Piece
@@ -124,11 +125,12 @@ def _summands(law: EquationRecord, notation: TextNotation, style: TextStyle) -> 
             if constant.exact is not None and (constant.unit == ONE or not with_units):
                 exact_numbers[sp.Symbol(name)] = constant.exact
     physical = (weight * term for weight, term in zip(law.weights, law.terms, strict=True))
+    operators = with_operators(law, notation) if law.left.space else {}
     pieces = []
     for summand in physical if with_units else law.summands:
         factors = [
             part
-            for factor in sp.Mul.make_args(summand)
+            for factor in sp.Mul.make_args(summand.xreplace(operators))
             for part in sp.Mul.make_args(exact_numbers.get(factor, factor))
         ]
         pieces.append(notation.product(factors))

@@ -4,6 +4,7 @@ Each function draws on ``ax``, or on a new pyplot figure if there is none, and r
 """
 
 from eqdisc.reporting.plot.dynamics import trajectories
+from eqdisc.reporting.plot.fields import field
 from eqdisc.reporting.plot.fits import fit, predicted, residuals
 from eqdisc.reporting.plot.selection import accuracy, lasso_path, validation_curve
 from eqdisc.reporting.plot.terms import coherence, stability, term_counts
@@ -11,6 +12,7 @@ from eqdisc.reporting.plot.terms import coherence, stability, term_counts
 __all__ = [
     "accuracy",
     "coherence",
+    "field",
     "fit",
     "lasso_path",
     "predicted",
