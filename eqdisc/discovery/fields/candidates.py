@@ -13,9 +13,12 @@ from eqdisc.terms import BoundLibrary, derivative, exact, names_in, substitute, 
 from eqdisc.units import Unit
 
 # The odds against a term, in nats: by the order of its derivative, diffusion being the most usual;
-# for each further factor; and for singling out a direction, or holding a rate.
-_ORDERS, _FACTOR, _DIRECTION, _RATE = (0.0, 0.5, 0.0, 2.0, 2.5, 4.0, 4.5), 1.0, 2.0, 3.0
+# by its degree; for a high derivative of a product; for one direction alone; and for a rate.
+_BY_ORDER = (0.0, 0.5, 0.0, 2.0, 2.5, 4.0, 4.5)
+_BY_DEGREE = (3.0, 0.0, 1.0, 1.5, 5.0, 5.0)
+_BOTH, _DIRECTION, _RATE = 1.0, 2.0, 3.0
 COMMON = 3.0
+"""Terms that cost no more than this are searched first."""
 _HIGHEST_ORDERS = ({1: 6, 2: 6, 3: 4, 4: 2, 5: 2}, {1: 6, 2: 2, 3: 2}, {1: 4, 2: 2, 3: 0})
 """For one, two and more fields: the highest derivative of a product of so many."""
 
@@ -59,7 +62,7 @@ def default_candidates(names: Derivatives, is_isotropic: bool) -> Iterator[Candi
     """Products of the fields under derivatives along space, and the rate of each field."""
     fields, space = [symbol(name) for name in names.fields], len(names.axes) - 1
     still = (0,) * space
-    yield Candidate((Part(sp.S.One, (0, *still), sp.S.One),), 2 * _FACTOR)
+    yield Candidate((Part(sp.S.One, (0, *still), sp.S.One),), _cost(0, 0))
     for degree, highest in _HIGHEST_ORDERS[min(len(fields), 3) - 1].items():
         # In a plane or a volume, high derivatives are offered only as powers of the Laplacian.
         mixed = highest if space == 1 else min(highest, 4 if degree == 1 else 2)
@@ -78,7 +81,7 @@ def default_candidates(names: Derivatives, is_isotropic: bool) -> Iterator[Candi
 
 
 def _cost(degree: int, order: int) -> float:
-    return _ORDERS[order] + _FACTOR * (degree - 1 + (degree > 1 and order > 1))
+    return _BY_ORDER[order] + _BY_DEGREE[degree] + _BOTH * (degree > 1 and order > 1)
 
 
 def written_candidate(names: Derivatives, term: sp.Expr, cost: float) -> Candidate:
@@ -104,4 +107,4 @@ def listed_candidates(names: Derivatives, bound: BoundLibrary) -> Iterator[Candi
     for term, local, size in zip(bound.terms, bound.local, bound.complexity, strict=True):
         starts = {name: bound.values[name] for name in bound.parameters if name in names_in(term)}
         parts = names.parts(substitute(local, given))
-        yield Candidate(parts, _FACTOR * size / 3, term, starts, bound.units)
+        yield Candidate(parts, size / 3, term, starts, bound.units)

@@ -26,7 +26,7 @@ _LAWS = {
 }
 """Each with the constant inside it, and the power of the field's unit that this has."""
 _FOR_AMOUNTS = {"Michaelis–Menten": ("K", 1), "Holling type III": ("K", 1), "Arrhenius": ("B", 1)}
-_SINE, _LAW = 5.0, 8.0
+_SINE, _LAW = 5.0, 12.0
 """Their costs in nats. Over a short range, two powers follow any of them as well."""
 _SCALES = np.geomspace(0.03, 30, 60)
 
