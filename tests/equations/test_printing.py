@@ -148,3 +148,7 @@ def test_everything_compiles_with_pdflatex(tmp_path):
 
 def test_a_notebook_gets_the_equation_as_mathematics():
     assert eq.equation("y = 2*x")._repr_latex_() == r"$\displaystyle y = 2\,x$"
+
+
+def test_a_carry_does_not_cost_the_error_its_digit():
+    assert str(eq.Constant(0.9984, error=0.038)) == "1.00 ± 0.04"

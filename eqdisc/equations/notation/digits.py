@@ -74,7 +74,9 @@ def rounded_alone(constant: Measured, digits: int | None = None) -> Decimal:
     supported = Decimal(constant.magnitude).adjusted() - place + 1
     if supported < 0 or not constant.magnitude:
         return Decimal(0).scaleb(place)
-    return to_digits(constant.magnitude, max(2, supported))
+    rounded = to_digits(constant.magnitude, max(2, supported))
+    # A carry, as from 0.998 to 1.0, must not cost the last place.
+    return rounded.quantize(Decimal(1).scaleb(min(place, last_place(rounded))))
 
 
 def is_short(value: float) -> bool:
