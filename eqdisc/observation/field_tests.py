@@ -18,7 +18,7 @@ FEWEST_FRAMES, FEWEST_POINTS = 11, 16
 _STENCIL = 9
 _TAPER_SHARE, _SHORTEST_TAPER, _KAISER = 0.3, 24, 16.0
 """A window rises over this share of an axis, so smoothly that six derivatives have no steps."""
-_SEAM = 1.5
+_SEAM = 3.0
 """An axis is not periodic if joining its ends is this much rougher than any other place."""
 
 

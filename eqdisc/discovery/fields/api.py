@@ -57,7 +57,7 @@ def discover_pde(
     >>> t, x = np.linspace(0, 1, 50), np.arange(64) * np.pi / 32
     >>> u = sum(np.exp(-0.3 * k**2 * t[:, None]) * np.sin(k * x + k**2) for k in (1, 2, 3))
     >>> print(discover_pde({"t [s]": t, "x [m]": x, "u [K]": u}).text(digits=2))
-    ∂u/∂t = (0.30 m²/s)*u_xx
+    ∂u/∂t = (0.3 m²/s)*u_xx
     """
     if order not in (None, 1, 2):
         raise EqdiscError(f"order is 1 or 2, the order in time, not {order!r}.")
@@ -132,8 +132,6 @@ def _misfit(found: Mapping[str, Contest]) -> float:
 
 
 def _with_shares(contest: Contest) -> list[tuple[float | None, Side]]:
-    if not contest.best.terms:
-        return [(None, contest.blanks[0])]
     scores, sides = zip(*contest.ranked, strict=True)
     odds = np.exp(np.subtract(scores, scores[0]))
     pairs = zip(odds / odds.sum(), sides[: 1 + _MOST_RIVALS], strict=False)

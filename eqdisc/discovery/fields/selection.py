@@ -30,7 +30,7 @@ class Contest:
         self._signal = max(side.squares for side in blanks) + 1
         self._sides: dict[tuple[int, frozenset[Candidate]], Side] = {}
         self.ranked: list[tuple[float, Side]] = []
-        self._enter(blanks)
+        self._enter(blanks[:1])
 
     @property
     def best(self) -> Side:
