@@ -7,6 +7,8 @@ from eqdisc.analysis.diagnostics.next_measurement import Measurement, next_measu
 from eqdisc.analysis.diagnostics.paths import BestSubsets, LassoPath, best_subsets, lasso_path
 from eqdisc.analysis.diagnostics.residual_check import ResidualCheck, check_residuals
 from eqdisc.analysis.resampling.api import stability
+from eqdisc.analysis.resampling.constants import ConstantStability
+from eqdisc.analysis.resampling.forms import FormStability
 from eqdisc.analysis.resampling.frequencies import Stabilities, Stability, StandIn
 from eqdisc.analysis.results import ByTarget
 from eqdisc.analysis.table import Math, Table, Tabular
@@ -16,8 +18,10 @@ from eqdisc.analysis.validation.results import ScoredCandidate, Validation, Vali
 __all__ = [
     "BestSubsets",
     "ByTarget",
+    "ConstantStability",
     "Contributions",
     "Diagnosis",
+    "FormStability",
     "LassoPath",
     "Math",
     "Measurement",

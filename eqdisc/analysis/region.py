@@ -9,9 +9,9 @@ import numpy as np
 
 from eqdisc.analysis.arguments import require_unit
 from eqdisc.arrays import Floats
-from eqdisc.equations import Equation
+from eqdisc.equations import Equation, completed, evaluated
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.terms import compiled, working_value
+from eqdisc.terms import working_value
 from eqdisc.units import Unit, convert, parse_quantity
 
 Domain: TypeAlias = Mapping[str, Any]
@@ -82,9 +82,9 @@ class Region:
 
 
 def predicted(law: Equation, values: Mapping[str, Floats], count: int) -> Floats:
-    """The right side at some points, with NaN at those outside its domain."""
-    symbols: dict[str, Floats | float] = {**values, **law.values}
-    results = compiled(law.form).columns(symbols, count)[:, 0]
+    """The prediction at some points, with NaN at those outside its domain."""
+    symbols = completed(law, values, count)
+    results = evaluated(law, values, count)
     for condition in law.domain:
         results = np.where(condition.violated(symbols), np.nan, results)
     return results

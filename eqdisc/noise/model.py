@@ -82,16 +82,19 @@ class Whitener:
 
     Attributes:
         kept: The positions of the rows that count; the other attributes are about those alone.
+        counts: How often a resample has drawn each whitened row.
     """
 
     roots: Floats | None = None
     correlation: Correlation | None = None
     positions: Floats | None = None
     kept: Indices | None = None
+    counts: Floats | None = None
 
     def __call__(self, values: Floats) -> Floats:
         values = values if self.kept is None else values.take(self.kept, axis=-1)
-        return self._filtered(values if self.roots is None else values * self.roots, -0.5)
+        whitened = self._filtered(values if self.roots is None else values * self.roots, -0.5)
+        return whitened if self.counts is None else whitened * np.sqrt(self.counts)
 
     def transposed(self, values: Floats) -> Floats:
         """The weights on the kept rows that have the effect of ``values`` on whitened ones."""

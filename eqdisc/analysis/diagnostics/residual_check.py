@@ -7,11 +7,12 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.analysis.arguments import LawLike, as_equation
+from eqdisc.analysis.residuals import residuals_of
 from eqdisc.analysis.results import terms_cell, unit_header
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
-from eqdisc.equations import Equation, Metrics, Note, inputs, left_side, right_side, sensitivities
+from eqdisc.equations import Equation, Metrics, Note
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Weighting, chi_square_chance, pattern_review
 from eqdisc.noise import Residuals, noise_of
@@ -36,7 +37,7 @@ class ResidualCheck(Tabular):
     residuals: Any
     metrics: Metrics
     missing_term: sp.Expr | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def passed(self) -> bool:
@@ -80,13 +81,7 @@ def check_residuals(
     # A fit knows the variables that it was offered, and one that it left out may be missed.
     others = (n for n in law.symbol_units if n in used.numeric_names and n not in observed)
     names = [name for name in others if np.isfinite(used.values(name)).all()]
-    values = inputs(law, used, names)
-    prediction = right_side(law, used, dict(values))
-    slopes = np.nan_to_num(sensitivities(law, values, len(used)), posinf=0, neginf=0).T
-    magnitudes = np.abs(list(law.values.values())) @ np.abs(slopes) + np.abs(prediction)
-    fit = Residuals(
-        left_side(law, used), prediction, slopes, values, used.row_numbers, magnitudes, roots
-    )
+    fit = residuals_of(law, used, roots, names)
     noise, reserved = noise_of(fit, sets_aside=False), [*observed, *weighting.columns(table)]
     review = pattern_review(law, fit, noise, table, reserved, is_allowed_for=True)
     notes = list(review.notes)
@@ -94,7 +89,7 @@ def check_residuals(
         notes += _drift_notes(law, fit)
     if sigma is not None and weights is None:
         notes += _excess_notes(fit.raw)
-    own = quantity(fit.observed - prediction, law.unit)
+    own = quantity(fit.observed - fit.prediction, law.unit)
     return ResidualCheck(law, own, metrics, review.missing_term, tuple(notes))
 
 

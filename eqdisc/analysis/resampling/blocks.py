@@ -1,19 +1,28 @@
 """Drawing bootstrap resamples of rows or of blocks, and summarising one without its rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from eqdisc.analysis.residuals import stretches
+from eqdisc.analysis.subjects import Request
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
+from eqdisc.equations import Note
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Split
+from eqdisc.noise import Correlation
+from eqdisc.progress import progress_bar
 from eqdisc.solvers import Summary, column_norms, nonzero_or_one, orthonormal, triangular
 
+Result = TypeVar("Result")
+
+_FEW_BLOCKS = 10
 # A resample whose triangle is this ill-conditioned, relative to the whole, goes through QR.
 _LEAST_RECIPROCAL_CONDITION = 1e-3
 _FAR_FROM_SINGULAR = 1e-9
@@ -26,10 +35,22 @@ class RowBlocks:
     Attributes:
         of_row: The block of each row, numbered from 0 in a way that the file's order leaves alone.
         description: Their name in a sentence.
+        is_correlated: Whether they were chosen because the noise is.
     """
 
     of_row: Indices
     description: str
+    is_correlated: bool = False
+
+    @classmethod
+    def unless_chosen(
+        cls, data: Dataset, keys: Sequence[Floats], correlation: Correlation | None = None
+    ) -> "RowBlocks":
+        """Single rows by their rank in some columns, or stretches if their noise is correlated."""
+        if correlation is None:
+            return cls(np.argsort(np.lexsort(keys[::-1])), "rows")
+        along = "rows" if correlation.along is None else correlation.along
+        return cls(stretches(data, correlation), f"stretches of {along}", is_correlated=True)
 
     @classmethod
     def chosen(cls, data: Dataset, blocks: str | int | None, split: Split) -> "RowBlocks | None":
@@ -68,6 +89,32 @@ class RowBlocks:
     def draw(self, random: np.random.Generator) -> Indices:
         """How often each block is drawn, in as many draws as there are blocks."""
         return np.bincount(random.integers(self.count, size=self.count), minlength=self.count)
+
+    def repeated(
+        self, refit: Callable[[Indices], Result], resamples: int, request: Request
+    ) -> tuple[list[Result], list[Note]]:
+        """What ``refit`` makes of each draw, and notes on the drawing."""
+        results, failures, random = [], [], np.random.default_rng(request.seed)
+        with progress_bar("Resampling", request.options.get("progress")) as report:
+            for done in range(resamples):
+                try:
+                    results.append(refit(self.draw(random)))
+                except EqdiscError as error:
+                    failures.append(str(error))
+                report((done + 1) / resamples)
+        if not results:
+            raise EqdiscError(f"No resample could be fitted. {failures[0]}")
+        notes = list(request.notes)
+        if failures:
+            text = f"{len(failures):,} more resamples could not be fitted, and are not counted."
+            notes.append(Note(f"{text} {failures[0]}", "unproved"))
+        if self.is_correlated:
+            text = f"The noise is correlated, so {self.description} were drawn."
+            notes.append(Note(text, "correlated noise"))
+        if self.count < _FEW_BLOCKS:
+            text = f"With only {self.count} {self.description}, the figures are rough."
+            notes.append(Note(text, "data"))
+        return results, notes
 
 
 class BlockSummaries:

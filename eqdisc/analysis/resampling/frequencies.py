@@ -12,6 +12,7 @@ import sympy as sp
 from eqdisc.analysis.results import ByTarget, by_term, terms_cell
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Flags, Floats
+from eqdisc.equations import Note
 from eqdisc.fitting import listed
 from eqdisc.terms import TermMap, text_of
 from eqdisc.units import Unit
@@ -50,7 +51,7 @@ class Stability(Tabular):
     units: Sequence[Unit]
     chosen: tuple[sp.Expr, ...]
     method: str = "rows"
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def __post_init__(self) -> None:
         self.draws.setflags(write=False)

@@ -1,104 +1,129 @@
-"""The libraries and solvers that a validation compares, planned on the same rows."""
+"""The procedures that a validation compares, on the same folds of the same rows."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import count
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from eqdisc.analysis.repeats import without_undefined
-from eqdisc.analysis.validation.held_out import FoldedRows, HeldOutErrors, cross_validated
+from eqdisc.analysis.repeatable import CalledFit, LibraryFit, Repeatable
+from eqdisc.analysis.residuals import correlation_of, without_outliers
+from eqdisc.analysis.subjects import MOST_CANDIDATES, GivenFormula, Request, several
+from eqdisc.analysis.validation.held_out import FoldedRows, HeldOutErrors, best_of, cross_validated
 from eqdisc.analysis.validation.results import ScoredCandidate
-from eqdisc.data import Dataset
+from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import (
-    FitOptions,
-    Libraries,
-    Procedure,
-    Target,
-    default_inputs,
-    no_rows_error,
-    plan,
-    run,
-)
+from eqdisc.fitting import FitOptions, Libraries, default_inputs, no_rows_error, plan
+from eqdisc.progress import progress_bar
 from eqdisc.solvers import Solver
 from eqdisc.terms import Library, polynomial
-
-MOST_CANDIDATES = 1000
 
 
 class Contender(NamedTuple):
     """A candidate before it is fitted."""
 
     name: str
-    library: Libraries
+    subject: Any
     solver: Solver | None
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Procedures, and the folds of the rows that all of them can use."""
+    """
+    Attributes:
+        laws: For each method, its equations on all the rows.
+        aside: The numbers of the rows that are outliers, and so score no candidate.
+        winners: For each fold, the method that its own training rows prefer.
+    """
 
-    entries: Sequence[Contender]
-    procedures: Sequence[Procedure]
+    contenders: Sequence[Contender]
     folds: FoldedRows
+    laws: Sequence[Sequence[Equation]]
+    errors: Sequence[HeldOutErrors]
+    aside: Sequence[int]
+    winners: Sequence[int]
 
     @classmethod
-    def of(
-        cls, data: Dataset, targets: list[Target], entries: Sequence[Contender], options: FitOptions
-    ) -> "Comparison":
-        procedures = [plan(data, targets, own.library, own.solver, **options) for own in entries]
-        first = procedures[0]
-        names = [name for response in first.design.responses for name in response.column_units]
-        variables = {name for own in procedures for name in own.design.bound.variables}
-        keys = [*names, *(name for name in data.names if name in variables)]
-        used = first.design.rows(data.complete(keys))[1]
-        if not len(used):
-            raise no_rows_error(len(data), keys)
-        if len(used) < 3:
-            raise EqdiscError(f"Validation needs three complete rows, but there are {len(used)}.")
-        folds = FoldedRows(used, keys, first.split, first.seed)
-        split = replace(first.split, folds=None)
-        return cls(entries, [replace(own, split=split) for own in procedures], folds)
+    def of(cls, request: Request, contenders: Sequence[Contender], is_nested: bool) -> "Comparison":
+        with progress_bar("Validating", request.options.get("progress")) as report:
+            methods = request.planned([(own.subject, own.solver) for own in contenders])
+            folds = _folds(request, methods)
+            laws = [own.equations(folds.data, replace(folds.split, folds=None)) for own in methods]
+            folds = _by_stretches(folds, request, methods, laws)
+            methods = [own.for_parts_of(folds.data) for own in methods]
+            inner = [folds.within(rows) for rows, _ in folds] if is_nested and methods[1:] else []
+            fits = len(methods) * sum(len(own.parts) for own in (folds, *inner))
+            done, power = count(1), 2 if request.options.get("loss", "squared") == "squared" else 1
+
+            def on_fit() -> None:
+                report(next(done) / fits)
+
+            def errors_in(own: FoldedRows) -> list[HeldOutErrors]:
+                return [cross_validated(method, own, power, on_fit) for method in methods]
+
+            errors = errors_in(folds)
+            # Absolute errors find a sound candidate even beside wild rows, and its fit names them.
+            sound = laws[best_of([replace(own, power=1) for own in errors])]
+            aside = sorted({row for law in sound if law.details for row in law.details.outliers})
+            winners = [best_of([e.without(aside) for e in errors_in(own)]) for own in inner]
+        errors = [own.without(aside) for own in errors]
+        return cls(contenders, folds, laws, errors, aside, winners or [0] * len(errors[0].laws))
 
     @cached_property
-    def for_folds(self) -> list[Procedure]:
-        return [without_undefined(own, self.folds.data) for own in self.procedures]
+    def best(self) -> int:
+        return best_of(self.errors)
 
-    @cached_property
-    def errors(self) -> list[HeldOutErrors]:
-        return [cross_validated(procedure, self.folds) for procedure in self.for_folds]
-
-    @cached_property
-    def candidates(self) -> list[tuple[ScoredCandidate, ...]]:
-        """For each response, every candidate."""
-        data, by_entry = self.folds.data, []
-        for entry, procedure, errors in zip(
-            self.entries, self.procedures, self.errors, strict=True
+    def candidates(self, response: int) -> tuple[ScoredCandidate, ...]:
+        data, candidates = without_outliers(self.folds.data, *self.laws[self.best]), []
+        for (name, subject, _), laws, errors in zip(
+            self.contenders, self.laws, self.errors, strict=True
         ):
-            by_entry.append(
-                [
-                    ScoredCandidate(
-                        entry.name,
-                        entry.library,
-                        procedure.solver,
-                        law,
-                        law.score(data),
-                        errors.metrics(response),
-                    )
-                    for response, law in enumerate(run(procedure, data))
-                ]
-            )
-        return list(zip(*by_entry, strict=True))
+            law, method = laws[response], errors.method
+            given = subject.formula if isinstance(subject, GivenFormula) else subject
+            solver = method.procedure.solver if isinstance(method, LibraryFit) else None
+            training = law.metrics if isinstance(method, CalledFit) else None
+            scores = training or law.score(data), errors.metrics(response)
+            candidates.append(ScoredCandidate(name, given, solver, law, *scores))
+        return tuple(candidates)
 
 
-def by_degree(
-    data: Dataset, targets: list[Target], library: Libraries, degrees: Any, options: FitOptions
-) -> dict[Any, Library]:
+def _folds(request: Request, methods: Sequence[Repeatable]) -> FoldedRows:
+    """Of the rows that every method can use."""
+    data, first = request.table, methods[0]
+    names = [name for response in first.responses for name in response.column_units]
+    variables = {name for own in methods for name in own.variables}
+    keys = [*names, *(name for name in data.names if name in variables)]
+    used = first.rows(data.complete(keys))[1]
+    if not len(used):
+        raise no_rows_error(len(data), keys)
+    if len(used) < 3:
+        raise EqdiscError(f"Validation needs three complete rows, but there are {len(used)}.")
+    return FoldedRows(data if len(used) == len(data) else used, keys, request.split, request.seed)
+
+
+def _by_stretches(
+    folds: FoldedRows,
+    request: Request,
+    methods: Sequence[Repeatable],
+    laws: Sequence[Sequence[Equation]],
+) -> FoldedRows:
+    """Under correlated noise a row's neighbours give it away, and reward the fit that drifts."""
+    options = request.options
+    if "split" in options or options.get("errors") == "classical":
+        return folds
+    errors = [own[0].metrics.typical_error if own[0].metrics else 0.0 for own in laws]
+    closest = errors.index(min(errors))
+    correlation = correlation_of(laws[closest][0], folds.data, methods[closest].weightings[0])
+    if correlation is None or correlation.may_be_misfit:
+        return folds
+    stretched = replace(folds, correlation=correlation)
+    return stretched if len(stretched.parts) == len(folds.parts) else folds
+
+
+def by_degree(request: Request, library: Libraries, degrees: Any) -> dict[Any, Library]:
     """The polynomial of each degree, in the library's variables or else in all the inputs."""
+    data, targets, options = request.table, request.targets, request.taken_by(FitOptions)
     if library is None:
         variables = default_inputs(data, targets, options).names
     else:
@@ -107,30 +132,22 @@ def by_degree(
 
 
 def crossed(
-    libraries: Mapping[str, Libraries], solvers: Sequence[Solver | None]
+    request: Request, subjects: Mapping[str, Any], solvers: Sequence[Solver | None]
 ) -> list[Contender]:
     """Every library with every solver, named by whichever of the two varies."""
-    if len(libraries) * len(solvers) > MOST_CANDIDATES:
+    if len(subjects) * len(solvers) > MOST_CANDIDATES:
         raise EqdiscError(
-            f"{len(libraries):,} libraries with {len(solvers):,} solvers are more than the "
+            f"{len(subjects):,} libraries with {len(solvers):,} solvers are more than the "
             f"{MOST_CANDIDATES:,} candidates that can be compared. List fewer."
         )
-    entries = []
-    for (name, library), solver in product(libraries.items(), solvers):
-        parts = [name] if name else []
-        parts += [_solver_name(solver)] if len(solvers) > 1 or not name else []
-        entries.append(Contender(", ".join(parts), library, solver))
-    return entries
-
-
-def several(values: Any, what: str) -> list[Any]:
-    """The items of an argument that must list at least one, and not too many."""
-    if isinstance(values, str | Library) or not isinstance(values, Iterable):
-        raise EqdiscError(f"{what} must be a list of them, not {values!r}.")
-    items = [value for value, _ in zip(values, range(MOST_CANDIDATES + 1), strict=False)]
-    if not 1 <= len(items) <= MOST_CANDIDATES:
-        raise EqdiscError(f"{what} must list from 1 to {MOST_CANDIDATES:,} choices.")
-    return [item.item() if isinstance(item, np.generic) else item for item in items]
+    contenders = []
+    for name, subject in subjects.items():
+        own = solvers if request.is_library(subject) else solvers[:1]
+        for solver in own:
+            parts = [name] if name else []
+            parts += [_solver_name(solver)] if len(own) > 1 or not name else []
+            contenders.append(Contender(", ".join(parts), subject, solver))
+    return contenders
 
 
 def _solver_name(solver: Any) -> str:

@@ -7,8 +7,8 @@ import numpy as np
 
 from eqdisc.analysis.results import unit_header
 from eqdisc.analysis.table import Cell, Table, Tabular
-from eqdisc.equations import Equation, Metrics
-from eqdisc.fitting import Libraries, Split
+from eqdisc.equations import Equation, Metrics, Note
+from eqdisc.fitting import Split
 from eqdisc.solvers import Solver
 from eqdisc.units import quantity
 
@@ -17,7 +17,7 @@ _FOLDS_SHOWN = 12
 
 @dataclass(frozen=True, eq=False)
 class ScoredCandidate:
-    """One library and solver.
+    """One library and solver; or one formula or search, which has no solver.
 
     Attributes:
         law: Its fit to all the rows.
@@ -26,8 +26,8 @@ class ScoredCandidate:
     """
 
     name: str
-    library: Libraries
-    solver: Solver
+    library: Any
+    solver: Solver | None
     law: Equation
     training: Metrics
     validation: Metrics
@@ -41,6 +41,7 @@ class Validation(Tabular, Metrics):
         folds: The same for each fold.
         candidates: Everything that was compared, in the order given.
         best: The candidate with the lowest validation error.
+        in_stretches: Whether correlated noise called for stretches in place of random rows.
         winners: The name of the candidate that each fold's training rows chose.
     """
 
@@ -49,7 +50,8 @@ class Validation(Tabular, Metrics):
     candidates: tuple[ScoredCandidate, ...]
     best: ScoredCandidate
     winners: tuple[str, ...]
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
+    in_stretches: bool = False
 
     @property
     def law(self) -> Equation:
@@ -57,11 +59,11 @@ class Validation(Tabular, Metrics):
         return self.best.law
 
     def table(self) -> Table:
-        by = "at random" if self.split.column is None else f"by {self.split.kind}"
-        column = "" if self.split.column is None else f" ({self.split.column})"
+        by = "in stretches" if self.in_stretches else "at random"
+        if self.split.column is not None:
+            by = f"by {self.split.kind} ({self.split.column})"
         title = (
-            f"{self.law.target}, held out {by}{column} in {len(self.folds)} folds: "
-            f"{Metrics.__str__(self)}"
+            f"{self.law.target}, held out {by} in {len(self.folds)} folds: {Metrics.__str__(self)}"
         )
         if len(self.candidates) > 1:
             return _comparison("candidate", self.candidates, self.best, title, self.notes)

@@ -151,11 +151,12 @@ class Design:
 
         The columns of excluded terms hold nothing of use, and must not be allowed in a fit.
         """
-        return summarise(lambda: self._blocks(rows, excluded), len(self.responses))
+        return summarise(lambda: self.blocks(rows, excluded), len(self.responses))
 
-    def _blocks(
+    def blocks(
         self, rows: Rows, excluded: dict[int, str]
     ) -> Iterator[tuple[Floats, Floats | None]]:
+        """The whitened [columns | targets] chunk by chunk, in one buffer, with their roots."""
         terms = len(self.bound)
         width = terms * self.copies + len(self.responses)
         height, buffer = max(512, min(16_384, _BLOCK_ENTRIES // width)), np.empty(0)

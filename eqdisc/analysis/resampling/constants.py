@@ -1,0 +1,88 @@
+"""The spread of a formula's constants over resamples."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from eqdisc.analysis.repeatable import CalledFit
+from eqdisc.analysis.resampling.blocks import RowBlocks
+from eqdisc.analysis.residuals import correlation_of, without_outliers
+from eqdisc.analysis.results import unit_header
+from eqdisc.analysis.subjects import Request, as_formula
+from eqdisc.analysis.table import Cell, Table, Tabular
+from eqdisc.arrays import Floats, Indices
+from eqdisc.equations import Equation, Note
+from eqdisc.units import convert, quantity
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConstantStability(Tabular):
+    """A formula's constants in each resample.
+
+    Attributes:
+        law: Its fit to all the rows.
+        names: The constants that were fitted, and ``draws`` Floats[resample, constant].
+        method: What was resampled, such as "rows".
+    """
+
+    law: Equation
+    names: tuple[str, ...]
+    draws: Floats
+    method: str
+    notes: tuple[Note, ...]
+
+    @property
+    def resamples(self) -> int:
+        return len(self.draws)
+
+    @property
+    def constants(self) -> dict[str, Any]:
+        """Each constant in every resample, as a quantity."""
+        pairs = zip(self.names, self.draws.T, strict=True)
+        return {name: quantity(own.copy(), self.law.constants[name].unit) for name, own in pairs}
+
+    coefficients = constants
+
+    @property
+    def spread(self) -> dict[str, Any]:
+        """The standard deviation of each constant, as a quantity."""
+        return {name: own.std() for name, own in self.constants.items()}
+
+    def table(self) -> Table:
+        rows: list[list[Cell]] = []
+        for name, draws in zip(self.names, self.draws.T, strict=True):
+            fitted = self.law.constants[name]
+            shown, spread = fitted.as_shown(), replace(fitted, error=draws.std()).as_shown().error
+            ends = np.percentile(draws, [2.5, 97.5]).tolist()
+            ends = sorted(replace(fitted, magnitude=end).as_shown().magnitude for end in ends)
+            rows.append(
+                [unit_header(name, shown.unit), shown.magnitude, shown.error, spread, *ends]
+            )
+        headers = ("constant", "value", "standard error", "spread", "2.5 %", "97.5 %")
+        title = f"Constants of {self.law.target} in {self.resamples:,} resamples of {self.method}"
+        return Table(headers, rows, title, self.notes)
+
+
+def constant_stability(
+    request: Request, method: CalledFit, blocks: str | int | None, resamples: int
+) -> ConstantStability:
+    law = method.law
+    rows, data = method.rows(without_outliers(request.table, law))
+    drawn = RowBlocks.chosen(data, blocks, request.split)
+    if drawn is None:
+        is_modelled = request.options.get("errors") != "classical"
+        correlation = correlation_of(law, data, method.weightings[0]) if is_modelled else None
+        drawn = RowBlocks.unless_chosen(data, [*rows.observed, *rows.values.values()], correlation)
+    # Starting from the fit keeps each constant in its role. A noise model would not move them.
+    start = as_formula(law)["start"]
+    options = {**method.options, "start": start, "search": False, "errors": "classical"}
+    nearby = replace(method, options=options)
+
+    def refit(counts: Indices) -> list[float]:
+        resample = data.take(np.repeat(np.arange(len(data)), counts[drawn.of_row]))
+        found = nearby.equations(resample, request.split)[0].constants
+        return [convert(found[n].magnitude, found[n].unit, law.constants[n].unit) for n in start]
+
+    draws, notes = drawn.repeated(refit, resamples, request)
+    return ConstantStability(law, tuple(start), np.array(draws), drawn.description, tuple(notes))
