@@ -1,18 +1,18 @@
 """``eqdisc fit``."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import eqdisc
 from eqdisc.cli import candidates, solver
-from eqdisc.cli.arguments import given_only, items, one_or_pairs, option, switch
+from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.candidates import Candidates
-from eqdisc.cli.documents import scores_document
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
-from eqdisc.cli.solver import Constraints, SolverChoice
+from eqdisc.cli.shared import HoldOut, SharedOptions, score_fields, with_scores
+from eqdisc.cli.solver import SolverChoice
 from eqdisc.errors import EqdiscError
 
 if TYPE_CHECKING:
@@ -20,16 +20,14 @@ if TYPE_CHECKING:
 
     from eqdisc.analysis import Validation
     from eqdisc.data import Source
-    from eqdisc.equations import Equation, System
-    from eqdisc.fitting import FitOptions
+    from eqdisc.equations import Equation
     from eqdisc.terms import Library
 
-_ERRORS = "Errors and validation"
-_FORMULA_FLAGS = ("parameter", "constant", "sigma", "weights", "errors", "seed")
+_FORMULA_FLAGS = ("target", "formula", "parameter", "constant")
 
 
 @dataclass(frozen=True)
-class Model:
+class Question:
     """What is fitted, and to what."""
 
     target: Annotated[
@@ -48,66 +46,19 @@ class Model:
         str | None,
         option(candidates.PANEL, "Fit the constants of this formula; select no terms.", "TEXT"),
     ] = None
-
-
-@dataclass(frozen=True)
-class Fitting:
-    """``FitOptions`` as flags."""
-
-    constraint: Constraints = None
     keep: Annotated[list[str] | None, option(solver.PANEL, "Terms that must stay.", "TERMS")] = None
     shared_support: Annotated[
         bool, switch(solver.PANEL, "All targets use the same terms.", "--shared-support")
     ] = False
-    sigma: Annotated[
-        list[str] | None,
-        option(_ERRORS, "A column or a value such as '0.1 N'; or NAME=SIGMA for each.", "SIGMA"),
-    ] = None
-    weights: Annotated[
-        list[str] | None, option(_ERRORS, "A column of row weights, or TARGET=COLUMN.", "COLUMN")
-    ] = None
-    loss: Annotated[
-        str | None, option(_ERRORS, "squared; or huber or bisquare, against outliers.", "LOSS")
-    ] = None
-    errors: Annotated[
-        str | None, option(_ERRORS, "Standard errors: auto, classical or robust.", "KIND")
-    ] = None
-    validate: Annotated[
-        bool, switch(_ERRORS, "Also score the whole procedure on held-out rows.", "--validate")
-    ] = False
-    split: Annotated[
-        str | None,
-        option(_ERRORS, "Validate by: random, group:NAME, time:NAME or region:NAME.", "SPLIT"),
-    ] = None
-    folds: Annotated[int | None, option(_ERRORS, "The number of held-out parts.", "N")] = None
-    seed: Annotated[int | None, option(_ERRORS, "The seed of the split.", "N")] = None
-
-    @property
-    def holds_out(self) -> bool:
-        return self.validate or self.split is not None or self.folds is not None
-
-    def options(self, source: "Source") -> "FitOptions":
-        options = given_only(
-            constraints=self.constraint,
-            keep=items(self.keep),
-            shared_support=self.shared_support,
-            sigma=one_or_pairs(self.sigma, source.names, "--sigma", "F=dF"),
-            weights=one_or_pairs(self.weights, source.names, "--weights", "F=w"),
-            loss=self.loss,
-            errors=self.errors,
-            split=self.split,
-            folds=self.folds,
-            seed=self.seed,
-        )
-        return cast("FitOptions", options)
 
 
 def fit(
     file: TableFile,
-    model: Model,
+    question: Question,
     terms: Candidates,
     choice: SolverChoice,
-    fitting: Fitting,
+    shared: SharedOptions,
+    hold_out: HoldOut,
     output: Output,
     style: Style,
     reading: Reading,
@@ -119,45 +70,47 @@ def fit(
     Example: eqdisc fit spring.csv --target F --terms "1, x, x**2" --sigma dF
     """
     output.check([file])
-    source = reading.dataset(file) if fitting.holds_out else reading.source(file)
-    result: Equation | System
-    if model.formula is None:
-        result, held_out = _selected(source, model, terms, choice, fitting)
-    else:
-        result, held_out = _formula(source, model, terms, choice, fitting), {}
-    scores = given_only(held_out={name: scores_document(own) for name, own in held_out.items()})
-    page = {"title": title_of(file), "sigma": fitting.options(source).get("sigma")}
-    output.deliver(style.formatted(result, output.format, **scores), result, result, source, **page)
+    source = reading.dataset(file) if hold_out.is_asked else reading.source(file)
+    options = shared.options(source.names)
+    fitter = _selected if question.formula is None else _formula
+    laws, held_out = fitter(source, question, terms, choice, options, hold_out)
+    laws = [with_scores(law, held_out) for law in laws]
+    result = laws[0] if len(laws) == 1 else eqdisc.System(laws)
+    text = style.formatted(result, output.format, **score_fields(held_out))
+    output.deliver(text, result, result, source, title=title_of(file), sigma=options.get("sigma"))
 
 
 def _selected(
-    source: "Source", model: Model, terms: Candidates, choice: SolverChoice, fitting: Fitting
-) -> "tuple[Equation | System, Mapping[str, Validation]]":
-    targets, options = items(model.target, source.names), fitting.options(source)
-    library, left_out = _library(source, model, terms, options)
-    arguments = (source, targets, library, choice.built())
+    source: "Source",
+    question: Question,
+    terms: Candidates,
+    choice: SolverChoice,
+    shared: dict[str, Any],
+    hold_out: HoldOut,
+) -> "tuple[list[Equation], Mapping[str, Validation]]":
+    own = given_only(keep=items(question.keep), shared_support=question.shared_support)
+    options = shared | own | hold_out.options
+    library, left_out = _library(source, question, terms, options)
+    arguments = (source, items(question.target, source.names), library, choice.built())
     system = eqdisc.fit(*arguments, **options)
-    held_out = eqdisc.validate(*arguments, **options) if fitting.holds_out else {}
-    identities = (
-        eqdisc.near_identities(system) if len(system) > 1 and not fitting.constraint else []
-    )
-    hints = [f"{text} holds within the scatter; --constraint can impose it." for text in identities]
-    laws = []
-    for name, law in system.items():
-        notes = [*left_out, *law.notes, *hints]
-        if name in held_out:
-            notes += [f"{held_out[name].table().title}.", *held_out[name].notes]
-        laws.append(law.replace(notes=dict.fromkeys(notes)))
-    return laws[0] if len(laws) == 1 else eqdisc.System(laws), held_out
+    is_open = len(system) > 1 and "constraints" not in options
+    hints = [
+        f"{text} holds within the scatter; --constraint can impose it."
+        for text in (eqdisc.near_identities(system) if is_open else [])
+    ]
+    laws = [
+        law.replace(notes=dict.fromkeys([*left_out, *law.notes, *hints])) for law in system.values()
+    ]
+    return laws, hold_out.validated(*arguments, **options)
 
 
 def _library(
-    source: "Source", model: Model, terms: Candidates, options: "FitOptions"
+    source: "Source", question: Question, terms: Candidates, options: dict[str, Any]
 ) -> "tuple[Library | None, tuple[str, ...]]":
     """The library, and notes on the columns that its polynomial leaves out."""
     from eqdisc.fitting import DEFAULT_DEGREE, default_inputs
 
-    targets, inputs = items(model.target, source.names), items(model.inputs, source.names)
+    targets, inputs = items(question.target, source.names), items(question.inputs, source.names)
     if inputs and terms.degree is None:
         if terms.terms is not None:
             raise EqdiscError("--inputs are the variables of --degree; --terms name their own.")
@@ -169,17 +122,20 @@ def _library(
 
 
 def _formula(
-    source: "Source", model: Model, terms: Candidates, choice: SolverChoice, fitting: Fitting
-) -> "Equation":
-    targets = items(model.target, source.names)
-    given = given_only(**vars(model), **vars(terms), **vars(choice), **vars(fitting))
-    if len(targets) != 1 or given.keys() - {"target", "formula", *_FORMULA_FLAGS}:
-        raise EqdiscError(
-            "--formula fits one target and selects no terms. Of the options for fitting it takes "
-            f"only --{', --'.join(_FORMULA_FLAGS)}."
-        )
-    own: dict[str, Any] = dict(fitting.options(source))
-    start = terms.parameters or None
-    return eqdisc.fit_formula(
-        source, targets[0], str(model.formula), start, constants=terms.constants, **own
-    )
+    source: "Source",
+    question: Question,
+    terms: Candidates,
+    choice: SolverChoice,
+    shared: dict[str, Any],
+    hold_out: HoldOut,
+) -> "tuple[list[Equation], Mapping[str, Validation]]":
+    targets = items(question.target, source.names)
+    given = given_only(**vars(question), **vars(terms), **vars(choice))
+    if idle := [name.replace("_", "-") for name in given if name not in _FORMULA_FLAGS]:
+        raise EqdiscError(f"--formula selects no terms, so leave out --{idle[0]}.")
+    if len(targets) != 1:
+        raise EqdiscError("--formula fits one target. Run it once for each.")
+    options = shared | {"formula": question.formula, "constants": terms.constants}
+    options["start"] = terms.parameters or None
+    law = eqdisc.fit_formula(source, targets[0], **options)
+    return [law], hold_out.validated(source, targets, **options)

@@ -92,7 +92,7 @@ def test_blocks_show_the_doubt_that_correlated_rows_hide(rows, options):
     data = {"run": run, "y": random.normal(size=30)[run] + 0.01 * random.normal(size=rows)}
     options = {"blocks": rows // 30} if options == "length" else options
     by_blocks = eq.stability(data, "y", ["1"], eq.LeastSquares(), **options)
-    by_rows = eq.stability(data, "y", ["1"], eq.LeastSquares())
+    by_rows = eq.stability(data, "y", ["1"], eq.LeastSquares(), errors="classical")
     assert by_blocks.draws.std() > 1.4 * by_rows.draws.std()
     assert by_rows.draws.std() == pytest.approx(data["y"].std() / rows**0.5, rel=0.3)
 

@@ -287,7 +287,7 @@ def test_a_curve_over_a_setting_repeats_validate(solver, setting, values, best):
         (eq.validate, {"degrees": range(10**9)}, "from 1 to"),
         (eq.validate, {"degree": [1]}, "Did you mean 'degrees'"),
         (eq.validate, {"solvers": ["lasso"]}, "not a solver"),
-        (eq.validate, {"solver": eq.BasisPursuit()}, "fold 1 cannot be fitted"),
+        (eq.validate, {"solver": eq.BasisPursuit()}, "Basis pursuit is infeasible"),
         (eq.validation_curve, {}, "varies one thing"),
         (eq.validation_curve, {"penalties": [-1]}, "zero or more"),
         (eq.validation_curve, {"penalties": [1], "solver": eq.LeastSquares()}, "has no penalty"),

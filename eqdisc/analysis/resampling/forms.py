@@ -77,9 +77,8 @@ def form_stability(
             "does not search anew, so other forms may deserve some of their share."
         )
         notes.append(Note(text if len(laws) > 1 else "The search left no rival to rank.", "rival"))
-    variables = [
-        name for name in request.table.names if any(name in own.variables for own in laws.values())
-    ]
+    used = {name for law in laws.values() for name in law.variables}
+    variables = [name for name in request.table.names if name in used]
     sound = min(laws.values(), key=lambda law: law.metrics.typical_error if law.metrics else 0.0)
     complete = without_outliers(request.table, sound).complete(variables)
     rows, data = replace(first, variables=variables).rows(complete)
