@@ -10,8 +10,6 @@ from eqdisc.equations import Equation, inputs, left_side, right_side, sensitivit
 from eqdisc.fitting import Weighting
 from eqdisc.noise import Correlation, Residuals, noise_of
 
-_INDEPENDENT_PER_STRETCH = 2
-"""So many independent rows make a stretch nearly independent of the next."""
 _FEWEST_STRETCHES, MOST_BLOCKS = 8, 120
 
 
@@ -46,6 +44,7 @@ def stretches(data: Dataset, correlation: Correlation) -> Indices:
     rank = np.arange(len(data))
     if correlation.along is not None:
         rank = np.unique(data.values(correlation.along), return_inverse=True)[1]
-    wanted = int(correlation.independent_rows / _INDEPENDENT_PER_STRETCH)
+    # A length of the cube root balances the bias of short stretches against the noise of few.
+    wanted = int(correlation.independent_rows ** (2 / 3))
     places = int(rank.max()) + 1
     return rank * min(max(wanted, _FEWEST_STRETCHES), MOST_BLOCKS, places) // places

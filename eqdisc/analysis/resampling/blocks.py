@@ -109,7 +109,7 @@ class RowBlocks:
             text = f"{len(failures):,} more resamples could not be fitted, and are not counted."
             notes.append(Note(f"{text} {failures[0]}", "unproved"))
         if self.is_correlated:
-            text = f"The noise is correlated, so {self.description} were drawn."
+            text = f"The residuals are correlated, so {self.description} were drawn."
             notes.append(Note(text, "correlated noise"))
         if self.count < _FEW_BLOCKS:
             text = f"With only {self.count} {self.description}, the figures are rough."

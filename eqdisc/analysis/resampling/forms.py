@@ -120,7 +120,7 @@ class _Leader:
         options |= {"constraints": again["constraints"], "keep_outliers": True}
         formula = Formula(law, {name: law.values[name] for name in again["start"]})
         planned = FormulaFit.of(
-            data, method.responses[0], formula, options, effort=0.0, reweights=True, is_found=True
+            data, method.responses[0], formula, options, effort=0.0, reweights=True
         )
         return cls(planned.run())
 

@@ -158,12 +158,20 @@ def _by_block(
 
 
 def _whitened(whole: Selection, count: int) -> Summarised:
-    """The rows are independent once they have been whitened together, and are dealt only then."""
+    """The rows are independent once they have been whitened together, and are dealt only then.
+
+    Whitening leaves what is known of a smooth term in a few rows at the ends, which a resample
+    would often miss. A random rotation spreads it over all, and keeps the noise white.
+    """
+    from scipy.fft import dct
+
     procedure, targets = whole.procedure, len(whole.procedure.names)
     random, summaries = np.random.default_rng([procedure.seed, 1]), list[Summary]()
     for block, _ in procedure.design.blocks(whole.scan.rows, dict(whole.scan.excluded)):
-        dealt = np.array_split(random.permutation(np.argsort(block[:, -1])), count)
-        own = [Summary.of(block[rows, :-targets], block[rows, -targets:]) for rows in dealt]
+        signs = random.choice([-1.0, 1.0], (len(block), 1))
+        rotated = dct(block[np.argsort(block[:, -1])] * signs, axis=0, norm="ortho")
+        cells = (rotated[start::count] for start in range(count))
+        own = [Summary.of(cell[:, :-targets], cell[:, -targets:]) for cell in cells]
         summaries = [*map(total, zip(summaries, own, strict=True))] if summaries else own
     return [(np.arange(count), BlockSummaries(summaries, whole.scan.summary))]
 
