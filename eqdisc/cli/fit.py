@@ -135,7 +135,7 @@ def _formula(
         raise EqdiscError(f"--formula selects no terms, so leave out --{idle[0]}.")
     if len(targets) != 1:
         raise EqdiscError("--formula fits one target. Run it once for each.")
-    options = shared | {"formula": question.formula, "constants": terms.constants}
-    options["start"] = terms.parameters or None
+    own = given_only(formula=question.formula, start=terms.parameters, constants=terms.constants)
+    options = shared | own
     law = eqdisc.fit_formula(source, targets[0], **options)
     return [law], hold_out.validated(source, targets, **options)

@@ -10,6 +10,7 @@ import sympy as sp
 from eqdisc.analysis.results import terms_cell
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
+from eqdisc.equations import Note
 from eqdisc.fitting import dropped_notes, excluded_notes, listed
 from eqdisc.terms import TermMap, text_of
 
@@ -75,20 +76,18 @@ class Diagnosis(Tabular):
         return self._columns.T @ self._columns
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         """What the figures mean for a fit."""
-        notes: list[str] = [*dropped_notes(self.dropped, self.rows), *excluded_notes(self.excluded)]
-        notes.append(self._uniqueness())
-        notes += [
-            f"{relation} on these rows, so the data cannot tell these terms apart."
-            for relation in self.dependencies[:_DEPENDENCIES_SHOWN]
-        ]
+        notes = [*dropped_notes(self.dropped, self.rows), *excluded_notes(self.excluded)]
+        notes.append(Note(self._uniqueness(), "other" if self.full_rank else "inseparable"))
+        for relation in self.dependencies[:_DEPENDENCIES_SHOWN]:
+            text = f"{relation} on these rows, so the data cannot tell these terms apart."
+            notes.append(Note(text, "inseparable"))
         if self.irrepresentable is not None:
-            notes.append(self._recovery(self.irrepresentable))
-        notes += [
-            f"Noise in the inputs shifts the column {text_of(term)} by {bias:.3g~P} on average."
-            for term, bias in list(self.input_bias.items())[:_DEPENDENCIES_SHOWN]
-        ]
+            notes.append(Note(self._recovery(self.irrepresentable)))
+        for term, bias in list(self.input_bias.items())[:_DEPENDENCIES_SHOWN]:
+            text = f"Noise in the inputs shifts the column {text_of(term)} by {bias:.3g~P}"
+            notes.append(Note(f"{text} on average.", "errors"))
         return tuple(notes)
 
     def table(self) -> Table:

@@ -12,7 +12,7 @@ from eqdisc.analysis.results import equation_cell, unit_header
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset
-from eqdisc.equations import Equation, System, deviations, sensitivities
+from eqdisc.equations import Equation, Note, System, deviations, sensitivities
 from eqdisc.errors import EqdiscError
 from eqdisc.noise import Scatter
 from eqdisc.units import convert, quantity
@@ -42,14 +42,15 @@ class Measurement(Tabular):
     separation: float
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         spread = f"{self.spread:.3g~P}".strip()
         if np.isfinite(self.separation):
             spread += f", which is {float(f'{self.separation:.2g}'):,g} times the noise"
         if len(self.laws) == 1:
-            return (f"With no rival, this is where the equation is least sure: ± {spread}.",)
+            text = f"With no rival, this is where the equation is least sure: ± {spread}."
+            return (Note(text, "errors"),)
         if not self.separation:
-            return ("The rivals agree all over this domain. Try a wider one.",)
+            return (Note("The rivals agree all over this domain. Try a wider one.", "rival"),)
         notes = [f"The rivals differ there by {spread}."]
         if self.separation < _DECISIVE:
             repeats = (_DECISIVE / self.separation) ** 2
@@ -57,7 +58,7 @@ class Measurement(Tabular):
                 f"One row will not decide: it takes about {np.ceil(repeats):.3g} there, or a wider "
                 "domain."
             )
-        return tuple(notes)
+        return tuple(Note(text, "rival") for text in notes)
 
     def table(self) -> Table:
         place = ", ".join(f"{name} = {own:.4g~P}".strip() for name, own in self.point.items())

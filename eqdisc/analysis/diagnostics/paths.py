@@ -56,7 +56,7 @@ class LassoPath(Tabular):
     _scan: Scan
     _source: Source
     scale: str
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
     @property
     def target(self) -> str:

@@ -84,7 +84,7 @@ def check_residuals(
     fit = residuals_of(law, used, roots, names)
     noise, reserved = noise_of(fit, sets_aside=False), [*observed, *weighting.columns(table)]
     review = pattern_review(law, fit, noise, table, reserved, is_allowed_for=True)
-    notes = list(review.notes)
+    notes = list(map(Note.of, review.notes))
     if review.missing_term is None:
         notes += _drift_notes(law, fit)
     if sigma is not None and weights is None:

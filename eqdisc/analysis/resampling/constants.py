@@ -7,7 +7,8 @@ import numpy as np
 
 from eqdisc.analysis.repeatable import CalledFit
 from eqdisc.analysis.resampling.blocks import RowBlocks
-from eqdisc.analysis.residuals import correlation_of, without_outliers
+from eqdisc.analysis.resampling.whitened import WhitenedFit
+from eqdisc.analysis.residuals import without_outliers
 from eqdisc.analysis.results import unit_header
 from eqdisc.analysis.subjects import Request, as_formula
 from eqdisc.analysis.table import Cell, Table, Tabular
@@ -69,19 +70,22 @@ def constant_stability(
 ) -> ConstantStability:
     law = method.law
     rows, data = method.rows(without_outliers(request.table, law))
-    drawn = RowBlocks.chosen(data, blocks, request.split)
-    if drawn is None:
-        is_modelled = request.options.get("errors") != "classical"
-        correlation = correlation_of(law, data, method.weightings[0]) if is_modelled else None
-        drawn = RowBlocks.unless_chosen(data, [*rows.observed, *rows.values.values()], correlation)
+    chosen = RowBlocks.chosen(data, blocks, request.split)
+    drawn = chosen or RowBlocks.unless_chosen(data, [*rows.observed, *rows.values.values()])
+    whitened = WhitenedFit.of(law, method, data)
+    if chosen is None and whitened.fit.noise.correlation is not None:
+        drawn = RowBlocks(drawn.of_row, "whitened residuals", is_correlated=True)
+    random, by_rank = np.random.default_rng([request.seed, 1]), np.argsort(drawn.of_row)
     # Starting from the fit keeps each constant in its role. A noise model would not move them.
     start = as_formula(law)["start"]
     options = {**method.options, "start": start, "search": False, "errors": "classical"}
     nearby = replace(method, options=options)
 
     def refit(counts: Indices) -> list[float]:
-        resample = data.take(np.repeat(np.arange(len(data)), counts[drawn.of_row]))
-        found = nearby.equations(resample, request.split)[0].constants
+        positions = np.repeat(by_rank, counts[drawn.of_row[by_rank]])
+        if drawn.is_correlated:
+            return list(whitened.constants(random.permutation(positions)[drawn.of_row]))
+        found = nearby.equations(data.take(positions), request.split)[0].constants
         return [convert(found[n].magnitude, found[n].unit, law.constants[n].unit) for n in start]
 
     draws, notes = drawn.repeated(refit, resamples, request)

@@ -7,26 +7,18 @@ rows. A resample refits its constants, and moves its evidence by the change in i
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from eqdisc.analysis.repeatable import CalledFit
 from eqdisc.analysis.resampling.blocks import RowBlocks
+from eqdisc.analysis.resampling.whitened import WhitenedFit
 from eqdisc.analysis.residuals import without_outliers
 from eqdisc.analysis.results import equation_cell
-from eqdisc.analysis.subjects import Request, as_formula, form_text
+from eqdisc.analysis.subjects import Request, form_text
 from eqdisc.analysis.table import Cell, Table, Tabular
-from eqdisc.arrays import Floats, Indices
-from eqdisc.data import Dataset
+from eqdisc.arrays import Indices
 from eqdisc.equations import Equation, Note
-from eqdisc.errors import EqdiscError
-from eqdisc.estimation import Fit
-from eqdisc.estimation.fit import about
-from eqdisc.fitting import Formula, FormulaFit, Options
-from eqdisc.noise import Whitener
-from eqdisc.noise.residuals import ROUNDING
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,7 +74,7 @@ def form_stability(
     sound = min(laws.values(), key=lambda law: law.metrics.typical_error if law.metrics else 0.0)
     complete = without_outliers(request.table, sound).complete(variables)
     rows, data = replace(first, variables=variables).rows(complete)
-    leaders = {name: _Leader.of(law, first, data) for name, law in laws.items()}
+    leaders = {name: WhitenedFit.of(law, first, data) for name, law in laws.items()}
     if first.is_search:
         scores = {name: math.log(law.share or 1e-300) for name, law in laws.items()}
     else:
@@ -107,43 +99,3 @@ def form_stability(
         drawn.description,
         (*notes, *own_notes),
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _Leader:
-    fit: Fit
-
-    @classmethod
-    def of(cls, law: Equation, method: CalledFit, data: Dataset) -> "_Leader":
-        given, again = method.options_for(data), as_formula(law)
-        options: Any = {name: given[name] for name in given.keys() & Options.__annotations__}
-        options |= {"constraints": again["constraints"], "keep_outliers": True}
-        formula = Formula(law, {name: law.values[name] for name in again["start"]})
-        planned = FormulaFit.of(
-            data, method.responses[0], formula, options, effort=0.0, reweights=True
-        )
-        return cls(planned.run())
-
-    def gain(self, counts: Floats) -> float:
-        """The log likelihood of a resample of the whitened rows, less that of the rows."""
-        try:
-            return self._likelihood(counts) - self._on_all_rows
-        except EqdiscError:  # The constraints cannot be met, so this form is out.
-            return -math.inf
-
-    @cached_property
-    def _on_all_rows(self) -> float:
-        return self._likelihood(np.ones(len(self.fit.residuals)))
-
-    @cached_property
-    def _whitener(self) -> Whitener:
-        fit = self.fit
-        noise = replace(fit.noise, nearest=fit.applied.nearest, pulls=fit.applied.pulls)
-        return noise.whitener(fit.residuals)
-
-    def _likelihood(self, counts: Floats) -> float:
-        fit, whitener = self.fit, replace(self._whitener, counts=counts)
-        cost = about(fit.problem, fit.applied.nearest).refined(whitener, fit.values).cost
-        target = whitener(fit.residuals.observed)
-        scales = 0.0 if whitener.roots is None else float(counts @ np.log(whitener.roots))
-        return scales - len(counts) / 2 * math.log(cost + ROUNDING**2 * (target @ target) + 1e-300)

@@ -104,7 +104,7 @@ def _refitter(
     has_summaries = is_fixed and entries <= _MOST_SUMMARY_ENTRIES
     if is_fixed and first.problem.kept is not None:
         # Beside a misfit the fit keeps its essential terms, and so must each resample.
-        procedure = replace(procedure, kept=design.gathered(1.0 * first.problem.kept) > 0)
+        procedure = replace(procedure, kept=design.gathered(first.problem.kept.astype(float)) > 0)
     if drawn is None and has_summaries and design.correlation is not None:
         drawn = RowBlocks(np.arange(min(len(data), MOST_BLOCKS)), "whitened rows", True)
         return drawn, _on_summaries(procedure, first, _whitened(first, drawn.count))

@@ -161,4 +161,4 @@ def _residuals(method: Repeatable, laws: Sequence[Equation], rows: Rows) -> tupl
             f"{rows.numbers[row] + 1}. Leave the term that fails there out of the library."
         )
     means = [[law.metrics.mean if law.metrics else 0.0] for law in laws]
-    return np.where(is_undefined, observed - means, residuals), is_undefined.any(axis=0)
+    return np.where(is_undefined, observed - means, residuals), is_undefined.sum(axis=0) > 0
