@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import abess
+import lmfit
 import numpy as np
 import pysindy
 from sklearn.linear_model import LassoCV
@@ -115,6 +116,22 @@ def small_fits() -> None:
     compare("The same, reading its notes", partial(ours, x, y, read_notes=True), peers)
 
 
+def decay(t: np.ndarray, a: float, k: float, b: float) -> np.ndarray:
+    return a * np.exp(-k * t) + b
+
+
+def formulas() -> None:
+    model, start = lmfit.Model(decay), {"a": 1.0, "k": 1.0, "b": 0.5}
+    for rows in (100, 1_000_000):
+        t = np.linspace(0, 10, rows)
+        y = decay(t, 3, 0.7, 1) + np.random.default_rng(1).normal(0, 0.05, rows)
+        own = partial(eq.fit_formula, {"t": t, "y": y}, "y", "a*exp(-k*t) + b", start)
+        peer = partial(model.fit, y, t=t, **start)
+        np.testing.assert_allclose(own().values["k"], peer().params["k"].value, rtol=1e-5)
+        job = f"`fit_formula`, a decay with starts, {rows:,} rows"
+        compare(job, own, {"lmfit `Model.fit`": peer}, None)
+
+
 def simulation() -> None:
     run = lorenz(2000)
     times, states = run["t"], np.column_stack([run[name] for name in "xyz"])
@@ -145,5 +162,6 @@ def main() -> None:
     print_header("Job", "eqdisc", "Beside", "Its time", "Ratio")
     large_fits()
     small_fits()
+    formulas()
     simulation()
     commands()

@@ -29,6 +29,7 @@ _SAME_PLACE = 0.1
 """The share of an axis within which a place counts as the one that the user pointed to."""
 
 
+@np.errstate(all="ignore")
 def best_constants(problem: Estimation, whitener: Whitener) -> Optimum:
     """The least-squares constants under these weights."""
     observation, start = problem.observation, problem.start

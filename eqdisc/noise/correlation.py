@@ -26,8 +26,9 @@ _ALONG_ROWS = 4.5
 """Higher, so that shuffling independent rows hardly ever changes an answer."""
 _FURTHER_PART = 2.0
 _SCREEN_ALARMS = 0.004
-_HIDDEN = 6.0
-"""How many times the variance of the residuals the noise may plausibly have had before the fit."""
+_HIDDEN, _STEEPNESS = (8.0, 1.5), 5.0
+"""How many times the variance of the residuals rough and smooth noise may have had before the
+fit, and the nats for each factor of e beyond that."""
 _FEWEST_DOF = 3.0
 _PLAUSIBLE, _FEW_BENDS = 0.3, 20
 """A misfit is a smooth spectrum, at this probability or more, with few independent rows."""
@@ -104,7 +105,7 @@ def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
         return -totals / 2, pivots[:, -1] - math.log(spare)
 
     seen, is_seen = products[:, -1, -1].sum(), np.arange(len(used)) != lowest + 1
-    logs, gain, doubt, smoothness = np.zeros(len(used)), 0.0, 0.0, 0.0
+    logs, gain, doubt, is_smooth = np.zeros(len(used)), 0.0, 0.0, False
     current, level = (float(own[0]) for own in likelihoods(logs[None], np.exp(-logs[None])))
     # An exact misfit would otherwise be followed down to its last digit.
     white, widest = current, max(math.log(5 * _HEIGHTS[-1]), 2 * math.log(counts.sum()) + 3)
@@ -112,17 +113,18 @@ def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
         # A further part may also take back what the first overdid.
         trials = logs + np.concatenate([shapes, -shapes]) if part else shapes
         values, levels = likelihoods(trials, np.exp(-trials) if part else inverses)
-        # What the fit has absorbed is extrapolated, and should not dwarf what it has left.
-        implied = levels + np.log(np.exp(trials[:, is_seen]) @ counts[is_seen] / (_HIDDEN * seen))
-        values -= 2 * np.maximum(implied, 0)
         values[np.ptp(trials, axis=1) > widest] = -np.inf
+        if not part:
+            by_kind = np.exp(values - values.max()).reshape(len(_HEIGHTS), 2, -1).sum(axis=(0, 2))
+            is_smooth = bool(by_kind[1] > _PLAUSIBLE * by_kind.sum())
+        # What the fit has absorbed is extrapolated, and should not dwarf what it has left.
+        implied = levels + np.log(np.exp(trials[:, is_seen]) @ counts[is_seen] / seen)
+        values -= _STEEPNESS * np.maximum(implied - math.log(_HIDDEN[is_smooth]), 0)
         shares = np.exp(values - (highest := float(values.max())))
         own = highest + math.log(shares.mean()) - current - (_FURTHER_PART if part else odds)
         if not own > 0:
             break
         shares /= shares.sum()
-        if not part:
-            smoothness = float(shares.reshape(len(_HEIGHTS), 2, -1)[:, 1].sum())
         slow = trials[:, lowest] + levels
         logs, gain = shares @ trials, gain + own
         doubt += float(shares @ (slow - shares @ slow) ** 2)
@@ -134,7 +136,7 @@ def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
     dof = min(max(2 / (doubt + 1e-300), _FEWEST_DOF), spare)
     rows, total = float(counts.sum()), float(counts[is_seen] @ np.exp(logs[is_seen]))
     independent = min(total / math.exp(logs[lowest]), rows)
-    is_misfit = along is not None and smoothness > _PLAUSIBLE and independent < _FEW_BENDS
+    is_misfit = along is not None and is_smooth and independent < _FEW_BENDS
     correlation = Correlation(along, powers, dof, independent, total / rows, is_misfit)
     return Finding(correlation, gain, current - white - gain, math.exp(level))
 

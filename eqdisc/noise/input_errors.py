@@ -41,6 +41,7 @@ class Nearest:
         return Nearest(shifts, self.offsets[rows], self.roots[rows], self.own[rows])
 
 
+@np.errstate(all="ignore")
 def nearest_points(
     fit: Residuals, curve: Curve, deviations: Mapping[str, Floats], is_kept: Flags
 ) -> Nearest:
@@ -59,22 +60,21 @@ def nearest_points(
         carried = (slopes**2).sum(axis=0)
         own = own * _own_level(fit.take(is_kept), own[is_kept], carried[is_kept])
     reach = np.ones(len(fit))
-    with np.errstate(all="ignore"):
-        for _ in range(_MOST_STEPS):
-            along = (residual + (slopes * shifts).sum(axis=0)) / (own**2 + (slopes**2).sum(axis=0))
-            step = reach * (slopes * along - shifts)
-            if not (np.abs(step) > _SETTLED).any():
-                break
-            new_residual, new_slopes = at(shifts + step)
-            before = (residual / own) ** 2 + (shifts**2).sum(axis=0)
-            after = (new_residual / own) ** 2 + ((shifts + step) ** 2).sum(axis=0)
-            is_nearer = after <= before * (1 + 1e-13)
-            shifts = np.where(is_nearer, shifts + step, shifts)
-            residual = np.where(is_nearer, new_residual, residual)
-            slopes = np.where(is_nearer, new_slopes, slopes)
-            reach = np.where(is_nearer, np.minimum(1.5 * reach, 1), reach / 4)
+    for _ in range(_MOST_STEPS):
+        along = (residual + (slopes * shifts).sum(axis=0)) / (own**2 + (slopes**2).sum(axis=0))
+        step = reach * (slopes * along - shifts)
+        if not (np.abs(step) > _SETTLED).any():
+            break
+        new_residual, new_slopes = at(shifts + step)
+        before = (residual / own) ** 2 + (shifts**2).sum(axis=0)
+        after = (new_residual / own) ** 2 + ((shifts + step) ** 2).sum(axis=0)
+        is_nearer = after <= before * (1 + 1e-13)
+        shifts = np.where(is_nearer, shifts + step, shifts)
+        residual = np.where(is_nearer, new_residual, residual)
+        slopes = np.where(is_nearer, new_slopes, slopes)
+        reach = np.where(is_nearer, np.minimum(1.5 * reach, 1), reach / 4)
     variances = own**2 + (slopes**2).sum(axis=0)
-    if not (variances > 0).all():
+    if not ((variances > 0) & (variances < np.inf)).all():
         raise EqdiscError("The errors of the inputs are too large to allow for. Check their units.")
     moved = dict(zip(names, shifts * sigmas, strict=True))
     return Nearest(moved, -(slopes * shifts).sum(axis=0), variances**-0.5, own)
@@ -84,7 +84,7 @@ def _own_level(fit: Residuals, relative: Floats, carried: Floats) -> float:
     """The likeliest deviation of the target itself, beside the variance that the inputs carry."""
     squares = (fit.observed - fit.prediction) ** 2 * len(fit) / max(fit.spare, 1)
     floor = 1e-12 * float(np.abs(fit.raw).max() + np.abs(fit.weighted(fit.observed)).max())
-    levels = (np.sqrt(np.mean(squares / relative**2)) + floor + 1e-150) * _SHARES
+    levels = (np.sqrt(np.mean(squares / relative**2)) + floor or 1.0) * _SHARES
     some = slice(None, None, max(len(fit) // 5000, 1))
     variances = (levels[:, None] * relative[some]) ** 2 + carried[some]
     lengths = (np.log(variances) + squares[some] / variances).sum(axis=1)

@@ -46,7 +46,9 @@ def minimise_within(
         own, axes = limits(point), np.eye(len(point))
         values = np.concatenate([own.values, point - unknowns.lower, unknowns.upper - point])
         kinds = np.append(own.is_equality, np.zeros(2 * len(point), dtype=bool))
-        is_set = values != np.inf
+        is_set = np.isfinite(
+            np.concatenate([np.zeros(len(own.values)), unknowns.lower, unknowns.upper])
+        )
         return Limits(values[is_set], np.vstack([own.slopes, axes, -axes])[is_set], kinds[is_set])
 
     point, cost = start, np.inf

@@ -23,7 +23,7 @@ from eqdisc.solvers.linear import drop_losses
 _MOST_WORK = 2e8
 """Rows times squared terms, beyond which the noise is read from an excerpt of the table."""
 _MOST_INPUTS = 12
-_ESSENTIAL = 2.0
+_ESSENTIAL = 1.5
 _STRETCH = 65_536
 _EXTREME, _MOST_EXTREMES = 5.0, 500
 """An excerpt has a sample of the rows, and the worst of those that are so many deviations off."""
@@ -149,7 +149,7 @@ class LibraryTrial:
         return LibraryTrial(selection, range(len(self.responses)), self.source, first, watched)
 
     def _essential(self, noises: Sequence[Noise]) -> Flags:
-        """The terms that each at least halve the squared error, which a misfit must not displace.
+        """The terms that each remove a third of the squared error; a misfit must not oust them.
 
         With only a few bends to go by, no test could tell them from the misfit itself.
         """
@@ -163,7 +163,7 @@ class LibraryTrial:
             left = np.arange(len(terms))
             while len(left) and (found := fit_columns(table[:, left], table[:, -1:])):
                 losses = drop_losses(found.inverse, found.projections)
-                if losses.min() > (_ESSENTIAL - 1) * found.rss:
+                if len(left) == 1 or losses.min() > (_ESSENTIAL - 1) * found.rss:
                     essential[terms[left], index] = True
                     break
                 left = np.delete(left, losses.argmin())
