@@ -4,7 +4,9 @@ python -m benchmarks.discover feynman --noise 0 0.01 0.1
 python -m benchmarks.discover feynman --no-units
 python -m benchmarks.discover set-aside --noise 0 0.01 0.1
 python -m benchmarks.discover set-aside --noise 0.01 --rows 100 --typos 3
-python -m benchmarks.discover measured
+python -m benchmarks.discover set-aside --noise 0.01 --rows 25
+python -m benchmarks.discover srsd --rows 8000
+python -m benchmarks.discover short
 python -m benchmarks.discover noise
 """
 
@@ -26,7 +28,7 @@ import eqdisc as eq
 from eqdisc.arrays import Floats
 from eqdisc.units import convert, parse_unit
 
-from . import laws
+from . import laws, short_tables
 from .recovery import recovered
 
 ROWS = 10_000
@@ -64,6 +66,43 @@ class Problem:
             measured[row] = generator.choice([10 * measured[row], measured[row] / 10, -999])
         return eq.Dataset({**columns, self.target: measured}, units=self.units)
 
+    def fresh_rows(self) -> dict[str, Floats] | None:
+        """Where to judge an answer, if not on a wider box."""
+        return None
+
+
+@dataclass(frozen=True)
+class SpreadProblem(Problem):
+    """SRSD: variables that are signed or span decades, among one to three irrelevant columns."""
+
+    rules: dict[str, list]
+
+    def table(self, noise: float, seed: int, rows: int = ROWS, typos: int = 0) -> eq.Dataset:
+        return eq.Dataset(self._drawn(seed, rows))
+
+    def fresh_rows(self) -> dict[str, Floats]:
+        return {name: own for name, own in self._drawn(0, 600).items() if name != self.target}
+
+    def _drawn(self, seed: int, rows: int) -> dict[str, Floats]:
+        key = zlib.crc32(self.name.encode())
+        generator, columns = np.random.default_rng([seed, key]), {}
+        lows = 10.0 ** np.random.default_rng(key).integers(-8, 8, 1 + key % 3)
+        dummies = {f"d{i}": ["log", low, 100 * low, "as drawn"] for i, low in enumerate(lows)}
+        for name, (sampling, low, high, sign) in (self.rules | dummies).items():
+            if sampling == "log":
+                drawn = np.exp(generator.uniform(np.log(low), np.log(high), rows))
+            elif sampling == "integer":
+                drawn = generator.integers(low, high, rows).astype(float)
+            else:
+                drawn = generator.uniform(low, high, rows)
+            signs = {"either": [-1, 1], "negative": [-1], "as drawn": [1]}[sign]
+            columns[name] = drawn * generator.choice(signs, rows)
+        law = sympy.lambdify(sympy.symbols(list(columns)), self.formula)
+        with np.errstate(all="ignore"):
+            columns[self.target] = target = law(*columns.values())
+        kept = (np.abs(target) > 1e-38) & (np.abs(target) < 3e38)
+        return {name: values[kept] for name, values in columns.items()}
+
 
 def _formula(text: str, names: Sequence[str]) -> sympy.Expr:
     return sympy.sympify(text, {name: sympy.Symbol(name) for name in names})
@@ -76,6 +115,12 @@ def feynman(data: Path) -> Iterator[Problem]:
         ranges = {name: (low, high) for name, (_, low, high) in variables.items()}
         formula = _formula(entry["formula"], list(variables))
         yield Problem(entry["name"], "target", formula, {**units, "target": entry["unit"]}, ranges)
+
+
+def srsd(data: Path) -> Iterator[Problem]:
+    for entry in json.loads((data / "srsd.json").read_text()):
+        formula = _formula(entry["formula"], list(entry["variables"]))
+        yield SpreadProblem(entry["name"], "target", formula, {}, {}, entry["variables"])
 
 
 def own(entries: Sequence[tuple[str, str, str, str]]) -> Iterator[Problem]:
@@ -95,9 +140,10 @@ def report_recovery(problems: Sequence[Problem], noise: float, options: argparse
     for problem in problems:
         table = problem.table(noise, options.seed, options.rows, options.typos)
         started = time.process_time()
-        law = eq.discover(table, problem.target, time_limit=options.time_limit)
+        settings = {"time_limit": options.time_limit, "known_laws": not options.no_laws}
+        law = eq.discover(table, problem.target, **settings)
         times.append(time.process_time() - started)
-        verdict = recovered(law.expr, problem.formula, problem.box)
+        verdict = recovered(law.expr, problem.formula, problem.box, problem.fresh_rows())
         successes += bool(verdict)
         cut_short += any("cut short" in note for note in law.notes)
         outcome = "recovered" if verdict else f"{verdict.reason}: {sympy.N(law.expr, 4)}"
@@ -111,22 +157,6 @@ def report_recovery(problems: Sequence[Problem], noise: float, options: argparse
         f"{statistics.median(times):.2f} s, longest {max(times):.1f} s; {cut_short} cut short; "
         f"{wronged} with a sound row set aside; peak memory {memory:.0f} MB"
     )
-
-
-def report_measured(data: Path) -> None:
-    """The place of each table's known law among the answer (0) and its alternatives."""
-    for file, entry in json.loads((data / "measured" / "index.json").read_text()).items():
-        if not isinstance(entry["target"], str):
-            continue
-        table = eq.read(data / "measured" / file)
-        law = eq.discover(table, entry["target"])
-        constants = {f"c{index}": value for index, value in enumerate(entry["constants"])}
-        known = _formula(entry["law"], table.names).subs(constants)
-        inputs = table.working([name for name in table.names if name != entry["target"]])
-        box = {name: (values.min(), values.max()) for name, values in inputs.items()}
-        rivals = enumerate([law, *law.alternatives])
-        place = next((place for place, rival in rivals if recovered(rival.expr, known, box)), None)
-        print(f"{file:24} known law at place {place}; answer {sympy.N(law.expr, 4)}")
 
 
 def report_pure_noise(seed: int, trials: int = 100) -> None:
@@ -146,27 +176,30 @@ def report_pure_noise(seed: int, trials: int = 100) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument(
-        "suite", choices=["feynman", "development", "set-aside", "measured", "noise"]
+        "suite", choices=["feynman", "development", "set-aside", "srsd", "short", "noise"]
     )
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--noise", type=float, nargs="+", default=[0.0])
     parser.add_argument("--rows", type=int, default=ROWS)
     parser.add_argument("--typos", type=int, default=0, help="rows with a grossly wrong target")
     parser.add_argument("--no-units", action="store_true")
+    parser.add_argument("--no-laws", action="store_true", help="search free forms alone")
+    parser.add_argument("--every", type=int, default=1, help="run only every nth problem")
     parser.add_argument("--only", nargs="+", help="names of the problems to run")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--time-limit", type=float, default=10.0, help="in seconds on the clock")
     options = parser.parse_args()
-    if options.suite == "measured":
-        return report_measured(options.data)
+    if options.suite == "short":
+        return short_tables.report(options.seed, options.only, not options.no_laws)
     if options.suite == "noise":
         return report_pure_noise(options.seed)
     entries = {"development": laws.DEVELOPMENT, "set-aside": laws.SET_ASIDE}.get(options.suite)
+    published = srsd if options.suite == "srsd" else feynman
     problems = [
         without_units(problem) if options.no_units else problem
-        for problem in (own(entries) if entries else feynman(options.data))
+        for problem in (own(entries) if entries else published(options.data))
         if not options.only or problem.name in options.only
-    ]
+    ][:: options.every]
     for noise in options.noise:
         report_recovery(problems, noise, options)
 

@@ -33,10 +33,13 @@ class Verdict:
         return self.recovered
 
 
-def recovered(found: sympy.Expr, truth: sympy.Expr, box: Box, seed: int = 0) -> Verdict:
+def recovered(
+    found: sympy.Expr, truth: sympy.Expr, box: Box, rows: Mapping[str, Floats] | None = None
+) -> Verdict:
     """Judge `found` against `truth`. Both hold in the units of `box`, which maps names to ranges.
 
-    A Float exponent in `truth` counts as fitted; write an exact one as a Rational.
+    A Float exponent in `truth` counts as fitted; write an exact one as a Rational. Given `rows`,
+    it is judged on those and not on a box.
     """
     if sympy.count_ops(found) > 3 * sympy.count_ops(truth) + 10:
         return Verdict(False, "too long")
@@ -44,13 +47,13 @@ def recovered(found: sympy.Expr, truth: sympy.Expr, box: Box, seed: int = 0) -> 
     starts: dict[sympy.Symbol, float] = {}
     form = _free_floats(found, starts, fitted_exponent)
     scales = np.array(list(starts.values()))
-    generator = np.random.default_rng(seed)
+    generator = np.random.default_rng(0)
 
     # The original box comes first, because noisy constants may leave the domain on the wider one.
     multiples = np.ones(len(scales))
     with np.errstate(all="ignore"):
         for margin in (0.0, 0.25):
-            points = {
+            points = rows or {
                 name: generator.uniform(
                     low - margin * (high - low), high + margin * (high - low), ROWS
                 )
@@ -89,7 +92,9 @@ def _residual(
 ) -> Residual:
     """The relative residual where the law is defined, given each constant over its start."""
     variables = [sympy.Symbol(name) for name in points]
-    exact = sympy.lambdify(variables, truth, dummify=True)(*points.values()) + np.zeros(ROWS)
+    exact = sympy.lambdify(variables, truth, dummify=True)(*points.values()) + np.zeros(
+        len(points[variables[0].name])
+    )
     defined = np.isfinite(exact)
     columns = [values[defined] for values in points.values()]
     function = sympy.lambdify([*variables, *starts], form, dummify=True)

@@ -1,16 +1,17 @@
 """``eqdisc discover``."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import eqdisc
-from eqdisc.cli.arguments import given_only, items, option, switch
+from eqdisc.cli.arguments import given_only, items, one_or_pairs, option, switch
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
 
-_PANEL = "Search"
+_PANEL, _ERRORS = "Search", "Errors"
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,48 @@ class Search:
     inputs: Annotated[
         list[str] | None, option(_PANEL, "The columns to use; by default all others.", "NAMES")
     ] = None
+    form: Annotated[
+        str | None, option(_PANEL, "A formula with an unknown part: '-k*x + f(v)'.", "TEXT")
+    ] = None
+    no_known_laws: Annotated[
+        bool, switch(_PANEL, "Search free forms alone.", "--no-known-laws")
+    ] = False
     functions: Annotated[
         list[str] | None, option(_PANEL, "Functions to allow: 'exp, log', or 'none'.", "NAMES")
     ] = None
+    constraint: Annotated[
+        list[str] | None, option(_PANEL, "Such as 'y >= 0', 'dy/dx <= 0' or 'y(x=0) = 0'.", "TEXT")
+    ] = None
     sigma: Annotated[
-        str | None, option(_PANEL, "The target's error: a column, or such as '0.1 s'.", "SIGMA")
+        list[str] | None,
+        option(_ERRORS, "A column or a value such as '0.1 s'; or NAME=SIGMA for each.", "SIGMA"),
+    ] = None
+    weights: Annotated[str | None, option(_ERRORS, "A column of row weights.", "COLUMN")] = None
+    loss: Annotated[
+        str | None, option(_ERRORS, "squared; or huber or bisquare, against outliers.", "LOSS")
+    ] = None
+    errors: Annotated[
+        str | None, option(_ERRORS, "Standard errors: auto, classical or robust.", "KIND")
     ] = None
     keep_outliers: Annotated[
-        bool, switch(_PANEL, "Fit even the rows that are wildly off.", "--keep-outliers")
+        bool, switch(_ERRORS, "Fit even the rows that are wildly off.", "--keep-outliers")
     ] = False
     time_limit: Annotated[
         float | None, option(_PANEL, "Return the best so far after this long.", "SECONDS")
     ] = None
     effort: Annotated[float | None, option(_PANEL, "Search this many times as long.", "X")] = None
     seed: Annotated[int | None, option(_PANEL, "The seed of the rows that screen.", "N")] = None
+
+    def keywords(self, names: Sequence[str]) -> dict[str, Any]:
+        flags = asdict(self) | {
+            "inputs": items(self.inputs, names),
+            "sigma": one_or_pairs(self.sigma, names, "--sigma", "F=dF"),
+        }
+        known_laws, constraints = not flags.pop("no_known_laws"), flags.pop("constraint")
+        keywords = given_only(**flags, constraints=constraints) | {"known_laws": known_laws}
+        if self.functions is not None:
+            keywords["functions"] = [name for name in items(self.functions) if name != "none"]
+        return keywords
 
 
 def discover(
@@ -54,9 +83,7 @@ def discover(
     """
     output.check([file])
     data = reading.dataset(file)
-    options = given_only(**asdict(search) | {"inputs": items(search.inputs, data.names)})
-    if search.functions is not None:
-        options["functions"] = [name for name in items(search.functions) if name != "none"]
+    options = search.keywords(data.names)
     law = eqdisc.discover(data, target, **options)
-    page = {"title": title_of(file), "sigma": search.sigma}
+    page = {"title": title_of(file), "sigma": options.get("sigma")}
     output.deliver(style.formatted(law, output.format), law, law, data, **page)

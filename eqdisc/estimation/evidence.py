@@ -7,7 +7,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.noise import Noise, Residuals
 from eqdisc.noise.residuals import ROUNDING
-from eqdisc.solvers.linear import column_norms, nonzero_or_one, triangular
+from eqdisc.solvers.linear import triangular
 
 _OUTLIER = 3.0
 """The odds, in nats, against a table having any one more wild row."""
@@ -20,20 +20,19 @@ def evidence(fit: Residuals, noise: Noise, widths: Floats | None = None) -> floa
     same in any units. Add the logarithm of a form's prior probability to rank forms.
 
     Args:
-        widths: The prior standard deviation of each constant. By default it is the change that
-            would move the curve by the spread of the target.
+        widths: The prior standard deviation of each constant. By default, or where it is NaN,
+            it is the change that would move the curve by the spread of the target.
     """
     whitener, kept = noise.whitener(fit), noise.weighed(fit)
-    rows, count = len(kept), len(fit.slopes)
+    rows = len(kept)
     roots = kept.weighted(np.ones(rows))
     centre = np.average(kept.observed, weights=(roots / roots.max()) ** 2)
     spread = _norm(roots * (kept.observed - centre))
     rounding = ROUNDING * _norm(roots * kept.observed) + 1e-150
-    if widths is None:
-        widths = max(spread, rounding) / nonzero_or_one(column_norms(kept.weighted(kept.slopes).T))
-    table = triangular(
-        whitener(np.vstack([fit.slopes * widths[:, None], fit.observed - fit.prediction])).T
-    )
+    moves = _prior_moves(kept, max(spread, rounding), widths)
+    count, changes = len(moves), np.zeros((len(moves), len(fit)))
+    changes[:, noise.keeps(fit.numbers)] = moves / roots
+    table = triangular(whitener(np.vstack([changes, fit.observed - fit.prediction])).T)
     spare = max(rows - len(kept.basis), 1)
     level = max(_norm(table[count:, -1]), rounding) / math.sqrt(spare)
     if kept.is_declared and noise.correlation is None:
@@ -44,8 +43,23 @@ def evidence(fit: Residuals, noise: Noise, widths: Floats | None = None) -> floa
     length = rows * math.log(level * math.sqrt(math.tau)) + (misfit + math.log(spare)) / 2
     length += whitener.log_determinant(rows) / 2 + float(np.log(np.abs(pivots[:count])).sum())
     # Addends that far exceed their sum need constants that nobody would expect.
-    excess = _norm(roots * kept.magnitudes) / (_norm(roots * kept.observed) + rounding)
+    excess = float(np.std(kept.magnitudes) / (np.std(kept.observed) + rounding))
     return -(length + 2 * math.log(max(excess, 1.0)) + noise.cost + _outlier_length(fit, noise))
+
+
+def _prior_moves(fit: Residuals, spread: float, widths: Floats | None) -> Floats:
+    """How far one prior deviation of each constant moves the weighted curve.
+
+    Each counts only for what those without a width cannot do. The prior is then the same however
+    they are written, from whatever origin, and a constant cannot be cheap by resembling another.
+    """
+    if widths is None:
+        return spread * fit.basis
+    is_open = np.isnan(widths)
+    slopes, opened = fit.weighted(fit.slopes), int(is_open.sum())
+    axes, sizes = np.linalg.qr(np.vstack([slopes[is_open], slopes[~is_open]]).T)
+    rest = axes[:, opened:] @ sizes[opened:, opened:] * widths[~is_open]
+    return np.vstack([spread * axes[:, :opened].T, rest.T])
 
 
 def _outlier_length(fit: Residuals, noise: Noise) -> float:

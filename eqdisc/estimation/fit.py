@@ -100,8 +100,7 @@ class Fit:
         is_held[list(self._jump_errors)] = True
         held = np.eye(len(self.values))[is_held]
         if self.problem.restrictions:
-            limits = self.problem.limits(self.values)
-            held = np.vstack([held, limits.slopes[limits.is_active(self.values)]])
+            held = np.vstack([held, self.problem.limits(self.values).binding(self.values)])
         if not held.size and self.applied.correlation is None:
             return self.applied.weighed(self.residuals).directions
         return Directions([self.whitener(self.residuals.slopes).T], fixed=held)

@@ -83,6 +83,9 @@ class Estimation:
         optimum = Optimum(found.points[0], float(found.costs[0]), bool(found.converged[0]))
         if not self.restrictions or optimum.cost == np.inf:
             return optimum
+        limits = self.limits(optimum.values)
+        if not limits.is_equality.any() and (limits.values >= 0).all():
+            return optimum
         for start in (optimum.values, values):
             if within := minimise_within(linearised, start, unknowns, self.limits):
                 return Optimum(*within)

@@ -50,7 +50,7 @@ def noise_of(
     if not is_modelled or even.is_exact or even.spare < 3:
         return noise
     choices = [(noise, even, 0.0)]
-    if not even.is_declared and (uneven := uneven_scatter(even)):
+    if not even.is_declared and (uneven := uneven_scatter(even, is_opening=before.scatter is None)):
         scattered = replace(noise, scatter=uneven.scatter, cost=uneven.cost)
         weighed = scattered.weighed(fit)
         level = math.sqrt(weighed.misfit @ weighed.misfit / weighed.spare)
@@ -60,7 +60,12 @@ def noise_of(
     # A misfit is larger in some places than in others, so each choice gets its own correlation.
     best, most = noise, 0.0
     for own, weighed, gain in choices:
-        if found := correlation_in(spectra(own)) if spectra else _correlation(weighed):
+        # Residuals over their own measured values are smooth for any form that predicts little.
+        is_opening = own.scatter is not None and own.scatter.along == OBSERVED
+        found = None
+        if not is_opening:
+            found = correlation_in(spectra(own)) if spectra else _correlation(weighed)
+        if found:
             level, cost = math.sqrt(found.variance), own.cost + found.cost
             own = replace(own, correlation=found.correlation, level=level, cost=cost)
             gain += found.gain

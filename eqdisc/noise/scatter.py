@@ -76,13 +76,18 @@ def positions_of(
     return {**inputs, OBSERVED: observed, MAGNITUDE: magnitudes}
 
 
-def uneven_scatter(fit: Residuals) -> Unevenness | None:
-    """The likeliest way in which the scatter varies, if any is likelier than that it does not."""
+def uneven_scatter(fit: Residuals, is_opening: bool = True) -> Unevenness | None:
+    """The likeliest way in which the scatter varies, if any is likelier than that it does not.
+
+    Only an opening may weight rows by their measured values. That gives no true likelihood: it
+    favours whatever form predicts least.
+    """
     fit = fit.sample()
     binned = [*_binned(fit)] if len(fit) >= _FEWEST_TO_BIN else []
     if fit.spare < 3 or (len(fit) > SHORT_TABLE and not binned):
         return None
-    candidates: list[tuple[Growth | Scatter, float]] = [*_growths(fit), *binned]
+    growths = (own for own in _growths(fit) if is_opening or own[0].along != OBSERVED)
+    candidates: list[tuple[Growth | Scatter, float]] = [*growths, *binned]
     if not candidates:
         return None
     positions = positions_of(fit.inputs, fit.observed, fit.magnitudes)

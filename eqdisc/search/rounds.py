@@ -1,4 +1,4 @@
-"""The search for a law, on arrays: rounds of seeding, editing and confirming.
+"""Gathers the candidates: rounds of seeding, editing and confirming free forms, and known laws.
 
 Each round works on a few hundred rows and ends by fitting its best candidates to all of them. The
 effort is counted in work and not in seconds, so the same data always give the same answer.
@@ -6,33 +6,36 @@ effort is counted in work and not in seconds, so the same data always give the s
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eqdisc.arrays import Flags
+from eqdisc.estimation import Assumptions
+from eqdisc.noise import Growth, Noise, suspects
 from eqdisc.search.budget import Budget, OutOfTime, OutOfWork
-from eqdisc.search.leaders import Law, Ranking, front, independent_rows
-from eqdisc.search.outliers import explained_by, outliers_of, suspects
+from eqdisc.search.forms import Form
+from eqdisc.search.measurements import Measurements
 from eqdisc.search.proposals import edits, seeds
 from eqdisc.search.proposals.condensing import condensed, pattern_of
 from eqdisc.search.proposals.exploration import Exploration, is_conclusive
+from eqdisc.search.proposals.known import known_fits, likely_inputs, price_of
 from eqdisc.search.proposals.vocabulary import Vocabulary, groups_of
+from eqdisc.search.shortlist import Leader, Shortlist
 from eqdisc.search.trees.refine import Fit, refine
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Space
-from eqdisc.search.trees.tree import Sum, evaluate, variables_of
+from eqdisc.search.trees.tree import evaluate, variables_of
 
 _ROWS = 256
 _MOST_ROUNDS = 6
 _WORK = 46_000
 """In units of about what it takes to fit one term."""
 _MOST_LEARNED = 16
-_MOST_ASKED = 4
 _SHORT_LAW = 22.0
-
+_TELLING = 1e-6
+"""The square of the share of its spread to which all rows together must fix the target."""
 
 Stop: TypeAlias = Literal["time", "interrupt"]
 
@@ -60,45 +63,52 @@ class Settings:
     effort: float = 1.0
     """Multiplies the work allowed and the patience."""
     seed: int = 0
-    known_weights: bool = False
-    """Keep the sample's weights, in place of estimating how the scatter varies."""
-    keep_outliers: bool = False
+    known_laws: bool = True
+    assumptions: Assumptions = field(default_factory=Assumptions)
     on_progress: Callable[[float], None] = lambda share: None
 
 
-class Outcome(NamedTuple):
-    ranking: Ranking
-    outliers: Flags
-    """The rows of the sample that the ranking leaves out."""
+class Candidates(NamedTuple):
+    """The forms worth ranking, and the noise under which they were fitted."""
+
+    forms: list[Form]
+    noise: Noise
     stopped_by: Stop | None
 
 
-def search(space: Space, sample: Sample, settings: Settings) -> Outcome:
+def propose(space: Space, rows: Measurements, settings: Settings) -> Candidates:
     """Search until a law is exact, or nothing improves, or the effort or the time is spent."""
+    stopped_by: Stop | None = None
     with np.errstate(all="ignore"):
-        state = _Search(space, sample, settings)
+        search = _Search(space, rows, settings)
         try:
-            state.run()
+            search.run()
         except OutOfWork:
-            state.confirm(8)
+            search.confirm(8)
         except (OutOfTime, KeyboardInterrupt) as reason:
-            state.confirm(2)
-            return state.outcome("time" if isinstance(reason, OutOfTime) else "interrupt")
-        return state.outcome(None)
+            search.confirm(2)
+            stopped_by = "time" if isinstance(reason, OutOfTime) else "interrupt"
+        if not stopped_by:
+            search.try_known_laws()
+    return Candidates([*search.known, *search.free_forms()], search.noise, stopped_by)
 
 
 class _Search:
-    def __init__(self, space: Space, sample: Sample, settings: Settings) -> None:
-        self._space, self._settings = space, settings
+    def __init__(self, space: Space, rows: Measurements, settings: Settings) -> None:
+        self._space, self._rows, self._settings = space, rows, settings
         self._budget = Budget(settings.effort * _WORK, settings.time_limit)
         self._generator = np.random.default_rng(settings.seed)
-        self._everything = tuple(range(len(sample.inputs)))
+        self._everything = tuple(range(len(rows.sample.inputs)))
         self._edited: dict[bool, set[str]] = {False: set(), True: set()}
         """The shapes already edited, on raw and on condensed samples."""
-        self._whole, self._aside = sample, np.zeros(len(sample), dtype=bool)
-        if not settings.keep_outliers:
-            self._aside = suspects(space, sample)
-        self.ranking = Ranking(space, sample.take(~self._aside), settings.known_weights)
+        self._tried: tuple[object, ...] = ()
+        self.known: list[Form] = []
+        self._known_leader: Form | None = None
+        self.noise, assumptions = Noise(), settings.assumptions
+        if assumptions.sets_aside and assumptions.errors != "classical":
+            bare = rows.bare()
+            self.noise = Noise(aside=tuple(bare.numbers[suspects(bare)].tolist()))
+        self._shortlist = Shortlist(space, rows.sample.take(self.noise.keeps(rows.numbers)))
         self._exploration = self._power_law()
 
     def run(self) -> None:
@@ -107,81 +117,109 @@ class _Search:
         rounds, unchanged = math.ceil(self._settings.effort * _MOST_ROUNDS), 0
         for number, plan in enumerate(itertools.islice(plans, rounds)):
             before = self._best.candidate
-            if self._best.is_exact and (unchanged or is_conclusive(before, self.ranking.sample)):
+            if self._best.is_exact and (unchanged or is_conclusive(before, self._sample)):
+                return
+            if number + 1 >= self._settings.effort and self._leaves_only_noise():
                 return
             patterned = self._round(plan)
-            patterned |= self._set_aside(self._suspects())
+            self.try_known_laws()
             self._settings.on_progress(self._budget.share_spent)
+            if self._known_leader and number + 1 >= self._settings.effort:
+                return
             unchanged = unchanged + 1 if self._best.candidate.shape == before.shape else 0
             patience = self._settings.effort * (1 if before.size < _SHORT_LAW else 2)
             if number and not patterned and unchanged >= patience:
                 return
 
-    def outcome(self, stopped_by: Stop | None) -> Outcome:
-        """The ranking, after taking back the suspects that the best law explains."""
-        if self._aside.any():
-            model = self._best.fit.model
-            self._set_aside(self._aside & ~explained_by(model, self._all_rows_for(model)))
-        return Outcome(self.ranking, self._aside, stopped_by)
-
-    def _suspects(self) -> Flags:
-        """Simpler laws are asked too, as the best may have grown a term to reach an outlier."""
-        if self._settings.keep_outliers or self._best.is_exact:
-            return self._aside
-        simpler = [law for law in front(self.ranking.laws) if law.constants < self._best.constants]
-        models = (law.fit.model for law in (self._best, *simpler[:_MOST_ASKED]))
-        found = (outliers_of(model, self._all_rows_for(model)) for model in models)
-        return np.asarray(np.any([self._aside, *found], axis=0))
-
-    def _all_rows_for(self, model: Sum) -> Sample:
-        return self.ranking.weighted(self._whole, model)
-
-    def _set_aside(self, rows: Flags) -> bool:
-        """Rank the laws again without these rows. False if they are the same as before."""
-        if np.array_equal(rows, self._aside):
+    def _leaves_only_noise(self) -> bool:
+        """Whether the best form is short, and rows are so many and precise as to show any flaw."""
+        fit = self._best.fit
+        is_telling = fit.squares < _TELLING * len(fit.sample) * fit.sample.variation
+        if not is_telling or self.noise.correlation or self._best.candidate.size > 2 * _SHORT_LAW:
             return False
-        models = [law.fit.model for law in self.ranking.laws]
-        ranking = Ranking(self._space, self._whole.take(~rows), self._settings.known_weights)
-        ranking.add([*models, *self._exploration.leaders(8)])
-        self.ranking, self._aside = ranking, rows
-        return True
+        fits = [leader.fit for leader in self._shortlist.leaders[:6]]
+        return not pattern_of(fits, sorted(variables_of(fit.model))).is_suspected
+
+    def free_forms(self) -> list[Form]:
+        return [Form(own.fit, own.nats, own.has_pole) for own in self._shortlist.leaders]
 
     @property
-    def _best(self) -> Law:
-        return self.ranking.laws[0]
+    def _best(self) -> Leader:
+        return self._shortlist.leaders[0]
+
+    @property
+    def _sample(self) -> Sample:
+        return self._shortlist.sample
+
+    def try_known_laws(self) -> None:
+        """Screen them, unless that was done for these inputs and under this noise."""
+        models = [leader.fit.model for leader in self._shortlist.leaders]
+        inputs = likely_inputs(self._space, self._sample, models)
+        is_level = self._best.is_exact and not variables_of(self._best.fit.model)
+        if not self._settings.known_laws or is_level or self._tried == (inputs, self._sample):
+            return
+        self._tried, sample = (inputs, self._sample), self._draw(2 * _ROWS)
+        fits = known_fits(self._space, sample, inputs)
+        self.known = [Form(fit, price_of(fit, self._space)) for fit in fits]
+        self._known_leader, free = None, refine(self._best.fit.model, sample)
+        if self.known and free:
+            leader = min(self.known, key=Form.length)
+            # Free forms have had far more tries at the scatter of a few rows.
+            if leader.length() < Form(free, self._best.nats).length():
+                self._known_leader = leader
+                self._reweigh(leader)
+
+    def _reweigh(self, form: Form) -> None:
+        """Take the outliers and the scatter from the residuals of a form."""
+        fit = self._rows.problem(form.model, form.start).residuals(form.start)
+        found = self._settings.assumptions.noise_of(fit, self.noise)
+        # A poor form may take back a wild row, so none comes back before the final ranking.
+        aside = tuple(sorted({*self.noise.aside, *found.aside}))
+        # Scatter that follows an input is as often the misfit of an unfinished form.
+        scatter = found.scatter if isinstance(found.scatter, Growth) else None
+        noise = replace(found, aside=aside, scatter=scatter)
+        sample = self._rows.weighted(noise, fit)
+        is_same = aside == self.noise.aside and np.allclose(
+            sample.weights, self._sample.weights, rtol=0.3, atol=0.0
+        )
+        self.noise = noise
+        if not is_same and np.isfinite(sample.weights).all():
+            models = [leader.fit.model for leader in self._shortlist.leaders]
+            self._shortlist = Shortlist(self._space, sample)
+            self._shortlist.add(models)
 
     def _power_law(self) -> Exploration:
         """The first candidate, which also gives the first estimate of the scatter."""
-        sample = self._draw()
-        relative = abs(np.sign(sample.target).sum()) == len(sample)
-        if relative and not self._settings.known_weights:
+        sample = self._draw(_ROWS)
+        relative = sample.target.all() and self._rows.roots is None
+        if relative and abs(np.sign(sample.target).sum()) == len(sample):
             sample = replace(sample, weights=1 / np.abs(sample.target))
         law = seeds.power_law(Vocabulary(self._space, sample, self._everything, 0), sample.target)
-        if relative and (fit := refine(law, sample, steps=0)):
-            self.ranking.weigh(evaluate(fit.model, self.ranking.sample.inputs))
-        vocabulary = Vocabulary(self._space, self._draw(), self._everything, 0)
+        if (fit := refine(law, sample, steps=0)) and fit.squares > sample.rounding:
+            self._reweigh(Form(fit, 0.0))
+        vocabulary = Vocabulary(self._space, self._draw(_ROWS), self._everything, 0)
         exploration = Exploration(vocabulary, Budget())
         exploration.pool.consider(law)
         return exploration
 
-    def _draw(self) -> Sample:
-        whole = self.ranking.sample
-        if len(whole) <= _ROWS:
+    def _draw(self, count: int) -> Sample:
+        whole = self._sample
+        if len(whole) <= count:
             return whole
-        return whole.take(self._generator.permutation(len(whole))[:_ROWS])
+        return whole.take(self._generator.permutation(len(whole))[:count])
 
     def _round(self, plan: Round) -> bool:
         """One round. True if the best law before it left a pattern, or explained little."""
-        laws, best = self.ranking.laws[:6], self._best.fit
-        variables = self._everything if plan.afresh else self._relevant(laws[:2])
-        pattern = pattern_of([law.fit for law in laws], self._space, variables)
-        patterned = pattern.is_real or independent_rows(self._best) < math.inf
-        sample = self._draw()
+        fits, best = [leader.fit for leader in self._shortlist.leaders[:6]], self._best.fit
+        variables = self._everything if plan.afresh else self._relevant(fits[:2])
+        pattern = pattern_of(fits, variables)
+        patterned = pattern.is_real or self.noise.correlation is not None
+        sample = self._draw(_ROWS)
         if len(best.sample) > 2 * _ROWS:
             patterned |= best.squares > 0.5 * best.sample.variation
             if pattern.share < 0.25 and not plan.afresh:
                 sample = condensed(best, pattern.span, int(1.5 * _ROWS), self._generator)
-        carried = [law.fit.model for law in laws] + self._exploration.leaders(5)
+        carried = [fit.model for fit in fits] + self._exploration.leaders(5)
         learned = {group: None for model in carried for group in groups_of(model, self._space)}
         vocabulary = Vocabulary(
             self._space, sample, variables, plan.groups, list(learned)[:_MOST_LEARNED]
@@ -192,25 +230,30 @@ class _Search:
         is_noise = not patterned and not sample.evidence and plan is not _SCHEDULE[0]
         exploration.seed(evaluate(best.model, sample.inputs) if is_noise else sample.target)
         exploration.develop(plan.allowances, self._edited[bool(sample.evidence)])
+        aside = self.noise.aside
         self.confirm(8)
-        return patterned
+        return patterned or aside != self.noise.aside
 
-    def _relevant(self, laws: Sequence[Law]) -> tuple[int, ...]:
+    def _relevant(self, fits: list[Fit]) -> tuple[int, ...]:
         """The variables of the best laws, unless the residual shows that others matter."""
-        used = set().union(*(variables_of(law.fit.model) for law in laws))
+        used = set().union(*(variables_of(fit.model) for fit in fits))
         used.update(*(pair for pair in self._space.remote.items() if used.intersection(pair)))
         unused = (variable for variable in self._everything if variable not in used)
-        if not used or any(_follows(laws[0].fit, variable) for variable in unused):
+        if not used or any(_follows(fits[0], variable) for variable in unused):
             return self._everything
         return tuple(sorted(used))
 
     def confirm(self, count: int) -> None:
         """Fit the leaders of the last round to all rows, which can also settle finer exponents."""
-        self.ranking.add(self._exploration.leaders(count))
+        before = self._shortlist.leaders[:1]
+        self._shortlist.add(self._exploration.leaders(count))
+        if self._best.is_exact or (before and before[0] is self._best):
+            return
+        first, *others = (leader.fit for leader in self._shortlist.leaders[:2])
+        relaxed = (edits.relaxed_model(fit, self._space, ()) for fit in (first, *others))
+        self._shortlist.add([*relaxed, *edits.without_each_variable(first)])
         if not self._best.is_exact:
-            first, *others = (law.fit for law in self.ranking.laws[:2])
-            relaxed = (edits.relaxed_model(fit, self._space, ()) for fit in (first, *others))
-            self.ranking.add([*relaxed, *edits.without_each_variable(first)])
+            self._reweigh(Form(self._best.fit, 0.0))
 
 
 def _follows(fit: Fit, variable: int) -> bool:

@@ -10,6 +10,7 @@ from eqdisc.solvers.levenberg import Lineariser, Unknowns, triangles_of
 from eqdisc.solvers.linear import column_norms, nonzero_or_one
 
 _MOST_ROUNDS = 6
+_PARALLEL = 1e-7
 _HOLDS = 1e-11
 """A constraint holds if it misses by less than this share of its parts."""
 
@@ -29,6 +30,13 @@ class Limits(NamedTuple):
 
     def is_active(self, point: Floats) -> Flags:
         return self.is_equality | (self.values < 1e-8 * self._sizes(point))
+
+    def binding(self, point: Floats) -> Floats:
+        """The slopes of the active ones, of which those at neighbouring places count as one."""
+        slopes = self.slopes[self.is_active(point)]
+        scaled = slopes * nonzero_or_one(np.abs(point))
+        scaled /= nonzero_or_one(column_norms(scaled.T))[:, None]
+        return np.asarray(slopes[~np.tril(scaled @ scaled.T > 1 - _PARALLEL, -1).any(axis=1)])
 
     def _sizes(self, point: Floats) -> Floats:
         return nonzero_or_one(np.abs(self.slopes) @ np.abs(point) + np.abs(self.values))
@@ -100,10 +108,29 @@ def _round(
         cost, np.zeros(len(start)), jac=True, method="SLSQP", constraints=constraints, tol=1e-15
     )
     point: Floats = start + axes @ found.x
-    # Newton steps on to the binding constraints make them hold to the last digit.
-    for _ in range(2):
+    # Newton steps on to the constraints make them hold to the last digit.
+    for _ in range(3):
         own = limits(point)
-        if (rows := own.is_active(point)).any() and np.isfinite(own.slopes).all():
-            system = (own.slopes @ axes / rates[:, None])[rows]
-            point = point - axes @ np.linalg.lstsq(system, (own.values / rates)[rows])[0]
+        system, wanted = own.slopes @ axes / rates[:, None], -own.values / rates
+        is_equality = own.is_equality
+        step = _shortest_step(
+            np.vstack([system, -system[is_equality]]), np.append(wanted, -wanted[is_equality])
+        )
+        point = point + axes @ step
     return point
+
+
+def _shortest_step(system: Floats, wanted: Floats) -> Floats:
+    """With ``system @ step >= wanted``, by Lawson and Hanson's reduction; zero if there is none."""
+    from scipy.optimize import nnls
+
+    size, none = wanted.max(), np.zeros(system.shape[1])
+    is_near = wanted > -1e6 * size
+    if not (0 < size < np.inf and np.isfinite(system[is_near]).all()):
+        return none
+    matrix, last = np.vstack([system[is_near].T, wanted[is_near] / size]), np.append(none, 1.0)
+    try:
+        rest = matrix @ nnls(matrix, last)[0] - last
+    except RuntimeError:
+        return none
+    return none if rest[-1] > -1e-14 else np.asarray(-size * rest[:-1] / rest[-1])

@@ -13,7 +13,7 @@ def test_every_entry_is_complete():
         assert {symbol.name for symbol in law.expr.free_symbols} == {*law.constants, *law.inputs}
         assert all(own.role in ROLES and own.meaning for own in law.constants.values()), law
         kinds = [*law.usual, *(kind for own in law.other_names.values() for kind in own)]
-        assert {part for kind in kinds for part in kind.split(" from ")} <= KINDS, law
+        assert {part for kind in kinds for part in kind.split(" from ")} <= KINDS | {"any"}, law
 
 
 def test_names_are_forgiving_but_never_guessed():

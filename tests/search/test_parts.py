@@ -16,7 +16,7 @@ from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Factor, Term, call, eva
 from eqdisc.solvers.beam import Beam, Dictionary, Regression, pursue
 
 COLUMNS = np.random.default_rng(0).uniform(0.5, 1.5, (3, 20))
-SPACE = Space(np.zeros((3, 1)), np.zeros(1), *np.ones((3, 3), dtype=bool))
+SPACE = Space(np.zeros((3, 1)), np.zeros(1), *np.ones((4, 3), dtype=bool))
 
 
 def random_sum(generator, depth):

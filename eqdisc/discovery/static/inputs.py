@@ -4,58 +4,64 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eqdisc.arrays import Floats
-from eqdisc.data import Dataset, column_named, without_bookkeeping
+from eqdisc.arrays import Floats, Indices
+from eqdisc.data import Dataset, column_named
 from eqdisc.errors import EqdiscError, list_of
-from eqdisc.fitting import Response, Weighting, input_columns
+from eqdisc.fitting import Options, Response, default_inputs
 from eqdisc.solvers.beam import orthonormal_rows
-from eqdisc.units import Unit, parse_unit
+from eqdisc.units import ONE, Unit, parse_unit
 
 MOST_INPUTS = 12
 _REMOTE = 10.0
 
 
 def offered(
-    data: Dataset, response: Response, inputs: Sequence[str] | None, weighting: Weighting
+    data: Dataset, response: Response, inputs: Sequence[str] | None, options: Options
 ) -> tuple[list[str], list[str]]:
-    """The columns that may be inputs. One with many gaps must not cost the others their rows."""
-    if inputs is not None:
-        names = list(dict.fromkeys(column_named(name, data.names) for name in list_of(inputs)))
-        if shared := [name for name in names if name in response.column_units]:
-            raise EqdiscError(f"{shared[0]!r} is the target, so it cannot be among the inputs.")
-        return names, []
-    spoken_for = [*response.column_units, *weighting.columns(data)]
-    names, notes = without_bookkeeping(
-        data, input_columns(data, spoken_for), list(response.column_units)
-    )
-    measured = data.complete(list(response.column_units))
-    present = {name: ~np.isnan(measured.values(name)) for name in names}
-    sparse = []
-    while present and np.all(list(present.values()), axis=0).sum() < 0.6 * len(measured):
-        sparse.append(min(present, key=lambda name: present[name].sum()))
-        del present[sparse[-1]]
-    gaps = (f"{name} was left out: it lacks too many values." for name in sparse)
-    return list(present), [*notes, *gaps]
+    """The columns that may be inputs, and notes on the others."""
+    if inputs is None:
+        names, notes = default_inputs(data, [response.left.expr or response.name], options)
+        return names, list(notes)
+    names = list(dict.fromkeys(column_named(name, data.names) for name in list_of(inputs)))
+    if shared := [name for name in names if name in response.column_units]:
+        raise EqdiscError(f"{shared[0]!r} is the target, so it cannot be among the inputs.")
+    return names, []
 
 
-def set_aside_useless(
-    columns: dict[str, Floats], target: Floats, data: Dataset, response: Response
-) -> list[str]:
+def set_aside_useless(columns: dict[str, Floats], data: Dataset) -> list[str]:
     """Remove constant columns and copies from `columns`, and say which."""
     reasons = {}
     for name, values in list(columns.items()):
         earlier = list(columns)[: list(columns).index(name)]
         dimension = data.unit(name).dimension
-        if np.ptp(values) <= 1e-13 * np.abs(values).max():
-            reasons[name] = "is constant, so its effect is part of the fitted constants"
-        for other in earlier if name not in reasons else ():
+        for other in earlier:
             if _is_copy(values, columns[other], data.unit(other).dimension == dimension):
                 reasons[name] = f"duplicates {other}"
-        if name not in reasons and len(columns) > 1 and _is_copy(values, target, scaled=False):
-            reasons[name] = f"duplicates the target {response.name}"
+        if np.ptp(values) <= 1e-13 * np.abs(values).max():
+            reasons[name] = "is constant, so its effect is part of the fitted constants"
         if name in reasons:
             del columns[name]
     return [f"{name} was left out: it {reason}." for name, reason in reasons.items()]
+
+
+def doubts_about(
+    columns: dict[str, Floats], target: Floats, numbers: Indices, data: Dataset
+) -> dict[str, str]:
+    """The columns that would explain the target for no good reason, unless there is no other."""
+    doubts = {}
+    for name, values in columns.items():
+        steps = np.diff(values)
+        is_whole = data.unit(name) == ONE and not (values % 1).any()
+        # Rows may have been dropped since they were numbered.
+        if is_whole and (np.array_equal(steps, np.diff(numbers)) or _mostly_ones(steps)):
+            doubts[name] = "only numbers the rows"
+        elif _is_copy(values, target, scaled=False):
+            doubts[name] = "duplicates the target"
+    return doubts if len(doubts) < len(columns) else {}
+
+
+def _mostly_ones(steps: Floats) -> bool:
+    return bool(steps.min() >= 1 and np.mean(steps == 1) > 0.8)
 
 
 def _is_copy(values: Floats, original: Floats, scaled: bool) -> bool:

@@ -6,16 +6,17 @@ So units, the order of rows and the names of columns cannot change the answer.
 """
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from eqdisc.arrays import Flags, Floats, Indices
+from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.discovery.static.inputs import (
     MOST_INPUTS,
+    doubts_about,
     is_remote,
     likeness,
     most_telling,
@@ -23,8 +24,11 @@ from eqdisc.discovery.static.inputs import (
     set_aside_useless,
     standardised,
 )
+from eqdisc.equations import Note
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting import Response, Rows, Weighting, listed
+from eqdisc.fitting import Declared, Options, Response, Rows, input_deviations, listed
+from eqdisc.search.measurements import Measurements, variable_name
+from eqdisc.search.prior import kind_of
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Space
 from eqdisc.units import Unit
@@ -37,7 +41,6 @@ MOST_ROWS = 20_000
 class Table:
     data: Dataset
     response: Response
-    weighting: Weighting
     names: tuple[str, ...]
     """The inputs, in the order of the rows of the sample. One may recur, with an origin."""
     origins: tuple[float, ...]
@@ -45,10 +48,14 @@ class Table:
     base_logs: Mapping[str, float]
     """The logarithm of the size, in SI, of each base unit in which the sample is given."""
     space: Space
-    sample: Sample
-    numbers: Indices
-    """The position in the original table of each row of the sample."""
+    rows: Measurements
     notes: tuple[str, ...]
+    doubtful: tuple[str, ...]
+    """The columns that were left out for only numbering the rows, or for copying the target."""
+    input_deviations: Mapping[str, Floats]
+    """The declared errors of inputs, by the names and in the row order that forms use."""
+    taken: frozenset[str] = frozenset()
+    """Names that no constant may have, besides those of the columns."""
 
     @cached_property
     def units(self) -> list[Unit]:
@@ -59,26 +66,18 @@ class Table:
         powers = unit.dimension.exponents
         return unit.scale * math.exp(-sum(self.base_logs[base] * power for base, power in powers))
 
-    def every_row(self, variables: Iterable[int]) -> tuple[Flags, Sample]:
-        """Which rows of the data are complete in some inputs, and all those rows as a sample."""
-        needed = [self.names[variable] for variable in variables]
-        rows, used = Rows.of(self.data, needed, [self.response], [self.weighting])
-        values = used.working(self.names)
-        described = zip(self.names, self.origins, self.units, strict=True)
-        inputs = [(values[name] - origin) * self.scale(unit) for name, origin, unit in described]
-        target = rows.observed[0] * self.scale(self.response.unit)
-        sample = Sample(np.array(inputs), target, _weights(rows), resolution=self.sample.resolution)
-        return np.isin(self.data.row_numbers, rows.numbers), sample
-
 
 def prepare(
     data: Dataset,
     response: Response,
     inputs: Sequence[str] | None,
-    weighting: Weighting,
+    options: Options,
     functions: frozenset[str],
+    admitted: Collection[str] = (),
 ) -> Table:
-    names, notes = offered(data, response, inputs, weighting)
+    names, notes = offered(data, response, inputs, options)
+    declared = Declared.of(data, [response], names, options)
+    [weighting] = declared.weightings
     rows, used = Rows.of(data, names, [response], [weighting])
     if len(rows) < FEWEST_ROWS:
         raise EqdiscError(
@@ -87,7 +86,13 @@ def prepare(
         )
     target = rows.observed[0] * response.unit.scale
     columns = {name: rows.values[name] * data.unit(name).working.scale for name in names}
-    notes += set_aside_useless(columns, target, data, response)
+    notes += set_aside_useless(columns, data)
+    doubts = {} if inputs is not None else doubts_about(columns, target, rows.numbers, data)
+    doubtful = [name for name in doubts if name not in admitted]
+    notes += [
+        f"{name} was left out: it {doubts[name]}. Name it in inputs to use it." for name in doubtful
+    ]
+    columns = {name: values for name, values in columns.items() if name not in doubtful}
     if not columns:
         raise EqdiscError(
             f"No column can explain {response.name!r}. {' '.join(notes)} "
@@ -129,33 +134,36 @@ def prepare(
         low > 0,
         low >= 0,
         one_sign,
+        values.all(axis=1),
         functions,
         twins,
+        tuple(map(kind_of, units[:-1])),
+        kind_of(response.unit),
     )
+    roots, deviations = rows.roots[0], input_deviations(declared.input_errors, used)
     sample = Sample(
         np.ascontiguousarray(quantities[:-1]),
         quantities[-1].copy(),
-        _weights(rows)[chosen],
+        np.ones(len(chosen)) if roots is None else roots[chosen] / scales[-1] / response.unit.scale,
         resolution=_last_digit(used.take(chosen), response) * scales[-1],
     )
     sizes = dict(zip(bases, base_logs.tolist(), strict=True))
     return Table(
         data,
         response,
-        weighting,
         tuple(names),
         tuple(origins),
         sizes,
         space,
-        sample,
-        rows.numbers[chosen],
-        tuple(notes),
+        Measurements(sample, rows.numbers[chosen], roots is not None, weighting.sigma is not None),
+        tuple(Note.of(note, "excluded") for note in notes),
+        tuple(doubtful),
+        {
+            variable_name(v): deviations[name][np.sort(chosen)] * units[v].scale * scales[v]
+            for v, name in enumerate(names)
+            if name in deviations
+        },
     )
-
-
-def _weights(rows: Rows) -> Floats:
-    roots = rows.roots[0]
-    return np.ones(len(rows)) if roots is None else roots / np.median(roots)
 
 
 def _last_digit(data: Dataset, response: Response) -> float:

@@ -3,19 +3,25 @@
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
+from eqdisc.arrays import Floats
 from eqdisc.discovery.static.table import Table
 from eqdisc.equations import constant_names
 from eqdisc.errors import EqdiscError
-from eqdisc.search.proposals.pool import MOST_CONSTANTS
+from eqdisc.search.prior import KnownLaw
+from eqdisc.search.prior.roles import ROLES
+from eqdisc.search.ranking import Ranked
 from eqdisc.search.trees.arranging import arranged
 from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.space import MOST_CONSTANTS
 from eqdisc.search.trees.tree import (
     BRACKET,
+    EXTREMES,
     Call,
     Factor,
     Sum,
@@ -26,25 +32,32 @@ from eqdisc.search.trees.tree import (
     spliced,
 )
 from eqdisc.terms import symbol
+from eqdisc.terms.functions import BY_NAME
 from eqdisc.units import ONE, Unit, conversion_factor, quantity
 
 _FAR_FROM_ONE = 10.0
 """The logarithm of a coefficient beyond which it is better written as a shift."""
 
 
-class Formula(NamedTuple):
+class Written(NamedTuple):
     """What `fit_formula` takes."""
 
     form: sp.Expr
     starts: dict[str, Any]
     references: dict[str, Any]
+    name: str | None = None
 
 
-def formula_of(fit: Fit, table: Table) -> Formula:
-    writer = _Writer(table)
+def formula_of(ranked: Ranked, table: Table) -> Written:
+    writer, source = _Writer(table), ranked.form.source
     with np.errstate(all="ignore"):
-        form = writer.root(arranged(fit, table.space))
-    return Formula(form, writer.starts, writer.references)
+        if isinstance(source, Fit):
+            form = writer.root(arranged(source, table.space))
+        else:
+            form = writer.known(source.trial.law, source.trial.variables, ranked.values)
+    return Written(
+        form, writer.starts, writer.references, law.name if (law := ranked.form.law) else None
+    )
 
 
 def _rational(power: float) -> Fraction:
@@ -73,10 +86,21 @@ class _Writer:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        self._taken = {*table.data.names}
+        self._taken = {*table.data.names, *table.taken}
         self._unused = iter(constant_names(3 * MOST_CONSTANTS, self._taken))
         self.starts: dict[str, Any] = {}
         self.references: dict[str, Any] = {}
+
+    def known(self, law: KnownLaw, variables: Sequence[int], values: Floats) -> sp.Expr:
+        """A known law in its own terms. Its coefficients need no starts."""
+        law, columns = law.avoiding(self._taken), dict(zip(law.inputs, variables, strict=True))
+        for (name, constant), value in zip(law.constants.items(), values.tolist(), strict=True):
+            role = ROLES[constant.role]
+            unit = self._table.units[columns[constant.of]] ** role.power
+            start = quantity(value / self._table.scale(unit), unit) if role.power else value
+            self.starts[name] = start if role.likely else None
+        inputs = {sp.Symbol(name): self._variable(variable) for name, variable in columns.items()}
+        return law.expr.xreplace(inputs)
 
     def root(self, model: Sum) -> sp.Expr:
         """The whole law, with a·log(c·x) as a·log(x) + b."""
@@ -105,7 +129,7 @@ class _Writer:
         if isinstance(base, int):
             return self._table.units[base]
         gauge = next((term for term in base.terms if not term.fitted), base.terms[0])
-        return ONE if base.function else self._unit(gauge.factors)
+        return self._unit(gauge.factors) if base.keeps_unit else ONE
 
     @staticmethod
     def _reference_unit(unit: Unit) -> Unit:
@@ -113,7 +137,8 @@ class _Writer:
 
     def _inner_terms(self, terms: Sum, unit: Unit) -> list[sp.Expr]:
         terms, pure = self._without_origin(terms), unit.dimension.is_dimensionless
-        shorter = (self._absorbed(term) if pure and term.fitted else None for term in terms)
+        rewrite = self._absorbed if pure else partial(self._as_power, terms)
+        shorter = (rewrite(term) if term.fitted else None for term in terms)
         return [
             self._term(term, unit) if short is None else _signed(term, short)
             for term, short in zip(terms, shorter, strict=True)
@@ -131,6 +156,14 @@ class _Writer:
                 return Term(sign, (column,), False), Term(offset - sign * origin)
         return terms
 
+    def _as_power(self, terms: Sum, term: Term) -> sp.Expr | None:
+        """The constant beside x² as K², so that a corner is 200 Hz and not 40000 Hz²."""
+        gauge = next((lone_variable(own) for own in terms if not own.fitted), None)
+        if term.factors or not gauge or gauge[1] < 2:
+            return None
+        scale = self._constant(abs(term.coefficient) ** (1 / gauge[1]), self._table.units[gauge[0]])
+        return scale ** sp.Rational(_rational(gauge[1]))
+
     def _absorbed(self, term: Term) -> sp.Expr | None:
         """c·xⁿ as (x/K)ⁿ, and c·exp(k·x) as exp(k·(x − x₀)) if c is extreme."""
         size = abs(term.coefficient)
@@ -143,6 +176,10 @@ class _Writer:
             )
             ratio, exponent = self._base(base) / scale, self._constant(abs(power), ONE)
             return ratio ** (exponent if power > 0 else -exponent)
+        unit = self._reference_unit(self._base_unit(base))
+        if not fitted and abs(power) >= 2 and unit != ONE:
+            ratio = self._base(base) / self._constant(size ** (-1 / power), unit)
+            return ratio ** sp.Rational(_rational(power))
         rate = _lone_call(term, "exp")
         if rate and not any(f.fitted for f in rate.factors):
             lone = lone_variable(rate)
@@ -204,7 +241,10 @@ class _Writer:
             if inner.function == "log" and terms[0].factors[position][1:] == (1, False):
                 exponent = terms[0]._replace(factors=spliced(terms[0].factors, position))
                 return sp.Add(*self._inner_terms(inner.terms, ONE)) ** self._term(exponent, ONE)
-        argument = sp.Add(*self._inner_terms(terms, self._base_unit(base)))
+        parts = self._inner_terms(terms, self._base_unit(base))
+        if function in EXTREMES:
+            return BY_NAME[function].head(*parts, evaluate=False)
+        argument = sp.Add(*parts)
         return getattr(sp, function)(argument) if function else argument
 
     def _variable(self, variable: int) -> sp.Expr:

@@ -1,14 +1,18 @@
 """Turning a constraint into linear rows over the coefficients, with its dimensions checked."""
 
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, partial
 
+import numpy as np
 import sympy as sp
 
+from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError, suggestion
+from eqdisc.fitting.constraints.places import Places, breaches, grid, joined, slope_of
 from eqdisc.fitting.constraints.text import (
     Coefficient,
     Literal,
@@ -16,7 +20,17 @@ from eqdisc.fitting.constraints.text import (
     Statement,
     read_constraint,
 )
-from eqdisc.terms import BoundLibrary, Localiser, evaluate, exact, names_in, substitute, text_of
+from eqdisc.terms import (
+    BoundLibrary,
+    Box,
+    Localiser,
+    compiled,
+    evaluate,
+    exact,
+    names_in,
+    substitute,
+    text_of,
+)
 from eqdisc.units import ONE, Unit, convert
 
 
@@ -37,13 +51,18 @@ class Context:
         responses: The unit that each response was recorded in.
         recorded: The unit that each variable was recorded in.
         values: The library's constants and parameters.
+        observed: Gives the observed range of each variable; only a shape constraint asks.
+        places: For some inequalities, further places at which to impose them.
     """
 
     bound: BoundLibrary
     responses: Mapping[str, Unit]
     recorded: Mapping[str, Unit]
     values: Mapping[str, float] = field(default_factory=dict)
+    observed: Callable[[], Box] = dict
+    places: Mapping[tuple[str, int], Places] = field(default_factory=dict)
     _rows: dict[str, list[Row]] = field(default_factory=dict, init=False)
+    _shapes: dict[tuple[str, int], "_Shape"] = field(default_factory=dict, init=False)
 
     def rows_of(self, text: str) -> list[Row]:
         """The rows of one constraint, which are worked out once."""
@@ -53,11 +72,25 @@ class Context:
             statement = read_constraint(text, list(self.responses), self.bound.units)
             try:
                 reader = _Reader(statement, self)
-                self._rows[text] = [r for pair in statement.comparisons for r in reader.rows(*pair)]
+                self._rows[text] = [
+                    row
+                    for position, pair in enumerate(statement.comparisons)
+                    for row in reader.rows((text, position), *pair)
+                ]
             except EqdiscError as error:
                 reason = str(error).replace("`", "")
                 raise EqdiscError(f"The constraint {text!r} cannot be used. {reason}") from None
         return self._rows[text]
+
+    def tightened(self, coefficients: Mapping[str, Floats]) -> "Context | None":
+        """With the places added at which these coefficients break a shape constraint, if any."""
+        places = dict(self.places)
+        for key, shape in self._shapes.items():
+            is_fitted = all(response in coefficients for response, _ in shape.parts)
+            if is_fitted and (found := breaches(partial(shape.margin, coefficients), shape.box)):
+                places[key] = joined(places.get(key, {}), found)
+        is_same = all(places[key] is self.places.get(key) for key in places)
+        return None if is_same else replace(self, places=places)
 
     @cached_property
     def numbers(self) -> dict[str, sp.Expr]:
@@ -69,10 +102,33 @@ class Context:
         return [substitute(term, self.numbers) for term in self.bound.local]
 
 
+@dataclass(frozen=True)
+class _Shape:
+    """``rest + sum of part * coefficient >= 0`` throughout a box."""
+
+    parts: Mapping[tuple[str, int], sp.Expr]
+    rest: sp.Expr
+    box: Box
+
+    def margin(self, coefficients: Mapping[str, Floats], places: Places) -> Floats:
+        used = ((coefficients[name][term], part) for (name, term), part in self.parts.items())
+        addends = (value * evaluate(part, places) for value, part in used if value)
+        return np.asarray(sum(addends, start=evaluate(self.rest, places)))
+
+    def rows(self, places: Places) -> Iterator[Row]:
+        count = len(next(iter(places.values())))
+        table = compiled(self.rest, *self.parts.values()).columns(places, count)
+        is_defined = np.isfinite(table).all(axis=0)
+        keys = list(itertools.compress(self.parts, is_defined[1:]))
+        yield from (Row({key: 1.0}, 0.0, 0.0) for key in self.parts if key not in keys)
+        for rest, *weights in np.unique(table[:, is_defined], axis=0).tolist():
+            yield Row(dict(zip(keys, weights, strict=True)), -rest, math.inf)
+
+
 class _Reader:
     def __init__(self, statement: Statement, context: Context) -> None:
         self._context, self._bound = context, context.bound
-        self._meanings = statement.meanings
+        self._meanings, self._ranges = statement.meanings, statement.ranges
         self._units = {**self._bound.units, **{n: u.working for n, u in context.responses.items()}}
         self._numbers = dict(context.numbers)
         for name, meaning in self._meanings.items():
@@ -81,11 +137,13 @@ class _Reader:
                 self._numbers[name] = exact(convert(float(meaning.value), meaning.unit, unit))
             else:
                 self._units[name] = context.responses[meaning.response].working
+            for variable in meaning.by if isinstance(meaning, PointValue) else ():
+                self._units[name] /= self._bound.units[variable]
             if isinstance(meaning, Coefficient):
                 self._units[name] /= self._bound.term_units[self._bound.index[meaning.term]]
         self._localise = Localiser(self._units)
 
-    def rows(self, difference: sp.Expr, relation: str) -> Iterator[Row]:
+    def rows(self, place: tuple[str, int], difference: sp.Expr, relation: str) -> Iterator[Row]:
         names = names_in(difference)
         for name in sorted(names - self._units.keys()):
             hint = suggestion(name, self._units)
@@ -112,16 +170,31 @@ class _Reader:
         rest = _atoms(substitute(local, dict.fromkeys(unknowns, sp.S.Zero)))
         atoms = list(dict.fromkeys([*weights, *rest]))
         if relation != "=" and any(atom != 1 for atom in atoms):
-            raise EqdiscError(
-                "An inequality cannot be held everywhere. Put it on coefficients, as in "
-                "coef(y, x) >= 0, or at a point that gives every variable, as in y(x=0) >= 0."
-            )
+            sign, parts = -1 if relation.startswith("<") else 1, defaultdict(lambda: sp.S.Zero)
+            for atom, own in weights.items():
+                for key, weight in own.items():
+                    parts[key] += sign * weight * atom
+            free = sign * sp.Add(*(weight * atom for atom, weight in rest.items()))
+            self._context._shapes[place] = shape = _Shape(parts, free, self._box(names_in(*atoms)))
+            yield from shape.rows(joined(self._context.places.get(place, {}), grid(shape.box)))
+            return
         for atom in atoms:
             if not weights[atom] and atom != 1:
                 raise EqdiscError(f"It needs the term {text_of(atom)}; add that to the library.")
             limit = -rest.get(atom, 0.0)
             lower = -math.inf if relation.startswith("<") else limit
             yield Row(dict(weights[atom]), lower, math.inf if relation.startswith(">") else limit)
+
+    def _box(self, names: Collection[str]) -> Box:
+        """The range that the constraint gives, or else the declared domain and the rows' range."""
+        box = {}
+        for name in sorted(names):
+            ends = [*self._context.observed()[name], *self._bound.domain.get(name, ())]
+            if name in self._ranges:
+                ends = [float(self._coordinate(name, end)) for end in self._ranges[name]]
+            ends = list(filter(math.isfinite, ends))
+            box[name] = min(ends), max(ends)
+        return box
 
     def _in_one_unit(self, difference: sp.Expr, unknowns: list[str]) -> sp.Expr:
         """For plain numbers. A bare number beside coefficients or values is in the data's units."""
@@ -156,19 +229,13 @@ class _Reader:
         meaning = self._meanings[unknown]
         assert not isinstance(meaning, Literal)
         response = self._context.responses[meaning.response]
-        if isinstance(meaning, PointValue):
+        if isinstance(meaning, PointValue) and not meaning.by:
             return response
         recorded = self._context.recorded
-        involved = [
-            response,
-            *(recorded[name] for name in names_in(meaning.term) & recorded.keys()),
-        ]
+        term = meaning.term if isinstance(meaning, Coefficient) else sp.Symbol(meaning.by[0])
+        involved = [response, *(recorded[name] for name in names_in(term) & recorded.keys())]
         is_rescaled = any(unit.scale != unit.working.scale for unit in involved)
-        return (
-            None
-            if is_rescaled or (response.offset and meaning.term.is_number)
-            else self._units[unknown]
-        )
+        return None if is_rescaled or (response.offset and term.is_number) else self._units[unknown]
 
     def _contributions(self, unknown: str) -> Iterator[tuple[tuple[str, int], sp.Expr | None]]:
         """What each coefficient adds to an unknown; None if its term is undefined there."""
@@ -178,7 +245,10 @@ class _Reader:
         elif isinstance(meaning, PointValue):
             point = {name: self._coordinate(name, value) for name, value in meaning.point.items()}
             for position, term in enumerate(self._context.terms):
-                value = substitute(term, point)
+                try:
+                    value = substitute(slope_of(term, meaning.by), point)
+                except EqdiscError:
+                    value = sp.nan
                 undefined = value.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I) or not all(
                     map(math.isfinite, _atoms(value).values())
                 )

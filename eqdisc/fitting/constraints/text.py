@@ -1,6 +1,7 @@
 """Reading constraints as scientists write them: "a + b = 0", "coef(a, x) >= 0", "y(x=0) = 2 m"."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,12 +9,15 @@ from itertools import pairwise
 import sympy as sp
 
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.terms import Parser, Token, symbol
+from eqdisc.terms import Parser, Token, names_in, symbol
 from eqdisc.units import Unit, parse_unit
 
 _RELATIONS = ("=", "<=", ">=", "<", ">")
 _OPENS_A_UNIT = ("[", "%", "°", "℃", "℉", "1")
-_END_OF_UNIT = re.compile(r"\s[-+*/]\s|[=<>≤≥,]")
+_END_OF_UNIT = re.compile(r"\s[-+*/]\s|[=<>≤≥,]|\s(?:for|and)\s")
+_SLOPE = re.compile(
+    r"[d∂](?:(?:\^|\*\*)?([23²³]))?(\w+?)\s*/\s*[d∂](\w+?)(?:(?:\^|\*\*)?\1)?(?!\w)"
+)
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,11 @@ class Coefficient:
 
 @dataclass(frozen=True)
 class PointValue:
+    """A response, or its slope ``by`` some variables. Those that the point omits range freely."""
+
     response: str
     point: Mapping[str, sp.Expr]
+    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class Statement:
     text: str
     comparisons: Sequence[tuple[sp.Expr, str]]
     meanings: Mapping[str, Coefficient | PointValue | Literal]
+    ranges: Mapping[str, tuple[sp.Expr, sp.Expr]]
+    """Where it must hold, for the variables that "for 0 <= x <= 5" names."""
 
 
 def read_constraint(text: str, responses: Sequence[str], names: Collection[str]) -> Statement:
@@ -49,24 +58,64 @@ def read_constraint(text: str, responses: Sequence[str], names: Collection[str])
     while relation := parser.accept(*_RELATIONS):
         relations.append(relation)
         sides.append(parser.sum())
+    ranges = parser.ranges()
     parser.finish()
     if not relations:
         raise EqdiscError(f"The constraint {text!r} compares nothing; it needs =, <= or >=.")
     differences = [left - right for left, right in pairwise(sides)]
-    return Statement(text, list(zip(differences, relations, strict=True)), parser.meanings)
+    if "=" not in relations:
+        differences = [parser.with_curves(difference) for difference in differences]
+    return Statement(text, list(zip(differences, relations, strict=True)), parser.meanings, ranges)
 
 
 class _ConstraintParser(Parser):
-    """Adds coef(...), values at a point, and numbers with units to the grammar of terms."""
+    """Adds coef(...), values and slopes, ranges and units to the grammar of terms."""
 
     def __init__(self, text: str, responses: Sequence[str], names: Collection[str]) -> None:
         super().__init__(text, {*responses, *names})
         self._responses = responses
         self.meanings: dict[str, Coefficient | PointValue | Literal] = {}
 
+    def atom(self) -> sp.Expr:
+        """A slope is written dy/dx or d2y/dx2, and may be taken at a point."""
+        match = _SLOPE.match(self.text, self.next.start)
+        if not match or match[2] not in self._responses or self.next.text in self.names:
+            return super().atom()
+        order, variable = int(unicodedata.digit(match[1] or "1")), match[3]
+        if variable not in self.names:
+            self.fail(
+                f"{variable!r} is not a variable.{suggestion(variable, self.names)}", self.next
+            )
+        while self.next.start < match.end():
+            self.advance()
+        point, end = {}, match.end()
+        if self.accept("("):
+            point, end = self._point(), self.next.end
+            self.expect(")")
+        meaning = PointValue(match[2], point, (variable,) * order)
+        return self._stand_in(self.text[match.start() : end], meaning)
+
+    def with_curves(self, difference: sp.Expr) -> sp.Expr:
+        """In an inequality a response stands for its value at every place."""
+        for name in names_in(difference).intersection(self._responses):
+            curve = self._stand_in(f"{name}(…)", PointValue(name, {}))
+            difference = difference.xreplace({symbol(name): curve})
+        return difference
+
+    def ranges(self) -> dict[str, tuple[sp.Expr, sp.Expr]]:
+        ranges: dict[str, tuple[sp.Expr, sp.Expr]] = {}
+        while self.next.text == ("and" if ranges else "for"):
+            first = self.advance()
+            low, below, name = self.sum(), self.accept("<=", "<"), self.advance().text
+            if not (below and name in self.names and self.accept("<=", "<")):
+                self.fail("give the range of a variable as in 'for 0 <= x <= 5'.", first)
+            ranges[name] = low, self.sum()
+        return ranges
+
     def number(self, token: Token) -> sp.Expr:
         value = super().number(token)
-        if self.next.kind != "name" and self.next.text not in _OPENS_A_UNIT:
+        is_word = self.next.kind == "name" and self.next.text not in ("for", "and")
+        if not is_word and self.next.text not in _OPENS_A_UNIT:
             return value
         if self.next.text in self.names and self.next.start == token.end:
             self.fail(f"write the product as {token.text}*{self.next.text}.", token)

@@ -7,19 +7,21 @@ import sympy as sp
 
 from eqdisc.data import as_dataset
 from eqdisc.equations import Equation
-from eqdisc.errors import mapping_of
+from eqdisc.errors import list_of, mapping_of
+from eqdisc.fitting.formula.known import applied
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.formula.reading import Formula
 from eqdisc.fitting.formula.result import equation_of_fit
 from eqdisc.fitting.measurements.response import Response, Target
 from eqdisc.fitting.options import Options, check_options
 from eqdisc.progress import progress_bar
+from eqdisc.search.prior import KnownLaw
 
 
 def fit_formula(
     data: Any,
     target: Target,
-    formula: str | sp.Expr,
+    formula: str | sp.Expr | KnownLaw,
     start: Mapping[str, Any] | None = None,
     *,
     constants: Mapping[str, Any] | None = None,
@@ -33,6 +35,7 @@ def fit_formula(
     The target may appear in the formula too, which is then solved for it on each row.
 
     Args:
+        formula: Text, a SymPy expression, or one of ``eq.laws``.
         start: Starting numbers or quantities for some constants. The others come from the data.
         constants: Names with fixed values, such as ``{"g": "9.81 m/s^2"}``.
         search: Whether to try starts from the data for the constants that have one, too.
@@ -48,7 +51,12 @@ def fit_formula(
     constants = mapping_of(constants, "constants", "{'g': '9.81 m/s^2'}")
     dataset = as_dataset(data)
     response = Response.of(dataset, target)
+    name = None
+    if isinstance(formula, KnownLaw):
+        name, known = formula.name, applied(formula, dataset, response, constants, options)
+        formula, start = known.expr, {**known.starts, **start}
+        options["constraints"] = [*known.ranges, *list_of(options.get("constraints"))]
     parsed = Formula.of(dataset, response, formula, start, constants)
     planned = FormulaFit.of(dataset, response, parsed, options, effort=float(search))
     with progress_bar("Fitting", options.get("progress")):
-        return equation_of_fit(planned, planned.run())
+        return equation_of_fit(planned, planned.run()).replace(name=name)

@@ -8,7 +8,8 @@ import numpy as np
 from eqdisc.data import Dataset
 from eqdisc.errors import EqdiscError, list_of
 from eqdisc.estimation import Assumptions, Estimation, Fit, estimate
-from eqdisc.fitting.constraints.constants import ConstantConstraints
+from eqdisc.fitting.constraints.constants import ConstantConstraints, tightened
+from eqdisc.fitting.constraints.places import MOST_EXCHANGES
 from eqdisc.fitting.formula.reading import Formula
 from eqdisc.fitting.measurements.declared import Declared, input_deviations
 from eqdisc.fitting.measurements.inputs import possible_causes
@@ -48,10 +49,16 @@ class FormulaFit:
         *,
         effort: float = 1.0,
         reweights: bool = False,
+        is_found: bool = False,
     ) -> "FormulaFit":
-        """See ``Estimation`` for the effort, and ``Assumptions`` for ``reweights``."""
+        """See ``Estimation`` for the effort, and ``Assumptions`` for ``reweights``.
+
+        If a search found the formula, the options may speak of columns that it does not use.
+        """
         law, names = formula.law, tuple(formula.starts)
-        declared = Declared.of(data, [response], law.variables, options)
+        declared = Declared.of(data, [response], data.names if is_found else law.variables, options)
+        errors = {n: own for n, own in declared.input_errors.items() if n in law.variables}
+        declared = replace(declared, input_errors=errors)
         rows, used = Rows.of(data, law.variables, [response], declared.weightings)
         if not len(rows):
             raise no_rows_error(rows.dropped, [*law.variables, response.name])
@@ -64,7 +71,7 @@ class FormulaFit:
         for condition in law.domain:
             if names_in(condition.expr).isdisjoint([*names, law.target]):
                 require(condition, {**rows.values, **given}, used, "The formula")
-        constraints = ConstantConstraints.of(list_of(options.get("constraints")), law)
+        constraints = ConstantConstraints.of(list_of(options.get("constraints")), law, used)
         model = Model(law.form, names, constraints.bounds, given, law.domain)
         reserved = (*response.column_units, *declared.columns(data))
         problem = Estimation(
@@ -94,4 +101,14 @@ class FormulaFit:
         )
 
     def run(self) -> Fit:
-        return estimate(self.problem, self.assumptions)
+        fit = estimate(self.problem, self.assumptions)
+        rows = self.problem.observation
+        assert isinstance(rows, RowObservation)
+        for _ in range(MOST_EXCHANGES):
+            before = fit.problem.restrictions
+            after = tuple(tightened(own, rows.model, fit.values) for own in before)
+            if after == before:
+                break
+            problem = replace(fit.problem, start=fit.values, restrictions=after, effort=0.0)
+            fit = estimate(problem, self.assumptions)
+        return fit

@@ -34,7 +34,8 @@ def equation_of_fit(planned: FormulaFit, fit: Fit) -> Equation:
         measured, rows = measured.take(is_kept), rows.take(is_kept)
     observation = planned.problem.observation
     assert isinstance(observation, RowObservation)
-    reports = planned.constraints.reports(observation.model, fit.values)
+    reports = planned.constraints.reports(observation.model, fit.values, fit.problem.restrictions)
+    may_bind = fit.problem.restrictions or any(report.active for report in reports)
     details = FitDetails(
         len(rows),
         planned.rows.dropped,
@@ -42,9 +43,7 @@ def equation_of_fit(planned: FormulaFit, fit: Fit) -> Equation:
         converged=fit.optimum.converged,
         outliers=fit.applied.aside,
         constraints=reports,
-        constraint_cost=(fit.constraint_cost if any(r.active for r in reports) else 1.0)
-        if reports
-        else None,
+        constraint_cost=(fit.constraint_cost if may_bind else 1.0) if reports else None,
         origins=planned.data.origins(template.variables),
     )
     reviewed: list[Equation] = []

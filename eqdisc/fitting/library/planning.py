@@ -1,7 +1,8 @@
 """Checking the arguments of a fit against a table."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, TypeAlias, Unpack
 
@@ -9,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Flags
-from eqdisc.data import Inputs, Source
+from eqdisc.data import Dataset, Inputs, Source
 from eqdisc.equations import Note
 from eqdisc.errors import EqdiscError, list_of
 from eqdisc.fitting.constraints.rows import Context
@@ -23,6 +24,7 @@ from eqdisc.fitting.options import FitOptions, assumptions_of, check_options
 from eqdisc.solvers import BestSubset, Solver
 from eqdisc.terms import (
     BoundLibrary,
+    Box,
     Library,
     LibraryLike,
     LibraryRecipe,
@@ -61,6 +63,7 @@ def plan(
     bound, allowed = _bind(source, library, names)
     declared = Declared.of(source, responses, bound.variables, options)
     recorded = {name: source.unit(name) for name in bound.variables}
+    of_responses = {own.name: own.recorded for own in responses}
     is_default = isinstance(solver, BestSubset) and solver.size is None
     # A basis may have named variables of its own.
     left_out = offered.notes if set(bound.variables) == set(offered.names) else ()
@@ -69,7 +72,7 @@ def plan(
         solver,
         allowed,
         _kept(options.get("keep"), bound, names, allowed),
-        Context(bound, {own.name: own.recorded for own in responses}, recorded, bound.values),
+        Context(bound, of_responses, recorded, bound.values, _Ranges(source, bound.variables)),
         tuple(list_of(options.get("constraints"))),
         options.get("shared_support", False),
         Split.of(options.get("split"), options.get("folds")),
@@ -79,6 +82,28 @@ def plan(
         (*(Note(text, "excluded") for text in left_out), *declared.notes),
         (*(name for own in responses for name in own.column_units), *declared.columns(source)),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _Ranges:
+    """Gives the observed range of each variable, by one more pass when it is first asked."""
+
+    source: Source
+    names: Sequence[str]
+
+    @cached_property
+    def _box(self) -> Box:
+        ends = np.array(list(self.source.map(partial(_ends, self.names), self.names)))
+        lowest, highest = np.nanmin(ends[:, :, 0], axis=0), np.nanmax(ends[:, :, 1], axis=0)
+        return dict(zip(self.names, zip(lowest, highest, strict=True), strict=True))
+
+    def __call__(self) -> Box:
+        return self._box
+
+
+def _ends(names: Sequence[str], data: Dataset) -> list[list[float]]:
+    columns = data.working(names).values()
+    return [[end.reduce(x, initial=np.nan) for end in (np.fmin, np.fmax)] for x in columns]
 
 
 def _bind(source: Source, library: Any, names: Sequence[str]) -> tuple[BoundLibrary, Flags]:

@@ -12,6 +12,7 @@ from eqdisc.equations import Note
 from eqdisc.errors import EqdiscError
 from eqdisc.estimation import Assumptions
 from eqdisc.fitting.constraints.linear import Constraints
+from eqdisc.fitting.constraints.places import MOST_EXCHANGES
 from eqdisc.fitting.constraints.rows import Context
 from eqdisc.fitting.library.design import Design
 from eqdisc.fitting.library.scan import Scan, scan
@@ -121,6 +122,15 @@ class Procedure:
 
     def solve(self, found: Scan) -> "Selection":
         """Choose the terms from a scan, which may be of a fold or a resample."""
+        selection = self._solved(found)
+        for _ in range(MOST_EXCHANGES if self.constraint_texts else 0):
+            by_name = dict(zip(self.names, selection.coefficients.T, strict=True))
+            if (context := selection.procedure.context.tightened(by_name)) is None:
+                break
+            selection = replace(self, context=context)._solved(found)
+        return selection
+
+    def _solved(self, found: Scan) -> "Selection":
         try:
             with one_thread_pool(len(self.design.bound)):
                 problem, excluded = self.problem(found)

@@ -60,16 +60,16 @@ def _law(name: str, entry: Mapping[str, Any]) -> KnownLaw:
     for symbol, text in entry["constants"].items():
         role, meaning = text.split(": ")
         constants[symbol] = LawConstant(meaning, *role.split(" of "))
-    kinds = entry.get("only") or entry.get("usual")
+    kinds = entry.get("only") or entry.get("usual", "any")
     return KnownLaw(
         name,
         entry["formula"],
         constants,
-        usual=tuple(kinds.split(", ")) if kinds else (),
+        usual=tuple(kinds.split(", ")),
         is_exclusive="only" in entry,
         weight=entry["weight"],
         other_names={own: tuple(text.split(", ")) for own, text in entry.get("also", {}).items()},
-        odds={key: entry[key] for key in ("offset", "trend", "twice") if key in entry},
+        odds={key: entry[key] for key in ("offset", "trend", "tail", "twice") if key in entry},
     )
 
 

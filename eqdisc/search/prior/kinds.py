@@ -27,7 +27,7 @@ _UNITS = {
     # A dose, or a density of anything, saturates as a concentration does.
     "concentration": "mol/m**3 kg/m**3 mol/kg mol kg/m**2 1/m**2 1/m**3 mol/(m**2*s) W/m**2 Gy",
 }
-KINDS = frozenset({*_UNITS, "angle", PURE})
+KINDS = frozenset({*_UNITS, "angle", PURE, "other"})
 
 
 @cache
@@ -36,7 +36,7 @@ def _by_dimension() -> dict[Dimension, str]:
 
 
 def kind_of(unit: Unit) -> str:
-    """One of `KINDS`, or else "other".
+    """One of `KINDS`.
 
     >>> [kind_of(parse_unit(text)) for text in ("degC", "mg/L", "deg", "%", "Pa*s")]
     ['temperature', 'concentration', 'angle', 'pure', 'other']

@@ -17,7 +17,7 @@ INPUTS = ("x", "z")
 _NAME = re.compile(r"[^\W\d]\w*")
 _COUNTS = {2: "two", 3: "three"}
 
-_UNUSUAL, _UNKNOWN, _PAIRED = 0.1, 0.4, 3.0
+_UNUSUAL, _UNKNOWN, _PAIRED = 0.15, 0.4, 3.0
 """What a law's weight is multiplied by: on an input of a kind for which it is not usual, on one
 without a unit, and where the kinds of both target and input are its own."""
 
@@ -45,15 +45,14 @@ class KnownLaw:
     'A1*exp(-x/tau1) + A2*exp(-x/tau2) + c'
 
     Attributes:
-        usual: The kinds of input for which it is usual, some as "target from input"; none if it
-            is usual for all.
+        usual: The kinds of input for which it is usual, some as "target from input".
         columns: The columns that its inputs stand for, once ``of`` has named them.
     """
 
     name: str
     formula: str
     constants: Mapping[str, LawConstant]
-    usual: tuple[str, ...] = ()
+    usual: tuple[str, ...] = ("any",)
     is_exclusive: bool = False
     weight: float = 1.0
     other_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
@@ -71,6 +70,12 @@ class KnownLaw:
     def expr(self) -> sp.Expr:
         """The formula in SymPy."""
         return as_term(self.formula).expr
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        """Those that it calls, with "sqrt" for any fractional or fitted power."""
+        roots = ["sqrt"] if re.search(r"\*\*(?!\d)", self.formula) else []
+        return frozenset([*re.findall(r"(\w+)\(", self.formula), *roots])
 
     def of(self, *columns: str) -> "KnownLaw":
         """The law in these columns, for a table that has more than it needs."""
@@ -126,10 +131,10 @@ class KnownLaw:
         pair = f"{target} from {given}"
         if pair in self.usual:
             factor = _PAIRED
-        elif given in self.usual or not self.usual:
+        elif given in self.usual or "any" in self.usual:
             factor = 1.0
         elif given == PURE:
-            factor = _UNUSUAL if self.is_exclusive else _UNKNOWN
+            factor = _UNUSUAL * _UNKNOWN if self.is_exclusive else _UNKNOWN
         else:
             factor = 0.0 if self.is_exclusive else _UNUSUAL
         names = (
@@ -137,21 +142,28 @@ class KnownLaw:
         )
         return replace(self, name=next(names, self.name), weight=self.weight * factor)
 
+    def weighted(self, weight: float) -> "KnownLaw":
+        return replace(self, weight=weight)
+
     def backgrounds(self) -> Iterator["KnownLaw"]:
-        """The law with an offset and on a slope, as far as it is met so, with their weights."""
+        """The law on each background on which it is met, with its weight there."""
         for key, (words, background) in _BACKGROUNDS.items():
             if odds := self.odds.get(key):
-                composed = self._plus(background, f"{self.name} {words}")
-                yield replace(composed, weight=self.weight * odds)
+                yield self._plus(background, f"{self.name} {words}").weighted(self.weight * odds)
 
     def repeated(self, count: int) -> "KnownLaw":
         """A sum of copies, with its weight."""
-        return replace(self * count, weight=self.weight * self.odds.get("twice", 0) ** (count - 1))
+        return (self * count).weighted(self.weight * self.odds.get("twice", 0) ** (count - 1))
 
 
 _LEVEL = {"c": LawConstant("offset", "any")}
 _SLOPE = {"m": LawConstant("slope of the background", "any")}
+_TAIL = {
+    "B": LawConstant("background at zero", "positive"),
+    "L": LawConstant("reach of the background", "width"),
+}
 _BACKGROUNDS = {
     "offset": ("with an offset", KnownLaw("", "c", _LEVEL)),
     "trend": ("on a slope", KnownLaw("", "c + m*x", _LEVEL | _SLOPE)),
+    "tail": ("on a decaying background", KnownLaw("", "B*exp(-x/L)", _TAIL)),
 }

@@ -1,43 +1,17 @@
-"""How noise varies from row to row, and a small sample that carries the evidence of a large one."""
+"""The smooth part of a residual, and a small sample that carries the evidence of a large one."""
 
-import itertools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.noise.outliers import trends
 from eqdisc.search.trees.refine import Fit, finite
 from eqdisc.search.trees.sample import Sample
-from eqdisc.search.trees.space import Space
 from eqdisc.solvers.beam import orthonormal_rows
 
-ADDITIVE = math.inf
 _MOST_TRENDS = 70
-
-
-def scatter_weights(prediction: Floats, floor: float) -> Floats:
-    """Weights for scatter that is even below a size of `floor` and proportional above it."""
-    if floor == ADDITIVE:
-        return np.ones(len(prediction))
-    scatter = np.hypot(prediction, floor)
-    return np.asarray(np.median(scatter) / scatter)
-
-
-def scatter_floor(target: Floats, prediction: Floats) -> float:
-    """The likeliest of additive scatter, proportional scatter, and mixtures of the two."""
-    smallest, small, middle, large = np.quantile(np.abs(prediction), [0.0, 0.1, 0.5, 0.9]).tolist()
-    mixtures = dict.fromkeys((smallest, 0.2 * small, small, middle, large), 3.0)
-    costs: dict[float, float] = {ADDITIVE: 0.0, **mixtures, 0.0: 1.0}
-
-    def length(floor: float) -> float:
-        weights = scatter_weights(prediction, floor)
-        misfit = 0.5 * len(target) * np.log(np.mean(((target - prediction) * weights) ** 2))
-        total = float(misfit - np.log(weights).sum()) + costs[floor]
-        return total if math.isfinite(total) else math.inf
-
-    return min(costs, key=length)
 
 
 class Pattern(NamedTuple):
@@ -49,38 +23,27 @@ class Pattern(NamedTuple):
     """Of the residual's sum of squares that lies in the span."""
 
     @property
+    def is_suspected(self) -> bool:
+        """Whether noise would put less there, 49 times in 50."""
+        size, rows = map(int, self.span.shape)
+        return bool(self.share * rows > size + 2 * (2 * size) ** 0.5)
+
+    @property
     def is_real(self) -> bool:
         """Whether that is clearly more than noise would put there."""
         size, rows = map(int, self.span.shape)
         return self.share * rows > min(2 * size + 20, (size + 2 * rows) / 3 + 2)
 
 
-def axes_of(sample: Sample, space: Space) -> Floats:
-    """The inputs, or the logarithms of the positive ones, standardised."""
-    axes = np.where(space.positive[:, None], sample.columns.logs, sample.inputs)
-    spreads = axes.std(axis=1, keepdims=True)
-    return np.asarray((axes - axes.mean(axis=1, keepdims=True)) / np.where(spreads, spreads, 1.0))
-
-
-def monomials(axes: Floats, variables: Sequence[int], count: int) -> list[Floats]:
-    """The first few products of some axes, by degree."""
-    products = (
-        combination
-        for degree in range(7)
-        for combination in itertools.combinations_with_replacement(variables, degree)
-    )
-    return [axes[list(product)].prod(axis=0) for product in itertools.islice(products, count)]
-
-
-def pattern_of(fits: Sequence[Fit], space: Space, variables: Sequence[int]) -> Pattern:
+def pattern_of(fits: Sequence[Fit], variables: Sequence[int]) -> Pattern:
     """For the first of `fits`, along low-order trends and the slopes of all the fits."""
     best = fits[0]
-    sample = best.sample
-    axes, level = axes_of(sample, space), sample.weights * best.prediction
-    count = min(_MOST_TRENDS, len(sample) // 5)
-    trends = [level * monomial for monomial in monomials(axes, variables, count)]
+    sample, columns = best.sample, {str(v): x for v, x in enumerate(best.sample.inputs)}
+    lines, level = trends(columns, 1 + len(columns)), sample.weights * best.prediction
+    count = min(_MOST_TRENDS, len(sample) // 5 + 1)
+    curves = trends({str(v): sample.inputs[v] for v in variables}, count)
     slopes = (fit.jacobian for fit in fits)
-    rows = np.vstack([sample.weights, sample.weights * axes, level * axes, *trends, *slopes])
+    rows = np.vstack([sample.weights * lines, level * lines, level * curves, *slopes])
     span = orthonormal_rows(finite(rows))
     return Pattern(span, float(np.sum((span @ best.residual) ** 2)) / (best.squares or 1.0))
 

@@ -27,6 +27,7 @@ from eqdisc.search.trees.refine import Fit, finite
 from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import (
     BRACKET,
+    EXTREMES,
     Call,
     Path,
     Product,
@@ -83,6 +84,7 @@ def sites(fit: Fit, vocabulary: Vocabulary) -> list[Site]:
     return [
         Site(fit, vocabulary, path, inner.terms, finite(np.asarray(node.slope)), node)
         for (path, inner), node in zip(walk(fit.model), fit.program.sums, strict=True)
+        if inner.function not in EXTREMES
     ]
 
 

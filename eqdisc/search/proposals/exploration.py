@@ -10,7 +10,7 @@ from eqdisc.arrays import Floats
 from eqdisc.search.budget import Budget
 from eqdisc.search.proposals import edits, seeds
 from eqdisc.search.proposals.pool import Candidate, Pool
-from eqdisc.search.proposals.series import resummed
+from eqdisc.search.proposals.rewrites import divided_out, resummed
 from eqdisc.search.proposals.subsets import Proposal
 from eqdisc.search.proposals.vocabulary import Vocabulary
 from eqdisc.search.trees.refine import refine
@@ -100,7 +100,7 @@ class Exploration:
             return
         sites = edits.sites(fit, self._vocabulary)
         self._budget.spend(0.3 * self._vocabulary.size * len(sites))
-        for model in itertools.chain(*map(edits.removals, sites)):
+        for model in itertools.chain(divided_out(fit.model), *map(edits.removals, sites)):
             pool.consider(model)
         for variables in (range(0), range(len(space.dimensions))):
             pool.consider(edits.relaxed_model(fit, space, variables))

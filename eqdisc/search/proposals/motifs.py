@@ -119,6 +119,12 @@ def _places(extent: Extent) -> Grid:
     ]
 
 
+def _breaks(extent: Extent) -> Grid:
+    """u = 1 lies within the values."""
+    places = (extent.low + share * extent.width for share in (0.2, 0.4, 0.6, 0.8))
+    return _scales(*(1 / place for place in places if place))
+
+
 def _frequencies(extent: Extent) -> Grid:
     """Up to 40 cycles, with a phase, spaced so that no wave falls between two."""
     turns = np.arange(2.0, 250.0, 2.0).tolist()
@@ -140,6 +146,8 @@ _SHARED = (
     Motif(call("atan", _U), _saturations, 0.03, 7.0),
     Motif(call("asin", _U), _within_one, 0.03, 7.0),
     Motif(call("cosh", _U), _saturations, 0.05, 7.0),
+    Motif(call("max", _ONE, _U), _breaks, 0.01, 7.0),
+    Motif(call("min", _ONE, _U), _breaks, 0.01, 7.0),
 )
 FACTORS = (
     Motif(call("exp", _U), _within_one, 1.0, 2.5, nests=True),

@@ -17,7 +17,6 @@ from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Complexity, Space
 from eqdisc.search.trees.tree import Sum, factors_of, shape, spliced, walk, with_sum
 
-MOST_CONSTANTS = 14
 _FREE_ATTEMPTS = 3
 _SIGNIFICANT = 3.0
 """Standard errors from zero, within which a term is also tried left out."""
@@ -159,7 +158,7 @@ class Pool:
         complexity = self.space.complexity(fit.model)
         candidate = Candidate(fit.model, shape(fit.model), fit.squares, complexity)
         known = self.candidates.get(candidate.shape)
-        affordable = complexity.constants <= min(MOST_CONSTANTS, max(self.sample.rows // 2, 1))
+        affordable = complexity.constants <= self.space.most_constants(self.sample.rows)
         is_better = known is None or candidate.squares < known.squares
         if affordable and is_better and candidate.size < _LARGEST_SIZE:
             self.candidates[candidate.shape] = candidate

@@ -8,15 +8,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
+from eqdisc.search.prior.prices import power_price
 from eqdisc.search.trees.program import Columns
-from eqdisc.search.trees.space import IMPLIED_SHARE, REMOTE_COST, ROOTS, Space, power_cost
+from eqdisc.search.trees.space import IMPLIED_SHARE, REMOTE_COST, ROOTS, Space
 from eqdisc.search.trees.tree import Factor, Product, Term, evaluate
 
 _LATTICE_SIZE = 4000
 _LARGEST_POWER = 8
 _SURCHARGES = {"none": 0.0, "pair": 1.0, "function": 1.0}
 _HALVES = np.arange(-2 * _LARGEST_POWER, 2 * _LARGEST_POWER + 1) / 2
-_HALF_COSTS = np.array([2.0 + power_cost(p) if p else 0.0 for p in _HALVES])
+_HALF_COSTS = np.array([2.0 + power_price(p) if p else 0.0 for p in _HALVES])
 
 
 class Ornament(NamedTuple):

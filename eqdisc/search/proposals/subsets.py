@@ -111,7 +111,7 @@ class Factoring:
         for variable, power in zip(self.loose, forced[1:].tolist(), strict=False):
             if space.positive[variable] or (space.never_negative[variable] and power > 0.2):
                 term = term.times(Factor(variable, power, fitted=True))
-            elif round(power) > 0 or space.never_zero[variable]:
+            elif round(power) > 0 or space.nonzero[variable]:
                 term = term.times(Factor(variable, float(round(power))))
         return term.times(*factors)
 

@@ -9,13 +9,24 @@ from functools import cached_property, partial
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
+from eqdisc.search.prior.prices import function_price
 from eqdisc.search.proposals import motifs
 from eqdisc.search.proposals.motifs import Extent, Motif
 from eqdisc.search.proposals.products import Lister, Ornament, Products, merged
 from eqdisc.search.trees.canonical import tidy
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import ROOTS, Space
-from eqdisc.search.trees.tree import BRACKET, Factor, Product, Sum, Term, call, evaluate, walk
+from eqdisc.search.trees.tree import (
+    BRACKET,
+    EXTREMES,
+    Factor,
+    Product,
+    Sum,
+    Term,
+    call,
+    evaluate,
+    walk,
+)
 from eqdisc.solvers.beam import Dictionary
 
 _UNBALANCED_COST = 2.25
@@ -93,6 +104,13 @@ class Vocabulary:
                 if power > 0 or values.min() * values.max() > 0:
                     factor = call(BRACKET, *terms, power=float(power))
                     yield Ornament((factor,), power * dimensions[b], cost + (not first), "pair")
+            # Where the two change places, the law may follow the greater or the lesser.
+            both = Term(1.0, first), Term(1.0, (Factor(b),))
+            gap = evaluate((both[0], both[1].times(scale=-1.0)), self.sample.inputs)
+            if gap.min() < 0 < gap.max():
+                for name in sorted(self.space.functions.intersection(EXTREMES)):
+                    cost = function_price(name)
+                    yield Ornament((call(name, *both),), dimensions[b], cost, "pair")
 
     def _functions(self, plain: Lister) -> Iterator[Ornament]:
         pure = np.zeros_like(self.space.target_dimension)

@@ -9,9 +9,11 @@ import math
 
 import numpy as np
 
-from eqdisc.search.trees.space import Space, power_cost
+from eqdisc.search.prior.prices import power_price
+from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import (
     BRACKET,
+    EXTREMES,
     Call,
     Factor,
     Product,
@@ -107,15 +109,18 @@ def _tidy_term(term: Term, space: Space) -> Term:
         elif base.function == "exp":
             exponent += [inner.times(scale=power) for inner in base.terms]
         elif power or fitted:
-            terms = (tidy if base.function else _flat_sum)(base.terms, space)
+            terms = (_flat_sum if base.keeps_unit else tidy)(base.terms, space)
             if not terms:
                 raise ArithmeticError("an empty bracket")
             if len(terms) == 1 and not terms[0].factors:
                 (value,) = base_values(Call(base.function, terms), np.zeros((1, 1))).tolist()
                 coefficient *= _real_power(value, power)
-            elif len(terms) == 1 and not base.function and _dissolves(terms[0], factor, space):
+            elif len(terms) == 1 and base.keeps_unit and _dissolves(terms[0], factor, space):
                 coefficient *= _real_power(terms[0].coefficient, power)
                 pending += [Factor(b, p * power, f or fitted) for b, p, f in terms[0].factors]
+            elif base.function in EXTREMES and power < 0 and _are_positive(terms, space):
+                opposite = "min" if base.function == "max" else "max"
+                factors.append(Factor(Call(opposite, _reciprocals(terms)), -power, fitted))
             elif base.function == "log" and not (fitted or power % 1):
                 multiple, argument = _with_power_outside(terms, space)
                 coefficient *= multiple**power
@@ -130,6 +135,19 @@ def _tidy_term(term: Term, space: Space) -> Term:
     for position in range(len(factors)):
         factors = _factor_out(factors, position, space)
     return _product(coefficient, factors)
+
+
+def _are_positive(terms: Sum, space: Space) -> bool:
+    bases = [factor.base for term in terms for factor in term.factors]
+    is_plain = all(isinstance(base, int) and space.positive[base] for base in bases)
+    return is_plain and all(term.coefficient > 0 for term in terms)
+
+
+def _reciprocals(terms: Sum) -> Sum:
+    return tuple(
+        Term(1 / term.coefficient, tuple(f._replace(power=-f.power) for f in term.factors))
+        for term in terms
+    )
 
 
 def _with_power_outside(argument: Sum, space: Space) -> tuple[float, Sum]:
@@ -159,12 +177,13 @@ def _product(coefficient: float, factors: list[Factor]) -> Term:
     """Move the scale of each bracket to the coefficient, and merge and sort the factors."""
     merged: dict[int | Call, Factor] = {}
     for base, power, fitted in factors:
-        if isinstance(base, Call) and not base.function:
+        if isinstance(base, Call) and base.keeps_unit:
             first, *rest = base.terms
             scale = abs(first.coefficient)
             coefficient *= scale**power
             gauge = Term(first.coefficient / scale, first.factors, fitted=False)
-            base = Call(BRACKET, (gauge, *(Term(t.coefficient / scale, t.factors) for t in rest)))
+            others = (Term(term.coefficient / scale, term.factors) for term in rest)
+            base = Call(base.function, (gauge, *others))
         if earlier := merged.get(base):
             power, fitted = power + earlier.power, fitted or earlier.fitted
         merged[base] = Factor(base, power if fitted else round(power, 12), fitted)
@@ -175,7 +194,7 @@ def _product(coefficient: float, factors: list[Factor]) -> Term:
 def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Factor]:
     """Move powers between the bracket at `position` and its neighbours, to write fewest."""
     bracket, outer_power, fitted = factors[position]
-    if isinstance(bracket, int) or bracket.function or fitted or len(bracket.terms) < 2:
+    if isinstance(bracket, int) or not bracket.keeps_unit or fitted or len(bracket.terms) < 2:
         return factors
     inner = [{factor.base: factor for factor in term.factors} for term in bracket.terms]
     pulled = []
@@ -187,13 +206,12 @@ def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Fact
             continue
         powers = [factor.power for factor in found]
         outside = sum(f.power for f in factors if f.base == base and not f.fitted) / outer_power
+        saturates = outer_power < 0 and outside < 0 and -outside == max(powers)
         if isinstance(base, int) and space.positive[base]:
             shift = _cheapest_shift(powers, outside, outer_power, space)
-        elif (
-            isinstance(base, int)
-            and space.never_negative[base]
-            and outer_power < 0 < -outside == max(powers)
-        ):
+        elif bracket.function:
+            shift = 0.0
+        elif isinstance(base, int) and space.never_negative[base] and saturates:
             shift = -outside  # x/(K + x) as 1/(K/x + 1), which holds at x = 0 too.
         else:
             shift = 0.0 if outer_power % 1 else max(min(powers), 0.0) + min(max(powers), 0.0)
@@ -209,13 +227,13 @@ def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Fact
                 present[base] = Factor(base, left)
         terms += _spread(Term(term.coefficient, tuple(sorted(present.values(), key=factor_shape))))
     result = list(factors)
-    result[position] = Factor(Call(BRACKET, _ordered(terms)), outer_power)
+    result[position] = Factor(Call(bracket.function, _ordered(terms)), outer_power)
     return result + [Factor(base, shift * outer_power, shared) for base, shift, shared in pulled]
 
 
 def _cheapest_shift(powers: list[float], outside: float, outer_power: float, space: Space) -> float:
     def cost(shift: float) -> float:
         written = [power - shift for power in powers] + [(outside + shift) * outer_power]
-        return sum(space.variable_cost + power_cost(p) for p in written if abs(p) > 1e-9)
+        return sum(space.variable_cost + power_price(p) for p in written if abs(p) > 1e-9)
 
     return min(sorted({*powers, -outside}), key=lambda shift: round(cost(shift), 6))

@@ -13,14 +13,15 @@ from fractions import Fraction
 import numpy as np
 
 from eqdisc.arrays import Floats
+from eqdisc.search.prior.prices import fitted_power_price, power_price
 from eqdisc.search.trees.program import Program, SumNode, TermNode
 from eqdisc.search.trees.refine import Fit
-from eqdisc.search.trees.space import FITTED_POWER_COST, ROOTS, Space, power_cost
-from eqdisc.search.trees.tree import BRACKET, Call, Factor, Sum, Term
+from eqdisc.search.trees.space import ROOTS, Space
+from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Sum, Term
 
 _FRACTIONS = {Fraction(n, d) for d in (1, 2, 3, 4, 5) for n in range(-8 * d, 8 * d + 1)}
 _POWERS = np.array(sorted(float(f) for f in _FRACTIONS if f.denominator < 3 or abs(f) < 3))
-_POWER_COSTS = np.array([power_cost(power) for power in _POWERS])
+_POWER_COSTS = np.array([power_price(power) for power in _POWERS])
 _MISFIT = 0.12
 """How far an exponent may be off merely because the model is still incomplete."""
 _MULTIPLES = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
@@ -135,7 +136,7 @@ class _Rounding:
         cheapest, choice = math.inf, None
         if not self._forced:
             digits = math.log1p(3.0 / (spread + self._slack))
-            cheapest = self._space.variable_cost + FITTED_POWER_COST + digits
+            cheapest = self._space.variable_cost + fitted_power_price() + digits
         for tie in self._possible_ties(slot):
             direction = belief.axis(slot)
             direction[list(tie)] = [-multiple for multiple in tie.values()]
@@ -144,7 +145,7 @@ class _Rounding:
             totals = costs + (_POWERS - direction @ belief.mean) ** 2 / (2 * variance)
             best = int(np.argmin(totals))
             total = totals[best] + sum(
-                self._space.variable_cost + power_cost(m) for m in tie.values()
+                self._space.variable_cost + power_price(m) for m in tie.values()
             )
             if total < cheapest:
                 cheapest, choice = total, (direction, float(_POWERS[best]), tie)
@@ -202,7 +203,7 @@ def _unit_equations(program: Program, values: Floats, space: Space) -> Iterator[
         for slot in range(len(values))[term.exponent_slots or slice(0)]:
             affine[:, slot] = space.dimensions[program.parameters[slot].variable]
         for inner in term.calls:
-            if not inner.function:
+            if inner.function not in FUNCTIONS:
                 power = values[inner.power_slot] if inner.power_slot >= 0 else inner.power
                 affine += power * dimension(inner.terms[0])
         return affine
@@ -212,6 +213,6 @@ def _unit_equations(program: Program, values: Floats, space: Space) -> Iterator[
             affine = dimension(term)
             if not node.path:
                 affine[:, -1] -= space.target_dimension
-            elif not node.function:
+            elif node.function not in FUNCTIONS:
                 affine -= dimension(node.terms[0])
             yield from affine[affine[:, :-1].any(axis=1)]

@@ -33,13 +33,13 @@ class Gaps:
         # Data that hug a curved edge of the domain leave a few of the chords outside it.
         if np.mean(~self._is_tame(model, self._between)) > 0.01 * (len(self._between) > 1):
             return False
-        divisors = (f.base for f in factors_of(model) if f.power < 0 and isinstance(f.base, Call))
+        divisors = (f.base for f in factors_of(model) if f.power < 0)
         return not any(self._has_pole(model, divisor) for divisor in divisors)
 
     def _is_tame(self, model: Sum, points: Floats) -> Flags:
         return np.abs(evaluate(model, points)) <= self._ceiling
 
-    def _has_pole(self, model: Sum, divisor: Call) -> bool:
+    def _has_pole(self, model: Sum, divisor: int | Call) -> bool:
         """Whether the model jumps where a divisor vanishes, as it does unless the zero cancels."""
         inputs = self._sample.inputs
         values = base_values(divisor, inputs)

@@ -76,7 +76,7 @@ def plain_coefficients(fit: Fit, space: Space) -> Iterator[Match]:
         signature = space.expected_signature(inner) if path else space.target_signature
         for position, term in enumerate(node.terms):
             if term.slot >= 0 and space.is_pure(inner.terms[position].factors, signature):
-                places[term] = path, position, bool(path) and not inner.function
+                places[term] = path, position, bool(path) and inner.keeps_unit
 
     def match(term: TermNode) -> Match:
         path, position, inner = places[term]

@@ -2,12 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Path, Sum, Term, raised
+from eqdisc.search.trees.tree import (
+    BRACKET,
+    EXTREMES,
+    FUNCTIONS,
+    Call,
+    Factor,
+    Path,
+    Sum,
+    Term,
+    raised,
+)
 
 Values: TypeAlias = Floats | float
 
@@ -130,9 +142,10 @@ class Program:
         return self._total(self.root, values)
 
     def _total(self, node: SumNode, values: Floats) -> Floats:
-        total: Values = 0.0
-        for term in node.terms:
-            total = total + self._product(term, values) * self.coefficient(term, values)
+        parts = [
+            self._product(term, values) * self.coefficient(term, values) for term in node.terms
+        ]
+        total = reduce(EXTREMES.get(node.function, add), parts)
         node.total = total if isinstance(total, np.ndarray) else np.full(self._rows, total)
         return node.total
 
@@ -143,7 +156,8 @@ class Program:
         term.monomial = product
         for node in term.calls:
             total = self._total(node, values)
-            node.inner = FUNCTIONS[node.function].value(total) if node.function else total
+            function = FUNCTIONS.get(node.function)
+            node.inner = function.value(total) if function else total
             if node.power_slot >= 0:
                 node.power = values[node.power_slot]
             node.value = raised(node.inner, node.power)
@@ -166,7 +180,10 @@ class Program:
     def _sweep(self, parent: SumNode, slope: Floats, values: Floats, rows: Floats) -> None:
         parent.slope = slope
         for term in parent.terms:
-            scaled = slope * self.coefficient(term, values)
+            coefficient = self.coefficient(term, values)
+            if parent.function in EXTREMES:
+                slope = parent.slope * (term.product * coefficient == parent.total)
+            scaled = slope * coefficient
             if term.slot >= 0:
                 np.multiply(scaled if term.logarithmic else slope, term.product, rows[term.slot])
             if term.exponent_slots:
@@ -181,7 +198,7 @@ class Program:
                     rows[node.power_slot] = outer * node.value * np.log(node.inner + 1e-300)
                 if node.power != 1:
                     outer = outer * (node.power * raised(node.inner, node.power - 1))
-                if node.function:
+                if node.function in FUNCTIONS:
                     outer = outer * FUNCTIONS[node.function].slope(node.total, node.inner)
                 self._sweep(node, outer, values, rows)
 

@@ -3,26 +3,40 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Sum, walk
+from eqdisc.search.prior.prices import fitted_power_price, function_price, power_price
+from eqdisc.search.trees.tree import (
+    BRACKET,
+    EXTREMES,
+    FUNCTIONS,
+    Call,
+    Factor,
+    Sum,
+    variables_of,
+    walk,
+)
 
 ROOTS = "sqrt"
 """Stands for fractional and fitted powers among the allowed functions."""
-ALL_FUNCTIONS = frozenset({*FUNCTIONS, ROOTS})
+ALL_FUNCTIONS = frozenset({*FUNCTIONS, *EXTREMES, ROOTS})
 
 _HIGHEST_POWER = 16
+MOST_CONSTANTS = 14
 
 # Costs are in nats, so that they add to a negative log-likelihood.
+NO_LAW_COST = 1.0
+FREE_FORM_COST = 1.0
+"""The prior is a mixture, and the known laws hold most of it."""
+RELEVANCE_COST = 2.0
+"""For each column used. A column that hardly varies could otherwise stand in for a constant."""
 TERM_COST = 1.5
 BRACKET_COST = 0.3
 NESTING_COST = 2.0
-FITTED_POWER_COST = 3.0
 IMPLIED_SHARE = 0.6
 """Where units balance, they tell much about which variables appear, and to what power."""
 REMOTE_COST = 1.5
@@ -42,20 +56,6 @@ class Complexity(NamedTuple):
         return self.nats + 3.5 * self.constants
 
 
-@lru_cache(maxsize=4096)
-def power_cost(power: float) -> float:
-    """Small integers are cheapest, then halves; the cost of a fraction grows with its digits."""
-    numerator, denominator = abs(Fraction(power).limit_denominator(60)).as_integer_ratio()
-    digits = math.log(max(numerator, 1))
-    if denominator == 1:
-        size = 1.8 * digits + 0.7 * max(numerator - 4, 0)
-    elif denominator == 2:
-        size = 2.4 + 1.2 * digits
-    else:
-        size = 1.4 + 2.0 * math.log(denominator) + 1.2 * digits + 1.0 * (numerator > denominator)
-    return size + 0.3 * (power < 0)
-
-
 def _polynomial_saving(terms: Sum) -> float:
     """x² beside 1 and x needs no exponent spelled out: any shift of the origin gives all three."""
     products = {term.factors for term in terms}
@@ -63,7 +63,7 @@ def _polynomial_saving(terms: Sum) -> float:
     for variable in {f[0].base for f in products if len(f) == 1} if () in products else ():
         degree = 1
         while (Factor(variable, degree),) in products:
-            saving, degree = saving + power_cost(degree) + 0.5 * (degree > 1), degree + 1
+            saving, degree = saving + power_price(degree) + 0.5 * (degree > 1), degree + 1
     return saving
 
 
@@ -76,9 +76,18 @@ class Space:
     never_negative: Flags
     never_zero: Flags
     """Of one sign on every row, so that dividing by the variable makes no pole."""
+    nonzero: Flags
+    """Zero on no row, so that dividing by it is at least defined on the rows."""
     functions: frozenset[str] = ALL_FUNCTIONS
     remote: Mapping[int, int] = field(default_factory=dict)
     """For each variable that is far from zero, its twin that counts from its lowest value."""
+    kinds: tuple[str, ...] = ()
+    """The kind of quantity that each variable is, if known laws are to be tried."""
+    target_kind: str = ""
+
+    @staticmethod
+    def most_constants(rows: int) -> int:
+        return min(MOST_CONSTANTS, max(rows // 2, 2))
 
     @cached_property
     def variable_cost(self) -> float:
@@ -96,7 +105,7 @@ class Space:
         for base, power, _ in factors:
             if isinstance(base, int):
                 total += power * self._signatures[base]
-            elif not base.function:
+            elif base.keeps_unit:
                 total += power * self.signature(base.terms[0].factors)
         return total
 
@@ -106,11 +115,17 @@ class Space:
 
     def expected_signature(self, call: Call) -> float:
         """Functions take pure numbers, and a bracket has the dimension of its first term."""
-        return 0.0 if call.function else self.signature(call.terms[0].factors)
+        return self.signature(call.terms[0].factors) if call.keeps_unit else 0.0
 
     @property
     def target_signature(self) -> float:
         return self._signatures[-1]
+
+    def price(self, model: Sum) -> float:
+        """The negative logarithm of a free form's prior probability."""
+        if not (variables := variables_of(model)):
+            return NO_LAW_COST
+        return FREE_FORM_COST + self.complexity(model).nats + RELEVANCE_COST * (len(variables) - 1)
 
     def complexity(self, model: Sum) -> Complexity:
         nats, constants = self._sum_complexity(model, self.target_signature)
@@ -139,13 +154,13 @@ class Space:
 
     def _factor_complexity(self, factor: Factor, pure: bool, within: str) -> Complexity:
         base, power, fitted = factor
-        nats = FITTED_POWER_COST if fitted else power_cost(power)
+        nats = fitted_power_price() if fitted else power_price(power)
         if isinstance(base, int):
             share = IMPLIED_SHARE if pure and self._signatures[base] else 1.0
             remote = REMOTE_COST * (base in self.remote)
             return Complexity(share * (self.variable_cost + nats) + remote, int(fitted))
         if base.function:
-            nats += FUNCTIONS[base.function].cost + NESTING_COST * bool(within)
+            nats += function_price(base.function) + NESTING_COST * bool(within)
         else:
             # Square roots of sums are as common as squares of them.
             nats = BRACKET_COST + (nats - 1.5 if abs(power) == 0.5 and not fitted else nats)
@@ -164,11 +179,13 @@ class Space:
                 return False
             if isinstance(base, int):
                 if power < 0 and not (
-                    self.never_zero[base] or (dividing and self.never_negative[base])
+                    self.nonzero[base] or (dividing and self.never_negative[base])
                 ):
                     return False
                 continue
             if base.function and base.function not in self.functions:
+                return False
+            if base.function in EXTREMES and len(base.terms) != 2:
                 return False
             if not self.allows(base.terms, power < 0 and not fitted and not base.function):
                 return False

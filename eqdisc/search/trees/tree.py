@@ -15,11 +15,18 @@ Item = TypeVar("Item")
 
 BRACKET = ""
 """The function of a call that only groups a sum."""
+EXTREMES = {"max": np.maximum, "min": np.minimum}
+"""Calls that take the greater or the lesser of their two terms, where others add theirs."""
 
 
 class Call(NamedTuple):
     function: str
     terms: "Sum"
+
+    @property
+    def keeps_unit(self) -> bool:
+        """Whether scaling its terms scales its value, so that they need not be pure numbers."""
+        return self.function not in FUNCTIONS
 
 
 class Factor(NamedTuple):
@@ -51,21 +58,19 @@ class Function(NamedTuple):
     value: Callable[[Floats], Floats]
     slope: Callable[[Floats, Floats], Floats]
     """The derivative, given the argument and the value."""
-    cost: float
-    """In nats: rarer functions take more to describe."""
 
 
 FUNCTIONS = {
-    "exp": Function(np.exp, lambda u, f: f, 2.0),
-    "log": Function(np.log, lambda u, f: 1 / u, 2.0),
-    "sin": Function(np.sin, lambda u, f: np.cos(u), 3.0),
-    "cos": Function(np.cos, lambda u, f: -np.sin(u), 3.0),
-    "tanh": Function(np.tanh, lambda u, f: 1 - f * f, 5.0),
-    "cosh": Function(np.cosh, lambda u, f: np.sinh(u), 6.0),
-    "sinh": Function(np.sinh, lambda u, f: np.cosh(u), 6.5),
-    "asin": Function(np.arcsin, lambda u, f: 1 / np.sqrt(1 - u * u), 5.5),
-    "acos": Function(np.arccos, lambda u, f: -1 / np.sqrt(1 - u * u), 5.5),
-    "atan": Function(np.arctan, lambda u, f: 1 / (1 + u * u), 6.0),
+    "exp": Function(np.exp, lambda u, f: f),
+    "log": Function(np.log, lambda u, f: 1 / u),
+    "sin": Function(np.sin, lambda u, f: np.cos(u)),
+    "cos": Function(np.cos, lambda u, f: -np.sin(u)),
+    "tanh": Function(np.tanh, lambda u, f: 1 - f * f),
+    "cosh": Function(np.cosh, lambda u, f: np.sinh(u)),
+    "sinh": Function(np.sinh, lambda u, f: np.cosh(u)),
+    "asin": Function(np.arcsin, lambda u, f: 1 / np.sqrt(1 - u * u)),
+    "acos": Function(np.arccos, lambda u, f: -1 / np.sqrt(1 - u * u)),
+    "atan": Function(np.arctan, lambda u, f: 1 / (1 + u * u)),
 }
 
 
@@ -171,6 +176,8 @@ def evaluate(terms: Sum, columns: Sequence[Floats] | Floats) -> Floats:
 def base_values(base: int | Call, columns: Sequence[Floats] | Floats) -> Floats:
     if isinstance(base, int):
         return columns[base]
+    if base.function in EXTREMES:
+        return EXTREMES[base.function].reduce([evaluate((term,), columns) for term in base.terms])
     argument = evaluate(base.terms, columns)
     return FUNCTIONS[base.function].value(argument) if base.function else argument
 

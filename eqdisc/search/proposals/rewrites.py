@@ -1,9 +1,20 @@
-"""Closes a sum that has begun to spell out a power series."""
+"""Shorter ways to write a form: a series in closed form, and a ratio with its whole part apart."""
 
 import itertools
 from collections.abc import Iterator
 
-from eqdisc.search.trees.tree import BRACKET, Factor, Sum, Term, call, product_shape, walk, with_sum
+from eqdisc.search.trees.tree import (
+    BRACKET,
+    Factor,
+    Sum,
+    Term,
+    call,
+    calls,
+    product_shape,
+    spliced,
+    walk,
+    with_sum,
+)
 
 _HIGHEST_POWER = 6.0
 
@@ -26,8 +37,32 @@ def resummed(model: Sum) -> Iterator[Sum]:
                 yield with_sum(model, path, (*rest, _closed(series, step)))
 
 
+def divided_out(model: Sum) -> Iterator[Sum]:
+    """Replace (q·D + R)/D by q + R/D, wherever the numerator holds every term of some q·D."""
+    for index, term in enumerate(model):
+        brackets = {term.factors[place].power: (place, own) for place, own in calls(term)}
+        if len(list(calls(term))) != 2 or brackets.keys() != {1.0, -1.0}:
+            continue
+        (place, above), (_, below) = brackets[1.0], brackets[-1.0]
+        if above.function or below.function:
+            continue
+        outside = tuple(factor for factor in term.factors if isinstance(factor.base, int))
+        shapes = [_shape_of(_powers(part)) for part in above.terms]
+        for part in above.terms:
+            whole = part.times(*(Factor(v, -p) for v, p in _powers(below.terms[0]).items()))
+            covered = {_shape_of(_powers(whole.times(*own.factors))) for own in below.terms}
+            rest = [own for own, key in zip(above.terms, shapes, strict=True) if key not in covered]
+            if rest and covered.issubset(shapes):
+                remainder = term.without(place).times(call(BRACKET, *rest))
+                yield spliced(model, index, whole.times(*outside), remainder)
+
+
 def _powers(term: Term) -> dict[int, float]:
-    return {base: power for base, power, _ in term.factors if isinstance(base, int)}
+    powers: dict[int, float] = {}
+    for base, power, _ in term.factors:
+        if isinstance(base, int):
+            powers[base] = powers.get(base, 0.0) + power
+    return powers
 
 
 def _shape_of(powers: dict[int, float]) -> str:
