@@ -13,7 +13,9 @@ _OUTLIER = 3.0
 """The odds, in nats, against a table having any one more wild row."""
 
 
-def evidence(fit: Residuals, noise: Noise, widths: Floats | None = None) -> float:
+def evidence(
+    fit: Residuals, noise: Noise, widths: Floats | None = None, step: float = 0.0
+) -> float:
     """The logarithm of the probability density of every row, with the constants integrated out.
 
     It is Laplace's approximation about the fit. Differences between fits to the same rows are the
@@ -22,13 +24,16 @@ def evidence(fit: Residuals, noise: Noise, widths: Floats | None = None) -> floa
     Args:
         widths: The prior standard deviation of each constant. By default, or where it is NaN,
             it is the change that would move the curve by the spread of the target.
+        step: That of the target's last digit. No form earns anything by fitting more closely.
     """
     whitener, kept = noise.whitener(fit), noise.weighed(fit)
     rows = len(kept)
     roots = kept.weighted(np.ones(rows))
     centre = np.average(kept.observed, weights=(roots / roots.max()) ** 2)
     spread = _norm(roots * (kept.observed - centre))
-    rounding = ROUNDING * _norm(roots * kept.observed) + 1e-150
+    rounding = (
+        ROUNDING * _norm(roots * kept.observed) + step / math.sqrt(12) * _norm(roots) + 1e-150
+    )
     moves = _prior_moves(kept, max(spread, rounding), widths)
     count, changes = len(moves), np.zeros((len(moves), len(fit)))
     changes[:, noise.keeps(fit.numbers)] = moves / roots

@@ -60,12 +60,7 @@ def noise_of(
     # A misfit is larger in some places than in others, so each choice gets its own correlation.
     best, most = noise, 0.0
     for own, weighed, gain in choices:
-        # Residuals over their own measured values are smooth for any form that predicts little.
-        is_opening = own.scatter is not None and own.scatter.along == OBSERVED
-        found = None
-        if not is_opening:
-            found = correlation_in(spectra(own)) if spectra else _correlation(weighed)
-        if found:
+        if found := correlation_in(spectra(own)) if spectra else _correlation(weighed):
             level, cost = math.sqrt(found.variance), own.cost + found.cost
             own = replace(own, correlation=found.correlation, level=level, cost=cost)
             gain += found.gain

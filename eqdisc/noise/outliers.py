@@ -218,6 +218,7 @@ def _stand_alone(core: _Core, fit: Residuals, wild: Indices) -> Flags:
     joins = around[:, :2] * np.sign(own)[:, None] > np.maximum(
         _SHOULDER * core.deviation, np.abs(own)[:, None] / 100
     )
+    joins &= np.abs(around[:, :2]) < 100 * np.abs(own)[:, None]
     joins &= fit.observed[nearest[:, :2]] != fit.observed[wild, None]
     singles = int((towers & ~joins.any(axis=1)).sum())
     is_chance = singles > 1 and singles**2 > len(fit) / 20

@@ -20,6 +20,9 @@ from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import EXTREMES, Factor, Sum, Term, variables_of
 from eqdisc.terms.functions import BY_NAME
 
+FEW_ROWS = 12.0
+"""Misfit and drift do not average out, so forms are also judged as if rows were this few."""
+
 
 @dataclass(frozen=True, eq=False)
 class Form:
@@ -52,7 +55,7 @@ class Form:
         """A quick stand-in for the score, as if no more than so many rows were independent."""
         sample, squares = self.source.sample, self.source.squares
         nats = self.nats + (self.source.surprise if isinstance(self.source, Screened) else 0.0)
-        share = max(squares, sample.rounding) / sample.variation
+        share = max(squares, sample.floor) / sample.variation
         rows = min(rows, len(sample))
         return nats + self.size * (1 + math.log(rows) / 2) + rows / 2 * math.log(share)
 

@@ -13,7 +13,7 @@ from eqdisc.estimation import Assumptions, estimate, evidence, lineariser
 from eqdisc.noise import Noise, Residuals
 from eqdisc.noise.residuals import ROUNDING
 from eqdisc.noise.scatter import OBSERVED
-from eqdisc.search.forms import Form
+from eqdisc.search.forms import FEW_ROWS, Form
 from eqdisc.search.measurements import Measurements
 from eqdisc.search.rounds import Candidates
 from eqdisc.search.trees.sample import CONSTANT_COST
@@ -21,13 +21,11 @@ from eqdisc.solvers.levenberg import minimise
 
 BREADTH = 8
 """How many known laws lead by each quick score; of free forms, half as many."""
-_WORTH_ROWS = (4.0, 12.0, math.inf)
-"""Misfit and drift do not average out, so leaders are also chosen as if rows were this few."""
 _HOPELESS = 1.75
 """The nats behind the best, for each unit of breadth, at which a quick score rules a form out."""
 _ALIKE = 2e-3
 """Two fits are one curve if they differ in all by this share of one row's variance."""
-_LAST_DIGIT, _FEWEST_STEPS = 0.75, 20
+_LAST_DIGIT = 0.75
 """Rounding errs by up to half a step, and a fit to rounded values by a little more."""
 UNMEASURABLE = 1e-8
 """The share of its spread to which no table of measurements gives a target."""
@@ -70,6 +68,8 @@ def rank(
     candidates: Candidates, rows: Measurements, assumptions: Assumptions, breadth: int = BREADTH
 ) -> list[Ranked]:
     """The distinct curves among the leading candidates, best first. The mean is always one."""
+    # Even if every row is to be fitted, no term is bought to reach a lone wild one.
+    assumptions = replace(assumptions, sets_aside=True)
     curves: list[list[Ranked]] = []
     with np.errstate(all="ignore"):
         for form in _leaders(candidates.forms, breadth):
@@ -110,7 +110,7 @@ def shares_of(scores: Sequence[float]) -> Floats:
 
 def _leaders(forms: Sequence[Form], breadth: int) -> list[Form]:
     chosen = {id(form): form for form in forms if not form.variables}
-    for rows in _WORTH_ROWS:
+    for rows in (FEW_ROWS / 3, FEW_ROWS, math.inf):
         lengths = {id(form): round(form.length(rows), 6) for form in forms}
         limit = min(lengths.values()) + _HOPELESS * breadth
         ordered = sorted(forms, key=lambda form: lengths[id(form)])
@@ -157,7 +157,10 @@ def _are_alike(first: Ranked, second: Ranked) -> bool:
 
 def _scored(curve: Sequence[Ranked], rows: Measurements, assumptions: Assumptions) -> Ranked:
     """Forms that give one curve pool their probability, and a known law speaks for them."""
-    scored = [replace(own, score=_score(own)) for own in _under_own_noise(curve, rows, assumptions)]
+    scored = [
+        replace(own, score=_score(own, rows.sample.resolution))
+        for own in _under_own_noise(curve, rows, assumptions)
+    ]
     scored = [own for own in scored if math.isfinite(own.score)]
     if not scored:
         return curve[0]
@@ -190,7 +193,7 @@ def _under_own_noise(
         yield Ranked(own.form, found.values, found.residuals, found.noise)
 
 
-def _score(ranked: Ranked) -> float:
+def _score(ranked: Ranked, step: float) -> float:
     form, widths, surprise = ranked.form, np.full(len(ranked.values), np.nan), 0.0
     for position, name in enumerate(form.model.constants):
         if likely := form.likely.get(name):
@@ -198,11 +201,12 @@ def _score(ranked: Ranked) -> float:
             widths[position], surprise = abs(likely.at(deviate)[1]), surprise + deviate**2 / 2
     if not math.isfinite(surprise):
         return -math.inf
-    found = evidence(ranked.fit, ranked.noise, widths)
+    found = evidence(ranked.fit, ranked.noise, widths, step)
     if not form.variables:
         found = max(found, _as_lopsided_noise(ranked.fit.observed))
     # A correlated part can absorb any smooth misfit, but a small one is likelier than a large one.
-    error = math.hypot(np.sqrt(np.mean(ranked.errors**2)), ROUNDING * np.std(ranked.fit.observed))
+    least = step / math.sqrt(12) + ROUNDING * np.std(ranked.fit.observed)
+    error = max(np.sqrt(np.mean(ranked.errors**2)), least)
     found -= math.log(error + 1e-300)
     return float(found - surprise - form.nats - CONSTANT_COST * form.size)
 
@@ -228,11 +232,10 @@ def _without_fits_to_rounding(ranked: list[Ranked], step: float) -> list[Ranked]
     An exact ratio of polynomials is spared, as its table holds whole numbers and not rounded ones.
     """
     observed = ranked[0].fit.observed
-    is_rounded = 0 < _FEWEST_STEPS * step <= np.ptp(observed)
 
     def is_enough(own: Ranked) -> bool:
         errors = np.abs(own.errors)
-        if is_rounded and not own.noise.aside and errors.max() < _LAST_DIGIT * step:
+        if not own.noise.aside and errors.max() < _LAST_DIGIT * step:
             return True
         is_close = np.sqrt(np.mean(errors**2)) < UNMEASURABLE * observed.std()
         return bool(
@@ -244,5 +247,5 @@ def _without_fits_to_rounding(ranked: list[Ranked], step: float) -> list[Ranked]
         own
         for own in ranked
         if own.form.size <= fewest
-        or (is_rounded and own.is_exact and own.form.model.expr.is_rational_function())
+        or (step and own.is_exact and own.form.model.expr.is_rational_function())
     ]

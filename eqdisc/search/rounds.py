@@ -15,7 +15,7 @@ import numpy as np
 from eqdisc.estimation import Assumptions
 from eqdisc.noise import Growth, Noise, suspects
 from eqdisc.search.budget import Budget, OutOfTime, OutOfWork
-from eqdisc.search.forms import Form
+from eqdisc.search.forms import FEW_ROWS, Form
 from eqdisc.search.measurements import Measurements
 from eqdisc.search.proposals import edits, seeds
 from eqdisc.search.proposals.condensing import condensed, pattern_of
@@ -168,13 +168,22 @@ class _Search:
             if leader.length() < Form(free, self._best.nats).length():
                 self._known_leader = leader
                 self._reweigh(leader)
+            self._ask_a_plainer_form(self.known)
 
-    def _reweigh(self, form: Form) -> None:
+    def _ask_a_plainer_form(self, forms: list[Form]) -> None:
+        """The best may have grown a term to reach an outlier, which a plainer one would show."""
+        plain = min(forms, key=lambda form: form.length(FEW_ROWS))
+        if plain.variables and plain.size < min(forms, key=Form.length).size:
+            self._reweigh(plain, only_outliers=True)
+
+    def _reweigh(self, form: Form, only_outliers: bool = False) -> None:
         """Take the outliers and the scatter from the residuals of a form."""
         fit = self._rows.problem(form.model, form.start).residuals(form.start)
         found = self._settings.assumptions.noise_of(fit, self.noise)
         # A poor form may take back a wild row, so none comes back before the final ranking.
         aside = tuple(sorted({*self.noise.aside, *found.aside}))
+        if only_outliers and aside == self.noise.aside:
+            return
         # Scatter that follows an input is as often the misfit of an unfinished form.
         scatter = found.scatter if isinstance(found.scatter, Growth) else None
         noise = replace(found, aside=aside, scatter=scatter)
@@ -251,9 +260,13 @@ class _Search:
             return
         first, *others = (leader.fit for leader in self._shortlist.leaders[:2])
         relaxed = (edits.relaxed_model(fit, self._space, ()) for fit in (first, *others))
-        self._shortlist.add([*relaxed, *edits.without_each_variable(first)])
+        sample = self._draw(2 * _ROWS)
+        own = Vocabulary(self._space, sample, tuple(sorted(variables_of(first.model))), 0)
+        powers = seeds.power_law(own, evaluate(first.model, sample.inputs))
+        self._shortlist.add([*relaxed, powers, *edits.without_each_variable(first)])
         if not self._best.is_exact:
             self._reweigh(Form(self._best.fit, 0.0))
+            self._ask_a_plainer_form(self.free_forms())
 
 
 def _follows(fit: Fit, variable: int) -> bool:

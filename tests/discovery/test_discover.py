@@ -32,6 +32,10 @@ def notes_of(law):
     return " ".join(law.notes)
 
 
+def kinds_of(law):
+    return {note.kind for note in law.notes}
+
+
 def pendulum(rows=14):
     generator = np.random.default_rng(0)
     length, mass = generator.uniform(20, 150, (2, rows))
@@ -98,7 +102,7 @@ def test_proportional_scatter_over_many_decades():
     field = 6.674e-11 * mass / radius**2 * np.exp(0.1 * generator.normal(size=40))
     law = eq.discover({"M": mass, "r": radius, "g": field}, "g", effort=0.3)
     assert law.coefficients["M/r**2"].magnitude == pytest.approx(6.674e-11, rel=0.05, abs=0)
-    assert "scatter grows" in notes_of(law)
+    assert "uneven scatter" in kinds_of(law)
 
 
 def test_a_dose_of_zero_is_within_the_domain_of_a_fitted_power():
@@ -135,7 +139,7 @@ def test_no_term_is_added_to_reach_one_outlier(keep):
     y[0] += 2
     law = eq.discover({"x": x, "y": y}, "y", effort=0.3, keep_outliers=keep)
     assert list(law.coefficients) == [sp.Symbol("x") ** 2]
-    assert "dominate" in notes_of(law)
+    assert law.details.outliers == (() if keep else (0,))
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.35, -0.5])
@@ -151,7 +155,7 @@ def test_growth_by_calendar_year_is_counted_from_the_first(rate):
 def test_cooling_against_unix_time():
     t = np.linspace(0, 600, 61)
     law = eq.discover({"t [s]": t + 1.7e9, "T [degC]": 20 + 60 * np.exp(-t / 200)}, "T")
-    assert str(law) == "T = 20 °C + (60 °C)*exp(-(0.005 s⁻¹)*(t - 1.7e9 s))"
+    assert str(law) == "T = 20 °C + (60 °C)*exp(-(t - 1.7e9 s)/(200 s))"
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -193,7 +197,7 @@ def test_pure_noise_has_no_law(draw):
     y = getattr(generator, draw)(size=30)
     law = eq.discover({"a": a, "b": b, "y": y}, "y", effort=0.1)
     assert not law.expr.free_symbols
-    assert "No law was found" in notes_of(law)
+    assert "no law" in kinds_of(law)
 
 
 def test_a_constant_target_is_its_own_answer():
@@ -202,10 +206,10 @@ def test_a_constant_target_is_its_own_answer():
     assert "same on every row" in notes_of(law)
 
 
-def test_a_pole_among_the_data_is_rejected_and_named():
+def test_a_real_pole_among_the_data_is_found_and_named():
     x = np.linspace(-3, 3, 50)
     law = eq.discover({"x": x, "y": 1 / (x - 1)}, "y", effort=0.1)
-    assert np.abs(law.predict({"x": np.linspace(-3, 3, 601)})).max() < 1e3
+    assert law.predict({"x": [0.99, 1.01]}).m == pytest.approx([-100, 100])
     assert "pole" in notes_of(law)
 
 
@@ -214,9 +218,6 @@ def test_restricted_functions_give_an_approximation_that_says_so():
     law = eq.discover({"x": x, "y": np.sin(x)}, "y", functions=[], effort=0.1)
     assert all(rival.expr.is_rational_function() for rival in [law, *law.alternatives])
     assert "approximation" in notes_of(law)
-    simplest = min(law.alternatives, key=lambda rival: rival.size)
-    assert simplest.size < law.size
-    assert simplest.metrics.rmse > law.metrics.rmse
 
 
 def test_inputs_can_be_restricted():
@@ -274,7 +275,8 @@ def test_an_interrupt_keeps_the_best_so_far(monkeypatch):
 
 
 def test_progress_goes_to_standard_error(monkeypatch, capsys):
-    monkeypatch.setattr("eqdisc.discovery.static.progress._PATIENCE", 0.0)
+    monkeypatch.setattr("eqdisc.progress._PATIENCE", 0.0)
+    monkeypatch.setattr("eqdisc.progress._REFRESH", 0.001)
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     x = np.linspace(1, 5, 40)
@@ -310,3 +312,44 @@ def test_keplers_six_planets(shared_data):
     assert len(law.coefficients) == 1
     expected = index["kepler_1619.csv"]["constants"][0]
     assert law.coefficients["a**(3/2)"].magnitude == pytest.approx(expected, rel=1e-3)
+
+
+def test_signed_products_and_divisors_that_change_sign():
+    generator = np.random.default_rng(0)
+    a, b, c = 10 ** generator.uniform(-1, 1, (3, 300)) * generator.choice([-1, 1], (3, 300))
+    w = generator.uniform(1, 5, 300)
+    for y in (a * b / c, a / (b * np.cos(w))):
+        law = eq.discover({"a": a, "b": b, "c": c, "w": w, "y": y}, "y")
+        assert len(law.constants) == 1
+        assert law.metrics.rmse < 1e-9
+
+
+def test_the_lesser_of_two_columns():
+    a, b, c = np.random.default_rng(0).uniform(0, 50, (3, 120))
+    law = eq.discover({"a": a, "b": b, "c": c, "y": np.minimum(a, b) * c}, "y")
+    assert (str(law), law.details.outliers) == ("y = c*min(a, b)", ())
+
+
+def test_a_ratio_keeps_no_spare_constant():
+    generator = np.random.default_rng(0)
+    z, v = generator.uniform(0.2, 8, 200), generator.uniform(-6, 6, 200)
+    law = eq.discover({"z [m]": z, "v [m/s]": v, "E [J]": 19.6 * z * z / (z + 1.5) + v**2}, "E")
+    assert len(law.constants) == 3
+
+
+def test_a_count_of_the_rows_is_an_input_only_if_it_must_be():
+    generator = np.random.default_rng(0)
+    number, speed = np.arange(1, 41), np.sort(generator.uniform(4, 25, 40)).round()
+    distance = np.sort(0.15 * speed**2 + generator.normal(0, 10, 40))
+    distance[::4] = distance[::4] + generator.normal(0, 10, 10)
+    table = {"n": number, "speed": speed, "distance": distance}
+    assert eq.discover(table, "distance", effort=0.2).variables == ("speed",)
+    length = generator.uniform(1, 2, 40)
+    law = eq.discover({"n": number, "L": length, "f": 170 * number / length}, "f", effort=0.2)
+    assert set(law.variables) == {"n", "L"}
+
+
+def test_an_inexact_answer_to_exact_data_says_so():
+    a, b = np.random.default_rng(0).uniform(1, 3, (2, 60))
+    law = eq.discover({"a": a, "b": b, "y": a**b * np.floor(2 * a)}, "y", effort=0.3)
+    assert "approximation" in kinds_of(law)

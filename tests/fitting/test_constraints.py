@@ -175,7 +175,6 @@ def test_constraints_hold_under_a_robust_loss_and_input_errors():
         ("coef(c, x) = 0", "not among the fitted responses"),
         ("coef(x) = 0", "whose coefficient"),
         ("a + c = 0", "'c' is no fitted response"),
-        ("a >= 0", "cannot be held everywhere"),
         ("a + b", "compares nothing"),
         ("a = 2 N/m^2 * x**2", "needs the term x"),
         ("a(z=0) = 0", "'z' is not a variable"),

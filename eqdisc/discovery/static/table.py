@@ -35,6 +35,8 @@ from eqdisc.units import Unit
 
 FEWEST_ROWS = 4
 MOST_ROWS = 20_000
+_FEWEST_STEPS = 20
+"""A target with fewer distinct levels is a count or a class, and was not rounded."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,7 @@ def _last_digit(data: Dataset, response: Response) -> float:
     first = math.floor(math.log10(np.median(np.abs(values)) or 1.0))
     for step in 10.0 ** np.arange(first, first - 9, -1):
         if np.allclose(values / step, np.round(values / step), rtol=0.0, atol=1e-4):
-            return float(step * response.recorded.scale)
+            return float(step * response.recorded.scale) * (np.ptp(values) >= _FEWEST_STEPS * step)
     return 0.0
 
 

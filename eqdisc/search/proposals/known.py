@@ -82,8 +82,11 @@ def _is_tame(fit: Screened) -> bool:
             return False
     if len(trial.axes) > 1:
         return True
+    axis, constants = trial.axes[0], trial.law.constants
+    places = np.array([fit.values[name] for name in constants if constants[name].role == "place"])
+    x = np.append(axis.between, (places + 1e-9 * axis.span).clip(*axis.values[[0, -1]]))
     with np.errstate(all="ignore"):
-        curve = trial.program.slopes({"x": trial.axes[0].between, **fit.values})[0]
+        curve = trial.program.slopes({"x": x, **fit.values})[0]
     return bool(np.all(np.abs(curve - np.median(target)) <= _TOWERING * np.ptp(target)))
 
 

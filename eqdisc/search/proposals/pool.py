@@ -11,11 +11,11 @@ import numpy as np
 from eqdisc.search.budget import Budget
 from eqdisc.search.proposals.subsets import EVIDENCE, Proposal
 from eqdisc.search.trees.canonical import tidy, with_twins_equal
-from eqdisc.search.trees.exponents import roundings, with_simple_powers
+from eqdisc.search.trees.exponents import roundings, with_simple_powers, with_whole_powers
 from eqdisc.search.trees.refine import Fit, refine
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Complexity, Space
-from eqdisc.search.trees.tree import Sum, factors_of, shape, spliced, walk, with_sum
+from eqdisc.search.trees.tree import Sum, factors_of, is_power_law, shape, spliced, walk, with_sum
 
 _FREE_ATTEMPTS = 3
 _SIGNIFICANT = 3.0
@@ -116,6 +116,8 @@ class Pool:
         if not any(factor.fitted for factor in factors_of(fit.model)):
             self._keep(fit)
             return True
+        if self._final and is_power_law(fit.model):
+            self._keep(self._fit(with_whole_powers(fit), fit.squares))
         # Early on the residual is mostly misfit, which does not average out as noise does.
         doubt = 1.0 if self.sample.evidence or self._final else max(len(self.sample) / EVIDENCE, 1)
         models = list(roundings(fit, self.space, doubt))

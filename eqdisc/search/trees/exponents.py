@@ -80,6 +80,18 @@ def with_simple_powers(fit: Fit, space: Space) -> Sum | None:
     return rounding.written() if moved > 0.05 else None
 
 
+def with_whole_powers(fit: Fit) -> Sum:
+    """A power law with the exponents fixed that may be whole numbers, and the others left free."""
+    (term,), errors = fit.model, iter(np.sqrt(np.abs(fit.covariance.diagonal()))[1:])
+    factors = (
+        Factor(f.base, float(round(f.power)))
+        if f.fitted and abs(f.power - round(f.power)) < 2.5 * next(errors)
+        else f
+        for f in term.factors
+    )
+    return (Term(term.coefficient, tuple(factors)),)
+
+
 class _Rounding:
     def __init__(self, fit: Fit, space: Space, doubt: float | None) -> None:
         self._program, self._space, self._forced = fit.program, space, doubt is None

@@ -26,7 +26,7 @@ class Sample:
     unexplained: float = 0.0
     """The sum of squares that was smoothed away in summarising."""
     resolution: float = 0.0
-    """The step of the last digit to which the target was recorded."""
+    """The step of the last digit to which the target was rounded, if it was."""
 
     def __len__(self) -> int:
         return len(self.target)
@@ -53,6 +53,11 @@ class Sample:
         return EXACT * float(self.weighted_target @ self.weighted_target) + 1e-300
 
     @cached_property
+    def floor(self) -> float:
+        """The sum of squares below which a closer fit only follows the last digit."""
+        return self.rounding + self.resolution**2 / 12 * float(self.weights @ self.weights)
+
+    @cached_property
     def variation(self) -> float:
         """The sum of squares that the best constant leaves."""
         mean = np.average(self.target, weights=(self.weights / self.weights.max()) ** 2)
@@ -61,7 +66,7 @@ class Sample:
 
     def variance(self, squares: float, constants: int) -> float:
         """Of one weighted row, given the sum of squared residuals."""
-        return max(squares + self.unexplained, self.rounding) / max(self.rows - constants, 1)
+        return max(squares + self.unexplained, self.floor) / max(self.rows - constants, 1)
 
     def length(self, squares: float, constants: int) -> float:
         """Nats to describe the constants and the residuals, counted from a model of nothing.
@@ -69,6 +74,6 @@ class Sample:
         This is the negative log marginal likelihood under a unit-information prior: each constant
         costs the logarithm of its range over its uncertainty, in any units.
         """
-        share = max(squares + self.unexplained, self.rounding) / self.variation
+        share = max(squares + self.unexplained, self.floor) / self.variation
         digits = constants * (CONSTANT_COST + 0.5 * math.log(self.rows))
         return digits + 0.5 * (self.rows - constants) * math.log(share)

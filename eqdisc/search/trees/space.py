@@ -17,6 +17,7 @@ from eqdisc.search.trees.tree import (
     Call,
     Factor,
     Sum,
+    is_power_law,
     variables_of,
     walk,
 )
@@ -125,10 +126,16 @@ class Space:
         """The negative logarithm of a free form's prior probability."""
         if not (variables := variables_of(model)):
             return NO_LAW_COST
-        return FREE_FORM_COST + self.complexity(model).nats + RELEVANCE_COST * (len(variables) - 1)
+        nats = FREE_FORM_COST + RELEVANCE_COST * (len(variables) - 1)
+        return nats + self.complexity(model).nats
 
     def complexity(self, model: Sum) -> Complexity:
         nats, constants = self._sum_complexity(model, self.target_signature)
+        if is_power_law(model):
+            # Where one exponent is empirical others may well be, and units are not meant to balance.
+            powers = (0.0 if f.fitted else power_price(f.power) for f in model[0].factors)
+            nats = fitted_power_price() + sum(self.variable_cost + price for price in powers)
+            return Complexity(nats, constants)
         balanced = all(
             self.is_pure(
                 term.factors, self.expected_signature(inner) if path else self.target_signature

@@ -122,6 +122,12 @@ def is_rational(terms: Sum) -> bool:
     )
 
 
+def is_power_law(terms: Sum) -> bool:
+    """Whether an expression is one product of powers, some fitted, as empirical correlations are."""
+    factors = terms[0].factors if len(terms) == 1 else ()
+    return all(isinstance(f.base, int) for f in factors) and any(f.fitted for f in factors)
+
+
 def with_sum(model: Sum, path: Path, terms: Sum) -> Sum:
     """`model` with the sum at `path` replaced."""
     if not path:
