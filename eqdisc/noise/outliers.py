@@ -212,13 +212,13 @@ def _stand_alone(core: _Core, fit: Residuals, wild: Indices) -> Flags:
     is_self[~is_self.any(axis=1), -1] = True
     nearest = found[~is_self].reshape(len(wild), count)
     own, around = core.scores[wild], core.scores[nearest]
-    towers = np.abs(own) > _ABOVE_NEIGHBOURS * np.sort(np.abs(around), axis=1)[:, 2 * count // 3]
+    usual = np.sort(np.abs(around), axis=1)[:, 2 * count // 3]
+    towers = np.abs(own) > _ABOVE_NEIGHBOURS * usual
 
     # A neighbour that departs the same way makes a run, unless both hold the same marker.
     joins = around[:, :2] * np.sign(own)[:, None] > np.maximum(
         _SHOULDER * core.deviation, np.abs(own)[:, None] / 100
     )
-    joins &= np.abs(around[:, :2]) < 100 * np.abs(own)[:, None]
     joins &= fit.observed[nearest[:, :2]] != fit.observed[wild, None]
     singles = int((towers & ~joins.any(axis=1)).sum())
     is_chance = singles > 1 and singles**2 > len(fit) / 20
@@ -228,7 +228,8 @@ def _stand_alone(core: _Core, fit: Residuals, wild: Indices) -> Flags:
     in_run[(thirds[is_varied, None] + np.arange(3)).ravel()] = not is_chance
 
     # Where the neighbours err alike the law is off, and only a value unlike theirs is wild.
-    errs_alike = np.abs(around.sum(axis=1)) > 0.9 * np.abs(around).sum(axis=1)
+    limited = around.clip(-usual[:, None], usual[:, None])  # Another wild row must not decide it.
+    errs_alike = np.abs(limited.sum(axis=1)) > 0.9 * np.abs(limited).sum(axis=1)
     values = fit.observed[nearest]
     beyond = np.abs(fit.observed[wild] - np.median(values, axis=1))
     is_misfit = errs_alike & (beyond < np.ptp(values, axis=1)) & (count > 8)

@@ -68,8 +68,6 @@ def rank(
     candidates: Candidates, rows: Measurements, assumptions: Assumptions, breadth: int = BREADTH
 ) -> list[Ranked]:
     """The distinct curves among the leading candidates, best first. The mean is always one."""
-    # Even if every row is to be fitted, no term is bought to reach a lone wild one.
-    assumptions = replace(assumptions, sets_aside=True)
     curves: list[list[Ranked]] = []
     with np.errstate(all="ignore"):
         for form in _leaders(candidates.forms, breadth):
@@ -105,7 +103,7 @@ def _tempered(ranked: list[Ranked]) -> list[Ranked]:
 
 
 def shares_of(scores: Sequence[float]) -> Floats:
-    return np.exp(np.array(scores) - logsumexp(scores))
+    return np.asarray(np.exp(np.array(scores) - logsumexp(scores)))
 
 
 def _leaders(forms: Sequence[Form], breadth: int) -> list[Form]:
@@ -198,7 +196,7 @@ def _score(ranked: Ranked, step: float) -> float:
     for position, name in enumerate(form.model.constants):
         if likely := form.likely.get(name):
             deviate = likely.deviate(ranked.values[position])
-            widths[position], surprise = abs(likely.at(deviate)[1]), surprise + deviate**2 / 2
+            widths[position], surprise = abs(likely.at(deviate)[1]), surprise + float(deviate) ** 2 / 2
     if not math.isfinite(surprise):
         return -math.inf
     found = evidence(ranked.fit, ranked.noise, widths, step)

@@ -127,7 +127,8 @@ def _settings(search: Search, options: Options) -> Settings:
         raise EqdiscError(f"effort can be at most 1000, not {search.effort!r}.")
     if not isinstance(search.known_laws, bool | np.bool_):
         raise EqdiscError(f"known_laws is True or False, not {search.known_laws!r}.")
-    assumptions = assumptions_of(options, reweights=True)
+    # Even if every row is to be fitted in the end, no term is bought to reach a lone wild one.
+    assumptions = replace(assumptions_of(options, reweights=True), sets_aside=True)
     return Settings(limit, search.effort, options.get("seed", 0), search.known_laws, assumptions)
 
 

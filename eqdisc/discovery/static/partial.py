@@ -39,7 +39,7 @@ class _FormParser(Parser):
     def call(self, token: Token) -> sp.Expr:
         if len(token.text) > 1 or token.text in self.names:
             return super().call(token)
-        arguments = []
+        arguments: list[str] = []
         while not arguments or self.accept(","):
             if (name := self.advance()).text not in self.names:
                 hint = suggestion(name.text, self.names)

@@ -136,7 +136,7 @@ def prepare(
         low > 0,
         low >= 0,
         one_sign,
-        values.all(axis=1),
+        np.asarray(values.all(axis=1)),
         functions,
         twins,
         tuple(map(kind_of, units[:-1])),
@@ -176,7 +176,7 @@ def _last_digit(data: Dataset, response: Response) -> float:
     first = math.floor(math.log10(np.median(np.abs(values)) or 1.0))
     for step in 10.0 ** np.arange(first, first - 9, -1):
         if np.allclose(values / step, np.round(values / step), rtol=0.0, atol=1e-4):
-            return float(step * response.recorded.scale) * (np.ptp(values) >= _FEWEST_STEPS * step)
+            return float(step * response.recorded.scale * (np.ptp(values) >= _FEWEST_STEPS * step))
     return 0.0
 
 

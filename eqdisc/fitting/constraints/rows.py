@@ -118,7 +118,7 @@ class _Shape:
     def rows(self, places: Places) -> Iterator[Row]:
         count = len(next(iter(places.values())))
         table = compiled(self.rest, *self.parts.values()).columns(places, count)
-        is_defined = np.isfinite(table).all(axis=0)
+        is_defined = np.asarray(np.isfinite(table).all(axis=0))
         keys = list(itertools.compress(self.parts, is_defined[1:]))
         yield from (Row({key: 1.0}, 0.0, 0.0) for key in self.parts if key not in keys)
         for rest, *weights in np.unique(table[:, is_defined], axis=0).tolist():
@@ -170,7 +170,8 @@ class _Reader:
         rest = _atoms(substitute(local, dict.fromkeys(unknowns, sp.S.Zero)))
         atoms = list(dict.fromkeys([*weights, *rest]))
         if relation != "=" and any(atom != 1 for atom in atoms):
-            sign, parts = -1 if relation.startswith("<") else 1, defaultdict(lambda: sp.S.Zero)
+            sign = -1 if relation.startswith("<") else 1
+            parts: dict[tuple[str, int], sp.Expr] = defaultdict(int)
             for atom, own in weights.items():
                 for key, weight in own.items():
                     parts[key] += sign * weight * atom

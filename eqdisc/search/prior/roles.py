@@ -53,9 +53,8 @@ class Axis:
     @cached_property
     def between(self) -> Floats:
         """Some places in each gap."""
-        return (
-            self.values[:-1] + np.diff(self.values) * np.array([[0.11], [0.47], [0.89]])
-        ).ravel()
+        shares = np.array([[0.11], [0.47], [0.89]])
+        return np.ravel(self.values[:-1] + np.diff(self.values) * shares)
 
     @cached_property
     def scale(self) -> Likely:

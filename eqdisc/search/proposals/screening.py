@@ -205,4 +205,4 @@ def _periods(positions: bytes, heights: bytes) -> Floats:
         power = np.abs(waves @ (y - trends @ np.linalg.lstsq(trends, y)[0]))
         peaks = np.flatnonzero(np.diff(np.sign(np.diff(power, prepend=0, append=0))) < 0)
         found += turns[peaks[np.argsort(-power[peaks])[:2]]].tolist()
-    return span / np.array([*found, found[0] / 2] if found else [1.0])
+    return np.asarray(span / np.array([*found, found[0] / 2] if found else [1.0]))

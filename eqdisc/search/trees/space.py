@@ -31,10 +31,10 @@ MOST_CONSTANTS = 14
 
 # Costs are in nats, so that they add to a negative log-likelihood.
 NO_LAW_COST = 1.0
-FREE_FORM_COST = 1.0
+FREE_FORM_COST = 2.0
 """The prior is a mixture, and the known laws hold most of it."""
-RELEVANCE_COST = 2.0
-"""For each column used. A column that hardly varies could otherwise stand in for a constant."""
+CHOICE_COST = 2.0
+"""For each further column, and each inner sum: either opens so many forms that one will fit."""
 TERM_COST = 1.5
 BRACKET_COST = 0.3
 NESTING_COST = 2.0
@@ -126,13 +126,14 @@ class Space:
         """The negative logarithm of a free form's prior probability."""
         if not (variables := variables_of(model)):
             return NO_LAW_COST
-        nats = FREE_FORM_COST + RELEVANCE_COST * (len(variables) - 1)
+        brackets = sum(len(inner.terms) > 1 for path, inner in walk(model) if path)
+        nats = FREE_FORM_COST + CHOICE_COST * (len(variables) - 1 + brackets)
         return nats + self.complexity(model).nats
 
     def complexity(self, model: Sum) -> Complexity:
         nats, constants = self._sum_complexity(model, self.target_signature)
         if is_power_law(model):
-            # Where one exponent is empirical others may well be, and units are not meant to balance.
+            # Where one exponent is empirical others may be, and units are not meant to balance.
             powers = (0.0 if f.fitted else power_price(f.power) for f in model[0].factors)
             nats = fitted_power_price() + sum(self.variable_cost + price for price in powers)
             return Complexity(nats, constants)

@@ -123,7 +123,7 @@ def is_rational(terms: Sum) -> bool:
 
 
 def is_power_law(terms: Sum) -> bool:
-    """Whether an expression is one product of powers, some fitted, as empirical correlations are."""
+    """Whether it is one product of powers, some fitted, as empirical correlations are."""
     factors = terms[0].factors if len(terms) == 1 else ()
     return all(isinstance(f.base, int) for f in factors) and any(f.fitted for f in factors)
 
@@ -183,7 +183,8 @@ def base_values(base: int | Call, columns: Sequence[Floats] | Floats) -> Floats:
     if isinstance(base, int):
         return columns[base]
     if base.function in EXTREMES:
-        return EXTREMES[base.function].reduce([evaluate((term,), columns) for term in base.terms])
+        parts = [evaluate((term,), columns) for term in base.terms]
+        return np.asarray(EXTREMES[base.function].reduce(parts))
     argument = evaluate(base.terms, columns)
     return FUNCTIONS[base.function].value(argument) if base.function else argument
 
