@@ -29,6 +29,7 @@ nav:
   - Guides:
       - Tables: tables.md
       - Discovering a law: discover.md
+      - Known laws: laws.md
       - Differential equations: dynamics.md
       - Fitting a library: fitting.md
       - Candidate terms: terms.md

@@ -5,6 +5,7 @@ import pytest
 import eqdisc as eq
 from eqdisc.search.prior.kinds import KINDS
 from eqdisc.search.prior.roles import ROLES
+from examples import build_laws
 
 
 def test_every_entry_is_complete():
@@ -29,3 +30,7 @@ def test_a_sum_keeps_its_constants_apart():
     law = eq.laws["Gaussian peak"] + eq.laws["Lorentzian peak"] + eq.laws["Straight line"]
     assert list(law.constants) == ["A", "x0", "w", "A1", "x01", "w1", "a", "b"]
     assert len(law.expr.free_symbols) == 9
+
+
+def test_the_manual_lists_the_catalogue_as_it_is():
+    assert build_laws.PAGE.read_text(encoding="utf-8") == build_laws.page()
