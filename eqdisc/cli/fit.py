@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from eqdisc.equations import Equation
     from eqdisc.terms import Library
 
-_FORMULA_FLAGS = ("target", "formula", "parameter", "constant")
+_FORMULA_FLAGS = ("target", "parameter", "constant")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ class Question:
     formula: Annotated[
         str | None,
         option(candidates.PANEL, "Fit the constants of this formula; select no terms.", "TEXT"),
+    ] = None
+    law: Annotated[
+        str | None, option(candidates.PANEL, "Fit this known law, such as Hill, in --inputs.", "NAME")
     ] = None
     keep: Annotated[list[str] | None, option(solver.PANEL, "Terms that must stay.", "TERMS")] = None
     shared_support: Annotated[
@@ -72,7 +75,7 @@ def fit(
     output.check([file])
     source = reading.dataset(file) if hold_out.is_asked else reading.source(file)
     options = shared.options(source.names)
-    fitter = _selected if question.formula is None else _formula
+    fitter = _selected if question.formula is None and question.law is None else _formula
     laws, held_out = fitter(source, question, terms, choice, options, hold_out)
     laws = [with_scores(law, held_out) for law in laws]
     result = laws[0] if len(laws) == 1 else eqdisc.System(laws)
@@ -131,11 +134,15 @@ def _formula(
 ) -> "tuple[list[Equation], Mapping[str, Validation]]":
     targets = items(question.target, source.names)
     given = given_only(**vars(question), **vars(terms), **vars(choice))
-    if idle := [name.replace("_", "-") for name in given if name not in _FORMULA_FLAGS]:
-        raise EqdiscError(f"--formula selects no terms, so leave out --{idle[0]}.")
+    flags = (*(["formula"] if question.law is None else ["law", "inputs"]), *_FORMULA_FLAGS)
+    if idle := [name.replace("_", "-") for name in given if name not in flags]:
+        raise EqdiscError(f"--{flags[0]} selects no terms, so leave out --{idle[0]}.")
     if len(targets) != 1:
-        raise EqdiscError("--formula fits one target. Run it once for each.")
+        raise EqdiscError(f"--{flags[0]} fits one target. Run it once for each.")
     own = given_only(formula=question.formula, start=terms.parameters, constants=terms.constants)
+    if question.law is not None:
+        known, inputs = eqdisc.laws[question.law], items(question.inputs, source.names)
+        own["formula"] = known.of(*inputs) if inputs else known
     options = shared | own
     law = eqdisc.fit_formula(source, targets[0], **options)
     return [law], hold_out.validated(source, targets, **options)

@@ -196,7 +196,10 @@ def _score(ranked: Ranked, step: float) -> float:
     for position, name in enumerate(form.model.constants):
         if likely := form.likely.get(name):
             deviate = likely.deviate(ranked.values[position])
-            widths[position], surprise = abs(likely.at(deviate)[1]), surprise + float(deviate) ** 2 / 2
+            widths[position], surprise = (
+                abs(likely.at(deviate)[1]),
+                surprise + float(deviate) ** 2 / 2,
+            )
     if not math.isfinite(surprise):
         return -math.inf
     found = evidence(ranked.fit, ranked.noise, widths, step)

@@ -95,10 +95,10 @@ class PartialFormula:
             None,
         )
         for _ in range(_MOST_PASSES):
-            implied, options = self._implied(law)
+            starts = {name: law.constants[name].value for name in self._constants}
+            implied, options = self._implied(law, starts)
             table = prepared(implied, Response.of(implied, self.hole), self.arguments, options)
             table = replace(table, taken=frozenset({*self.data.names, *names_in(self.expr)}))
-            starts = {name: law.constants[name].value for name in self._constants}
             forms = RankedForms.of(
                 table,
                 settings,
@@ -112,18 +112,13 @@ class PartialFormula:
         return forms
 
     @cached_property
-    def _template(self) -> Equation:
-        """With the function as one more constant, which gives it its unit."""
-        return Formula.of(self.data, self.response, self.expr, {self.hole: None}, {}).law
-
-    @cached_property
     def _constants(self) -> list[str]:
-        fitted = (name for name, own in self._template.constants.items() if own.exact is None)
-        return [name for name in fitted if name != self.hole]
+        return sorted(names_in(self.expr) - {self.hole, *self.data.names})
 
     @cached_property
     def _rows(self) -> Rows:
-        variables = [*dict.fromkeys([*self._template.variables, *self.arguments])]
+        used = {*names_in(self.expr), *self.arguments}
+        variables = [name for name in self.data.names if name in used]
         declared = Declared.of(self.data, [self.response], variables, self.options)
         return Rows.of(self.data, variables, [self.response], declared.weightings)[0]
 
@@ -151,12 +146,12 @@ class PartialFormula:
         terms = (symbol(next(names)) * product for product in itertools.islice(products, count))
         return Written(sp.Add(*terms), {}, references)
 
-    def _implied(self, law: Equation) -> tuple[Dataset, Options]:
+    def _implied(self, law: Equation, starts: dict[str, Any]) -> tuple[Dataset, Options]:
         """The value of the function that would fit each row, to first order, and its weight."""
-        template, rows = self._template, self._rows
-        values: dict[str, Any] = {**template.values, **rows.values}
-        for name in self._constants:
-            values[name] = law.constants[name].value.m_as(template.constants[name].unit.pint)
+        # As one more constant, the function gets its unit.
+        formula = Formula.of(self.data, self.response, self.expr, starts | {self.hole: None}, {})
+        template, rows = formula.law, self._rows
+        values: dict[str, Any] = {**template.values, **formula.starts, **rows.values}
         fitted = evaluate(law.form, {**law.values, **rows.values})
 
         def miss(guess: Floats) -> tuple[Floats, Floats]:

@@ -79,7 +79,7 @@ class _ConstraintParser(Parser):
     def atom(self) -> sp.Expr:
         """A slope is written dy/dx or d2y/dx2, and may be taken at a point."""
         match = _SLOPE.match(self.text, self.next.start)
-        if not match or match[2] not in self._responses or self.next.text in self.names:
+        if not match or match[2] not in self._responses or f"d{match[3]}" in self.names:
             return super().atom()
         order, variable = int(unicodedata.digit(match[1] or "1")), match[3]
         if variable not in self.names:
