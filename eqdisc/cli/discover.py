@@ -7,11 +7,12 @@ from typing import Annotated, Any
 import typer
 
 import eqdisc
-from eqdisc.cli.arguments import given_only, items, one_or_pairs, option, switch
+from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
+from eqdisc.cli.shared import SharedOptions
 
-_PANEL, _ERRORS = "Search", "Errors"
+_PANEL = "Search"
 
 
 @dataclass(frozen=True)
@@ -30,36 +31,15 @@ class Search:
     functions: Annotated[
         list[str] | None, option(_PANEL, "Functions to allow: 'exp, log', or 'none'.", "NAMES")
     ] = None
-    constraint: Annotated[
-        list[str] | None, option(_PANEL, "Such as 'y >= 0', 'dy/dx <= 0' or 'y(x=0) = 0'.", "TEXT")
-    ] = None
-    sigma: Annotated[
-        list[str] | None,
-        option(_ERRORS, "A column or a value such as '0.1 s'; or NAME=SIGMA for each.", "SIGMA"),
-    ] = None
-    weights: Annotated[str | None, option(_ERRORS, "A column of row weights.", "COLUMN")] = None
-    loss: Annotated[
-        str | None, option(_ERRORS, "squared; or huber or bisquare, against outliers.", "LOSS")
-    ] = None
-    errors: Annotated[
-        str | None, option(_ERRORS, "Standard errors: auto, classical or robust.", "KIND")
-    ] = None
-    keep_outliers: Annotated[
-        bool, switch(_ERRORS, "Fit even the rows that are wildly off.", "--keep-outliers")
-    ] = False
     time_limit: Annotated[
         float | None, option(_PANEL, "Return the best so far after this long.", "SECONDS")
     ] = None
     effort: Annotated[float | None, option(_PANEL, "Search this many times as long.", "X")] = None
-    seed: Annotated[int | None, option(_PANEL, "The seed of the rows that screen.", "N")] = None
 
     def keywords(self, names: Sequence[str]) -> dict[str, Any]:
-        flags = asdict(self) | {
-            "inputs": items(self.inputs, names),
-            "sigma": one_or_pairs(self.sigma, names, "--sigma", "F=dF"),
-        }
-        known_laws, constraints = not flags.pop("no_known_laws"), flags.pop("constraint")
-        keywords = given_only(**flags, constraints=constraints) | {"known_laws": known_laws}
+        flags = asdict(self) | {"inputs": items(self.inputs, names)}
+        known_laws = not flags.pop("no_known_laws")
+        keywords = given_only(**flags) | {"known_laws": known_laws}
         if self.functions is not None:
             keywords["functions"] = [name for name in items(self.functions) if name != "none"]
         return keywords
@@ -71,6 +51,7 @@ def discover(
         str, typer.Option(help="The column to explain.", metavar="NAME", show_default=False)
     ],
     search: Search,
+    shared: SharedOptions,
     output: Output,
     style: Style,
     reading: Reading,
@@ -83,7 +64,7 @@ def discover(
     """
     output.check([file])
     data = reading.dataset(file)
-    options = search.keywords(data.names)
+    options = search.keywords(data.names) | shared.options(data.names)
     law = eqdisc.discover(data, target, **options)
     page = {"title": title_of(file), "sigma": options.get("sigma")}
     output.deliver(style.formatted(law, output.format), law, law, data, **page)

@@ -47,7 +47,8 @@ class Question:
         option(candidates.PANEL, "Fit the constants of this formula; select no terms.", "TEXT"),
     ] = None
     law: Annotated[
-        str | None, option(candidates.PANEL, "Fit this known law, such as Hill, in --inputs.", "NAME")
+        str | None,
+        option(candidates.PANEL, "Fit this known law, such as Hill, in --inputs.", "NAME"),
     ] = None
     keep: Annotated[list[str] | None, option(solver.PANEL, "Terms that must stay.", "TERMS")] = None
     shared_support: Annotated[
