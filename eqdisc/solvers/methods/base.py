@@ -84,7 +84,7 @@ class Solver(ABC):
     def solve(self, problem: Problem) -> Solution:
         """Solve each group of coupled targets on its own."""
         summary = problem.summary
-        if problem.folds is not None and summary.n_targets > 1:
+        if problem.folds is not None:
             problem = replace(problem, folds=cache(problem.folds))
         coefficients = np.zeros((summary.n_columns, summary.n_targets))
         weights, gaps = np.ones(summary.n_targets), np.zeros(summary.n_targets)

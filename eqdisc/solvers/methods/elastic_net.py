@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.solvers.methods.base import Outcome, Solver, check_setting
+from eqdisc.solvers.penalised.fold_paths import lasso_scores
 from eqdisc.solvers.penalised.penalties import Penalties, on_share
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit
-from eqdisc.solvers.problems.tuning import Trial, cross_validate
+from eqdisc.solvers.problems.tuning import Trial, best_setting, cross_validate
 from eqdisc.solvers.summary import check_scale
 
 # The ℓ2 penalties on offer, for columns of unit norm.
@@ -71,14 +71,18 @@ class ElasticNet(Solver):
         if len(l1_values) == len(l2_values) == 1:
             return l1_values[0], l2_values[0]
 
-        def sweep(l2: float, training: Part, share: float) -> Iterator[Trial]:
-            return self._sweep(training, *on_share(l1_values, l2, self.scale, share))
-
-        results = [
-            cross_validate(part, partial(sweep, l2), prefer_sparse=self.refit) for l2 in l2_values
-        ]
+        results = [self._cross_validated(part, l1_values, l2) for l2 in l2_values]
         best = int(np.argmin([error for _, error in results]))
         return l1_values[results[best][0]], l2_values[best]
+
+    def _cross_validated(self, part: Part, l1_values: Floats, l2: float) -> tuple[int, float]:
+        if scores := lasso_scores(part, self.scale, l1_values, l2, self.refit):
+            return best_setting(part, scores, prefer_sparse=self.refit)
+
+        def sweep(training: Part, share: float) -> Iterator[Trial]:
+            return self._sweep(training, *on_share(l1_values, l2, self.scale, share))
+
+        return cross_validate(part, sweep, prefer_sparse=self.refit)
 
     def _sweep(self, part: Part, l1_values: Iterable[Floats], l2: float) -> Iterator[Trial]:
         refits: dict[bytes, Floats] = {}

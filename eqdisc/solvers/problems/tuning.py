@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
+from statistics import fmean
 
 import numpy as np
 
@@ -44,26 +46,34 @@ def cross_validate(
     if part.problem.folds is None:
         raise EqdiscError("A setting can only be chosen from folds of the rows. Pass the setting.")
     sweeps = [_held_out(part, *fold, sweep) for fold in part.problem.folds()]
-    errors: list[float] = []
-    sizes: list[float] = []
     first = [(next(each, None), each) for each in sweeps]
-    results = [result for result, _ in first if result is not None]
-    later = zip(*(each for result, each in first if result is not None), strict=False)
-    if not results:
+    feasible = [chain([result], each) for result, each in first if result is not None]
+    if not feasible:
         raise EqdiscError(
             "No fold of the rows can meet the constraints, so cross-validation cannot choose a "
             "setting. Pass the setting."
         )
-    while results:
-        errors.append(sum(error for error, _ in results))
-        sizes.append(np.mean([size for _, size in results]).item())
-        best = int(np.argmin(errors))
-        if sizes[-1] > 2 * sizes[best] + PATIENCE * len(part.target_indices):
+    scores = (
+        (sum(error for error, _ in folds), fmean(size for _, size in folds))
+        for folds in zip(*feasible, strict=False)
+    )
+    return best_setting(part, scores, prefer_sparse=prefer_sparse)
+
+
+def best_setting(
+    part: Part, scores: Iterable[tuple[float, float]], *, prefer_sparse: bool
+) -> tuple[int, float]:
+    """The same, from each setting's held-out error and size. It reads no more than it needs."""
+    errors, least, best_size = [], np.inf, 0.0
+    for error, size in scores:
+        errors.append(error)
+        if error < least:
+            least, best_size = error, size
+        if size > 2 * best_size + PATIENCE * len(part.target_indices):
             break
-        results = list(next(later, ()))
     observations = part.summary.rows * len(part.target_indices)
     margin = SPARSITY_MARGIN / observations if prefer_sparse else 1e-12
-    return int((np.array(errors) <= errors[best] * (1 + margin)).argmax()), errors[best]
+    return int((np.array(errors) <= least * (1 + margin)).argmax()), least
 
 
 def _held_out(
