@@ -10,7 +10,7 @@ import numpy as np
 from eqdisc.arrays import Indices
 from eqdisc.data import Dataset, column_named
 from eqdisc.equations import Equation, Note
-from eqdisc.errors import list_of
+from eqdisc.errors import EqdiscError, list_of
 from eqdisc.fitting import (
     Declared,
     Procedure,
@@ -92,6 +92,8 @@ class CalledFit(Repeatable):
         cls, function: Callable[..., Equation], table: Dataset, target: Target, options: Any
     ) -> "CalledFit":
         law, response = function(table, target, **options), Response.of(table, target)
+        if not isinstance(law, Equation):
+            raise EqdiscError(f"The function returned {type(law).__name__}, not an Equation.")
         offered = list_of(options.get("inputs"))
         if not {"formula", "form", "inputs"} & options.keys():
             offered = default_inputs(table, [target], options).names

@@ -135,7 +135,12 @@ class Request:
         if _OF_LIBRARIES not in kinds and any(solver for _, solver in pairs):
             raise EqdiscError("A solver chooses among the terms of a library, and there is none.")
         is_shared = kinds.count(_OF_FORMULAS) > 1
-        return [self._planned(subject, solver, is_shared) for subject, solver in pairs]
+        methods = [self._planned(subject, solver, is_shared) for subject, solver in pairs]
+        for option in ("start", "constants") if is_shared else ():
+            called = (own.options.get(option, {}) for own in methods if isinstance(own, CalledFit))
+            if strangers := sorted(set(self.options.get(option, ())).difference(*called)):
+                raise EqdiscError(f"{option} names {strangers[0]!r}, which no formula has.")
+        return methods
 
     def _planned(self, subject: Any, solver: Solver | None, is_shared: bool) -> Repeatable:
         keywords = self._keywords(subject)

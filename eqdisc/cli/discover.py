@@ -10,7 +10,7 @@ import eqdisc
 from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
-from eqdisc.cli.shared import SharedOptions
+from eqdisc.cli.shared import HoldOut, SharedOptions, score_fields, with_scores
 
 _PANEL = "Search"
 
@@ -52,6 +52,7 @@ def discover(
     ],
     search: Search,
     shared: SharedOptions,
+    hold_out: HoldOut,
     output: Output,
     style: Style,
     reading: Reading,
@@ -66,5 +67,8 @@ def discover(
     data = reading.dataset(file)
     options = search.keywords(data.names) | shared.options(data.names)
     law = eqdisc.discover(data, target, **options)
+    held_out = hold_out.validated(data, [target], "discover", **options)
+    law = with_scores(law, held_out)
     page = {"title": title_of(file), "sigma": options.get("sigma")}
-    output.deliver(style.formatted(law, output.format), law, law, data, **page)
+    text = style.formatted(law, output.format, **score_fields(held_out))
+    output.deliver(text, law, law, data, **page)

@@ -201,3 +201,23 @@ def test_every_rival_that_a_note_counts_is_listed(run):
     printed = run(f"{SPRING} --inputs x,dF").stdout
     listed = printed.partition("Alternatives\n")[2].count("[RMSE")
     assert f"cannot reject {listed} rival equations" in printed
+
+
+@pytest.mark.parametrize(
+    "command", ["fit --terms x", "fit --formula k*x", "discover --effort 0.01 --functions none"]
+)
+def test_the_shared_flags_mean_the_same_in_every_command(document, command):
+    x = np.arange(1.0, 13)
+    rows = table(x=x, y=np.where(x == 5, -999, 2 * x + 0.01 * (-1) ** (x // 2)), w=np.ones(12))
+    flags = "--sigma 0.01 --weights w --loss huber --errors auto --constraint y(x=0)=0 --seed 1"
+    found = document(f"{command} - --target y {flags} --validate --folds 2", rows)
+    assert found["held_out"]["y"]["rmse"] < 0.02
+
+
+@pytest.mark.parametrize("model", ["--terms x", "--formula k*x"])
+def test_errors_in_an_input_and_kept_outliers(document, model):
+    x, y = np.array([1.0, 2, 3, 4]), np.array([1.5, 1.6, 3.9, 3.4])
+    flags = "--sigma 0.5 --input-sigma x=0.5 --keep-outliers"
+    found = document(f"fit - --target y {model} {flags}", table(x=x, y=y))
+    normal = np.linalg.svd(np.column_stack([x, y]))[2][-1]
+    assert list(values(found).values()) == pytest.approx([-normal[0] / normal[1]])

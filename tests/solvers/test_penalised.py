@@ -167,3 +167,16 @@ def test_columns_that_are_zero_or_constant_in_a_fold(solver):
 def test_an_omitted_penalty_needs_folds():
     with pytest.raises(EqdiscError, match="Pass the setting"):
         Lasso().solve(Problem(Summary.of(np.eye(3), np.ones(3))))
+
+
+@pytest.mark.parametrize("solver", [Lasso(), Lasso(refit=True), Lasso(scale="std"), ElasticNet()])
+@pytest.mark.parametrize("seed", range(3))
+def test_folds_in_step_choose_as_the_exact_paths_do(solver, seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    columns = np.column_stack([np.ones(90), correlated(rng, 90, 24, 0.9)])
+    problem = problem_of(columns, planted(rng, columns, 5, 0.1)[0], unpenalised=np.arange(25) == 0)
+    with monkeypatch.context() as patch:
+        patch.setattr("eqdisc.solvers.methods.elastic_net.cross_validate", None)
+        in_step = solver.solve(problem).solver
+    monkeypatch.setattr("eqdisc.solvers.methods.elastic_net.lasso_scores", lambda *_: None)
+    assert in_step == solver.solve(problem).solver

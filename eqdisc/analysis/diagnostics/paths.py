@@ -136,6 +136,8 @@ def lasso_path(
             "The path is exact only for the squared loss on fixed columns, so it takes no robust "
             "loss, input_sigma or library parameters. Use validation_curve(penalties=...)."
         )
+    if procedure.assumptions.sets_aside:
+        procedure = settled(procedure, source)[0].trial.selection.procedure
     found, bound = procedure.read(source), procedure.design.bound
     problem, excluded = procedure.problem(found)
     points = solvers.lasso_path(problem, scale)
@@ -219,6 +221,9 @@ def best_subsets(
         by_size = {
             size: replace(default, solution=own, chosen_by=None) for size, own in subsets.items()
         }
+    if chosen in by_size:
+        # The noise model may prefer other terms than the squared error does.
+        by_size[chosen] = default
     laws = {
         size: equations_of(own, source)[0]
         for size, own in by_size.items()

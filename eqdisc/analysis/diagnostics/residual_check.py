@@ -1,5 +1,6 @@
 """`check_residuals`: what any equation leaves unexplained in any table."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from eqdisc.data import as_dataset
 from eqdisc.equations import Equation, Metrics, Note
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Weighting, chi_square_chance, pattern_review
-from eqdisc.noise import Residuals, noise_of
+from eqdisc.noise import Noise, Residuals, noise_of
 from eqdisc.noise.residuals import ROUNDING
 from eqdisc.terms import names_in
 from eqdisc.units import conversion_factor, quantity
@@ -86,14 +87,14 @@ def check_residuals(
     review = pattern_review(law, fit, noise, table, reserved, is_allowed_for=True)
     notes = list(map(Note.of, review.notes))
     if review.missing_term is None:
-        notes += _drift_notes(law, fit)
+        notes += _drift_notes(law, fit, noise)
     if sigma is not None and weights is None:
-        notes += _excess_notes(fit.raw)
+        notes += _excess_notes(fit.raw, noise)
     own = quantity(fit.observed - fit.prediction, law.unit)
     return ResidualCheck(law, own, metrics, review.missing_term, tuple(notes))
 
 
-def _drift_notes(law: Equation, fit: Residuals) -> list[Note]:
+def _drift_notes(law: Equation, fit: Residuals, noise: Noise) -> list[Note]:
     """Whether a refit would move the constants by more than their errors and the noise allow."""
     from scipy.special import fdtrc
 
@@ -102,11 +103,15 @@ def _drift_notes(law: Equation, fit: Residuals) -> list[Note]:
     if not count or fit.spare < 1 or total <= ROUNDING**2 * (sizes @ sizes):
         return []
     along = fit.basis @ fit.raw
-    noise = max(total - float(along @ along), 1e-14 * total) / fit.spare
+    variance = max(total - float(along @ along), 1e-14 * total) / fit.spare
     spread, dof = np.zeros((count, 0)), float(fit.spare)
     if known is not None and np.isfinite(known.factor).all():
         spread, dof = fit.basis @ fit.weighted(fit.slopes).T @ known.factor, min(dof, known.dof)
-    covariance = noise * np.eye(count) + spread @ spread.T
+    covariance = variance * np.eye(count)
+    if noise.correlation is not None:
+        own = noise.level * noise.whitener(fit).coloured(fit.weighted(fit.basis))
+        covariance, dof = own @ own.T, min(dof, noise.correlation.dof)
+    covariance += spread @ spread.T
     statistic = along @ np.linalg.lstsq(covariance, along)[0] / count
     if fdtrc(count, dof, statistic) >= _FALSE_ALARMS:
         return []
@@ -115,9 +120,9 @@ def _drift_notes(law: Equation, fit: Residuals) -> list[Note]:
     return [Note(text, "pattern")]
 
 
-def _excess_notes(scores: Floats) -> list[Note]:
-    statistic = float(scores @ scores)
-    if chi_square_chance(statistic, len(scores)) >= _FALSE_ALARMS:
+def _excess_notes(scores: Floats, noise: Noise) -> list[Note]:
+    rows = math.ceil(noise.correlation.independent_rows) if noise.correlation else len(scores)
+    ratio = math.sqrt(scores @ scores / len(scores))
+    if chi_square_chance(rows * ratio**2, rows) >= _FALSE_ALARMS:
         return []
-    ratio = np.sqrt(statistic / len(scores))
     return [Note(f"The residuals are {ratio:.2g} times the declared sigma.", "errors")]

@@ -35,7 +35,13 @@ class WhitenedFit:
         options |= {"constraints": again["constraints"], "keep_outliers": True}
         formula = Formula(law, {name: law.values[name] for name in again["start"]})
         planned = FormulaFit.of(
-            data, method.responses[0], formula, options, effort=0.0, reweights=method.is_search
+            data,
+            method.responses[0],
+            formula,
+            options,
+            effort=0.0,
+            reweights=method.is_search,
+            is_found=True,
         )
         return cls(planned.run())
 
