@@ -128,7 +128,8 @@ def settle(first: Tried, assumptions: Assumptions) -> Settled[Tried]:
             applied = [
                 _worth_applying(best.trial, replace(best.noises[0], nearest=applied[0].nearest))
             ]
-        best = replace(best, trial=best.trial.under(applied, afresh=False), applied=applied)
+        if _kind(applied[0]) != _kind(best.applied[0]):
+            best = replace(best, trial=best.trial.under(applied, afresh=False), applied=applied)
     return best if assumptions.loss == "squared" else _under_loss(best, assumptions)
 
 
@@ -152,7 +153,8 @@ def _alternated(trial: Tried, applied: Sequence[Noise], assumptions: Assumptions
             # A fit that wild rows have bent says little about the others' noise.
             noises = wanted = [noise.unweighted() for noise in wanted]
         previous, trial, applied = trial.form, trial.under(wanted, afresh=True), wanted
-    noises = [replace(noise, aside=applied[0].aside) for noise in noises]
+    if any(noise.aside != applied[0].aside for noise in noises):
+        noises = [replace(noise, aside=applied[0].aside) for noise in noises]
     return Settled(trial, noises, applied, converged)
 
 
@@ -163,6 +165,8 @@ def _kind(noise: Noise) -> Hashable:
 
 def _weights(noises: Sequence[Noise], assumptions: Assumptions) -> list[Noise]:
     """Responses that share their rows lose the same ones, and are whitened alike."""
+    if all(noise.is_white for noise in noises) and len(noises) == 1:
+        return list(noises)
     aside = tuple(sorted({row for noise in noises for row in noise.aside}))
     if not assumptions.reweights:
         return [replace(noise.unweighted(), aside=aside) for noise in noises]

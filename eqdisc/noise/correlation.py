@@ -66,19 +66,21 @@ class Finding(NamedTuple):
 
 def may_be_correlated(residuals: Floats, orderings: Iterable[Ordering]) -> bool:
     """A quick screen: whether, along some ordering, the slower waves hold more than their share."""
-    from scipy.fft import dct
+    from scipy.fft import dct, prev_fast_len
 
     ordered = [residuals if own.order is None else residuals[own.order] for own in orderings]
-    ends, limits = _shares_by_chance(len(residuals))
-    powers = np.add.reduceat(np.square(dct(np.array(ordered), overwrite_x=True)), ends, axis=1)
+    rows = prev_fast_len(len(residuals), real=True) if len(residuals) > 1000 else len(residuals)
+    ends, limits = _shares_by_chance(rows, len(ordered))
+    powers = np.add.reduceat(np.square(dct(np.array(ordered), n=rows)), ends, axis=1)
     totals = powers.cumsum(axis=1)
     return bool((totals[:, :-1] > limits * totals[:, -1:]).any())
 
 
 @lru_cache(maxsize=64)
-def _shares_by_chance(rows: int) -> tuple[Indices, Floats]:
+def _shares_by_chance(rows: int, orderings: int) -> tuple[Indices, Floats]:
     ends = np.unique((rows * 2.0 ** -np.arange(1, math.log2(rows) - 0.5, 0.5)).astype(np.intp))
-    return np.append(0, ends), betaincinv(ends / 2, (rows - ends) / 2, 1 - _SCREEN_ALARMS)
+    chance = _SCREEN_ALARMS / orderings
+    return np.append(0, ends), betaincinv(ends / 2, (rows - ends) / 2, 1 - chance)
 
 
 def correlation_in(spectra: Mapping[str | None, Bands]) -> Finding | None:

@@ -204,8 +204,7 @@ def _stand_alone(core: _Core, fit: Residuals, wild: Indices) -> Flags:
     from scipy.spatial import KDTree
 
     inputs = np.array(list(fit.inputs.values()))
-    # Equal values share a rank, so that the order of the rows does not matter.
-    ranks = np.transpose([np.sort(x).searchsorted(x) for x in inputs]).astype(float)
+    ranks = np.transpose([_ranks(column) for column in inputs])
     count = min(int(np.clip(len(fit) // 10, 5, 24)), len(fit) - 1)
     found = np.asarray(KDTree(ranks, balanced_tree=False).query(ranks[wild], count + 1)[1])
     is_self = found == wild[:, None]
@@ -236,6 +235,12 @@ def _stand_alone(core: _Core, fit: Residuals, wild: Indices) -> Flags:
     is_trend = _could_be_trend(fit.observed, inputs, core.is_out, wild, nearest[:, 0])
     is_trend &= ~_mistyped(fit)[wild]
     return np.asarray(towers & ~in_run & ~is_misfit & ~is_trend)
+
+
+def _ranks(column: Floats) -> Floats:
+    """Equal values share a rank, so that the order of the rows does not matter."""
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[level])
 
 
 def _could_be_trend(

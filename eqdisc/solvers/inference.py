@@ -11,6 +11,8 @@ from eqdisc.solvers.levenberg import triangles_of
 from eqdisc.solvers.linear import DEPENDENCE, column_norms, nonzero_or_one, squares, triangular
 
 _HALF_PRECISION = 2.0**32
+_TALL = 500
+"""From about so many rows, a QR before the SVD pays."""
 
 
 class Directions:
@@ -97,7 +99,7 @@ def _whitening(columns: Floats) -> Floats:
     """W such that columns @ W is an orthonormal basis of their span."""
     if not columns.size:
         return np.zeros((columns.shape[1], 0))
-    if len(columns) > 4 * columns.shape[1] + 100:
+    if len(columns) > 4 * columns.shape[1] + _TALL:
         columns = triangles_of(columns.T[None])[0]
     _, values, right, _ = lapack.dgesvd(columns, full_matrices=0)
     rank = int((values > DEPENDENCE * values[0]).sum())

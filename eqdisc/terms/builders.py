@@ -94,6 +94,8 @@ def _bases(variables: str | Iterable[str | sp.Expr]) -> tuple[Term, ...]:
 def _fraction(number: float) -> Fraction:
     if not isinstance(number, numbers.Real) or not math.isfinite(number):
         raise EqdiscError(f"A degree, power or step must be a number, not {number!r}.")
+    if isinstance(number, int):
+        return Fraction(number)
     return Fraction(float(number)).limit_denominator(1000)
 
 

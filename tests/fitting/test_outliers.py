@@ -123,3 +123,11 @@ def test_an_unused_column_costs_no_rows(library, present):
     data["z"][np.arange(50) % 10 >= present // 5] = np.nan
     law = eq.fit(data, "y", library)
     assert (law.variables, law.details.rows, law.details.dropped) == (("x",), 50, 0)
+
+
+def test_many_scattered_wild_rows_are_all_set_aside():
+    generator = np.random.default_rng(0)
+    a, b, noise = generator.normal(size=(3, 20_000))
+    is_wild = generator.random(20_000) < 0.02
+    law = eq.fit({"a": a, "b": b, "y": 2 * a * b + 0.1 * noise + 100 * is_wild}, "y")
+    assert law.details.outliers == tuple(np.flatnonzero(is_wild))

@@ -127,10 +127,11 @@ class EquationRecord:
             for name, given in (sigma or {}).items()
             if given is not None and name in self.symbol_units
         }
-        return self.replace(
-            recorded={name: table.unit(name) for name in names if table.has_unit(name)},
-            declared={name: own for name, own in declared.items() if own is not None},
-        )
+        recorded = {name: table.unit(name) for name in names if table.has_unit(name)}
+        if not (recorded or declared or self.recorded or self.declared):
+            return self
+        known = {name: own for name, own in declared.items() if own is not None}
+        return self.replace(recorded=recorded, declared=known)
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed; ``notes`` and ``alternatives`` count as fields."""

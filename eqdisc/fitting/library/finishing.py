@@ -91,6 +91,9 @@ def finish(found: Settled[LibraryTrial]) -> list[Estimate]:
 def _directions(trial: LibraryTrial) -> Directions:
     selection, responses = trial.selection, trial.responses
     design, summary = selection.procedure.design, selection.scan.summary
+    is_free = selection.problem.constraints is None and not design.bound.parameters
+    if is_free and trial.is_whole and len(responses) == 1 and not design.is_altered:
+        return trial.residuals[0].directions
     positions = [design.positions(index, selection.supports[index]) for index in responses]
     fixed = None
     if (constraints := selection.problem.constraints) is not None:

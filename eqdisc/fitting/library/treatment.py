@@ -1,12 +1,12 @@
 """A noise model as a library fit applies it, to any rows and on any Dask worker."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Floats, Indices
 from eqdisc.fitting.measurements.rows import Rows
 from eqdisc.noise import Correlation, Nearest, Noise, Residuals
 from eqdisc.terms import compiled
@@ -30,7 +30,14 @@ class WeightedTerms:
     parameters: tuple[str, ...]
     inputs: tuple[str, ...]
 
-    def residuals(self, rows: Rows, response: int, nearest: Nearest | None = None) -> Residuals:
+    def residuals(
+        self,
+        rows: Rows,
+        response: int,
+        nearest: Nearest | None = None,
+        is_declared: bool = False,
+        others: Callable[[Indices], Floats] | None = None,
+    ) -> Residuals:
         """With slopes by the coefficients, and then by the parameters."""
         shifts = {} if nearest is None else nearest.shifts
         values = self._values(rows, shifts)
@@ -48,6 +55,8 @@ class WeightedTerms:
             rows.numbers,
             magnitudes,
             rows.roots[response],
+            is_declared,
+            others,
         )
 
     def curve(self, rows: Rows, shifts: Mapping[str, Floats]) -> tuple[Floats, Floats]:
@@ -96,10 +105,10 @@ def segments(
     """Chunks of some height; for correlated rows, stretches as long as memory allows."""
     order = None
     if correlation is not None:
-        height = max(height, _SEGMENT_ENTRIES // width)
+        # The cosine transform is fastest for a power of two.
+        height = 2 ** max(height, _SEGMENT_ENTRIES // width).bit_length() // 2
         if correlation.along is not None and height < len(rows):
             order = np.argsort(rows.values[correlation.along], kind="stable")
-        height = -(-len(rows) // -(-len(rows) // height))
     for start in range(0, len(rows), height):
         part = slice(start, start + height)
         yield rows if height >= len(rows) else rows.take(part if order is None else order[part])

@@ -1,7 +1,7 @@
 """A choice of terms as the noise model sees it: one that can be examined, and made again."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial, reduce
 from typing import NamedTuple
@@ -111,16 +111,18 @@ class LibraryTrial:
 
     @cached_property
     def residuals(self) -> list[Residuals]:
-        return list(self._residuals_on(self.excerpt))
-
-    def _residuals_on(self, rows: Rows) -> Iterator[Residuals]:
-        procedure = self.selection.procedure
-        for index, (own, noise) in enumerate(zip(self.sums, self.applied, strict=True)):
-            yield replace(
-                own.residuals(rows, index, noise.nearest),
-                is_declared=procedure.design.weightings[self.responses[index]].sigma is not None,
-                others=partial(possible_causes, self.source, (*procedure.reserved, *own.inputs)),
+        reserved = self.selection.procedure.reserved
+        weightings = self.selection.procedure.design.weightings
+        return [
+            own.residuals(
+                self.excerpt,
+                index,
+                noise.nearest,
+                weightings[self.responses[index]].sigma is not None,
+                partial(possible_causes, self.source, (*reserved, *own.inputs)),
             )
+            for index, (own, noise) in enumerate(zip(self.sums, self.applied, strict=True))
+        ]
 
     @property
     def form(self) -> Hashable:
