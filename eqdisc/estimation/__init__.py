@@ -5,8 +5,9 @@ from eqdisc.estimation.evidence import evidence
 from eqdisc.estimation.fit import Fit, estimate
 from eqdisc.estimation.problem import Estimation, lineariser
 from eqdisc.estimation.profile import profile_interval
-from eqdisc.estimation.settling import Assumptions, Errors, Settled, settle
+from eqdisc.estimation.settling import Settled, settle
 from eqdisc.estimation.starts import best_constants
+from eqdisc.estimation.trial import Assumptions, Errors
 
 __all__ = [
     "Assumptions",

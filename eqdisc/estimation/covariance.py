@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.estimation.settling import Assumptions
+from eqdisc.estimation.trial import Assumptions
 from eqdisc.noise import ErrorBasis, Noise, Residuals, Scatter, Uncertainty, profile_of
 from eqdisc.noise.losses import EFFICIENCY
 from eqdisc.solvers.inference import Directions, accurate_product

@@ -12,8 +12,9 @@ from eqdisc.estimation.covariance import Covariance
 from eqdisc.estimation.evidence import evidence
 from eqdisc.estimation.jumps import jump_errors
 from eqdisc.estimation.problem import Estimation, Optimum
-from eqdisc.estimation.settling import Assumptions, settle
+from eqdisc.estimation.settling import settle
 from eqdisc.estimation.starts import best_constants
+from eqdisc.estimation.trial import Assumptions
 from eqdisc.noise import Curve, Nearest, Noise, Residuals, Uncertainty, Whitener
 from eqdisc.noise.residuals import ROUNDING
 from eqdisc.observation import RowObservation

@@ -4,7 +4,6 @@ from eqdisc.solvers.constrained.constraints import Infeasible, LinearConstraints
 from eqdisc.solvers.inference import Directions
 from eqdisc.solvers.linear import (
     DEPENDENCE,
-    basic_fit,
     column_norms,
     fit_columns,
     nonzero_or_one,
@@ -45,7 +44,6 @@ __all__ = [
     "Summary",
     "Thresholded",
     "TooSmall",
-    "basic_fit",
     "column_norms",
     "column_scales",
     "dependencies",

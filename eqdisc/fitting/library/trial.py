@@ -1,32 +1,27 @@
 """A choice of terms as the noise model sees it: one that can be examined, and made again."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial, reduce
-from typing import NamedTuple
+from functools import cached_property, partial
 
 import numpy as np
 
-from eqdisc.arrays import Flags, Floats
+from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.data import Dataset, Source, as_dataset
-from eqdisc.fitting.library.design import Design
 from eqdisc.fitting.library.parameters import refitted, select_with_parameters
 from eqdisc.fitting.library.procedure import Procedure, Selection
+from eqdisc.fitting.library.survey import Survey, survey
 from eqdisc.fitting.library.treatment import Treatment, WeightedTerms
 from eqdisc.fitting.measurements.inputs import possible_causes
 from eqdisc.fitting.measurements.rows import Rows
-from eqdisc.noise import Bands, Curve, Noise, Residuals, Spectra, orderings_of, robust_deviation
-from eqdisc.solvers import basic_fit, column_norms, fit_columns, nonzero_or_one, triangular
-from eqdisc.solvers.linear import drop_losses
+from eqdisc.noise import Curve, Noise, Residuals, Spectra
+from eqdisc.solvers import column_norms, fit_columns, nonzero_or_one, triangular
+from eqdisc.solvers.linear import drop_losses, linear_part
 
 _MOST_WORK = 2e8
 """Rows times squared terms, beyond which the noise is read from an excerpt of the table."""
 _MOST_INPUTS = 12
-_ESSENTIAL = 1.5
-_STRETCH = 65_536
-_EXTREME, _MOST_EXTREMES = 5.0, 500
-"""An excerpt has a sample of the rows, and the worst of those that are so many deviations off."""
 
 
 def select(procedure: Procedure, source: Source) -> Selection:
@@ -51,7 +46,7 @@ class LibraryTrial:
     source: Source
     first: "LibraryTrial | None" = None
     watched: frozenset[str] = frozenset()
-    _surveys: dict[Hashable, "_Survey"] = field(default_factory=dict, init=False)
+    _surveys: dict[Hashable, Survey] = field(default_factory=dict, init=False)
 
     @cached_property
     def plain(self) -> Procedure:
@@ -150,27 +145,6 @@ class LibraryTrial:
         watched = frozenset().union(*(own.inputs for own in self.sums))
         return LibraryTrial(selection, range(len(self.responses)), self.source, first, watched)
 
-    def _essential(self, noises: Sequence[Noise]) -> Flags:
-        """The terms that each remove a third of the squared error; a misfit must not oust them.
-
-        With only a few bends to go by, no test could tell them from the misfit itself.
-        """
-        essential = np.zeros_like(self.plain.kept)
-        for index, (fit, noise) in enumerate(zip(self.residuals, noises, strict=True)):
-            terms, kept = self.selection.supports[self.responses[index]], noise.weighed(fit)
-            table = triangular(
-                kept.weighted(np.vstack([kept.slopes[: len(terms)], kept.observed])).T
-            )
-            table /= nonzero_or_one(column_norms(table))
-            left = np.arange(len(terms))
-            while len(left) and (found := fit_columns(table[:, left], table[:, -1:])):
-                losses = drop_losses(found.inverse, found.projections)
-                if len(left) == 1 or losses.min() > (_ESSENTIAL - 1) * found.rss:
-                    essential[terms[left], index] = True
-                    break
-                left = np.delete(left, losses.argmin())
-        return essential
-
     def _on_same_terms(self, procedure: Procedure, first: "LibraryTrial") -> Selection:
         chosen = self.selection
         support = (chosen.coefficients != 0)[:, self.responses]
@@ -209,64 +183,44 @@ class LibraryTrial:
     def spectra(self, response: int) -> Spectra | None:
         return None if self.is_whole else lambda noise: self._survey(response, noise).spectra
 
-    def _survey(self, response: int, noise: Noise) -> "_Survey":
+    def _survey(self, response: int, noise: Noise) -> Survey:
         """One pass over a long table."""
         key = (response, noise.aside, noise.scatter)
         if key not in self._surveys:
-            own = self.sums[response]
-            if not self.selection.solution.least_squares or self.selection.procedure.constraints:
-                own = replace(own, coefficients=self._unshrunk(self.responses[response]))
-            some = own.residuals(self.rows.sample(), response)
-            limit = _EXTREME * robust_deviation(some.raw)
-            visit = partial(_survey_partition, self.plain.design, own, response, noise, limit)
-            needed = self.plain.design.columns_needed(self.source)
-            self._surveys[key] = reduce(_merged, self.source.map(visit, needed))
+            own, selection = self.sums[response], self.selection
+            if not selection.solution.least_squares or selection.procedure.constraints:
+                own = replace(own, coefficients=_unshrunk(selection, self.responses[response]))
+            self._surveys[key] = survey(
+                self.source, self.plain.design, self.rows, own, response, noise
+            )
         return self._surveys[key]
 
-    def _unshrunk(self, response: int) -> Floats:
-        """Plain least squares on the same terms, as what a penalty leaves is not noise."""
-        selection, summary = self.selection, self.selection.scan.summary
-        positions = selection.procedure.design.positions(response, selection.supports[response])
-        norms = nonzero_or_one(summary.norms[positions])
-        used, fit = basic_fit(summary.columns[:, positions] / norms, summary.targets[:, [response]])
-        coefficients = np.zeros(len(positions))
-        coefficients[used] = fit.coefficients[:, 0]
-        return coefficients / norms
+    def _essential(self, noises: Sequence[Noise]) -> Flags:
+        essential = np.zeros_like(self.plain.kept)
+        for index, (fit, noise) in enumerate(zip(self.residuals, noises, strict=True)):
+            terms = self.selection.supports[self.responses[index]]
+            essential[terms[_essential_slopes(noise.weighed(fit), len(terms))], index] = True
+        return essential
 
 
-class _Survey(NamedTuple):
-    extremes: Rows
-    sizes: Floats
-    spectra: Mapping[str | None, Bands]
+def _essential_slopes(fit: Residuals, count: int) -> Indices:
+    """Those of the first columns that each remove a third of the squared error, and at least one.
+
+    With only a few bends to go by, no test could tell them from a misfit, which must not oust them.
+    """
+    table = triangular(fit.weighted(np.vstack([fit.slopes[:count], fit.observed])).T)
+    table /= nonzero_or_one(column_norms(table))
+    left = np.arange(count)
+    while len(left) > 1 and (found := fit_columns(table[:, left], table[:, -1:])):
+        losses = drop_losses(found.inverse, found.projections)
+        if losses.min() > found.rss / 2:
+            break
+        left = np.delete(left, losses.argmin())
+    return left
 
 
-def _survey_partition(
-    design: Design, own: WeightedTerms, response: int, noise: Noise, limit: float, data: Dataset
-) -> _Survey:
-    rows = design.rows(data)[0]
-    if not len(rows):
-        return _Survey(rows, np.zeros(0), {})
-    sizes, weighted = [], []
-    for start in range(0, len(rows), _STRETCH):
-        fit = own.residuals(rows.take(slice(start, start + _STRETCH)), response)
-        sizes.append(np.abs(fit.raw))
-        weighted.append(noise.weighed(fit).raw)
-    is_kept, residuals = noise.keeps(rows.numbers), np.concatenate(weighted)[None]
-    inputs = {name: rows.values[name][is_kept] for name in own.inputs}
-    orderings = orderings_of(inputs, residuals.shape[1])
-    spectra = {along: ordering.bands(residuals) for along, ordering in orderings.items()}
-    worst = np.flatnonzero(~(np.concatenate(sizes) <= limit))
-    return _worst(_Survey(rows.take(worst), np.concatenate(sizes)[worst], spectra))
-
-
-def _merged(first: _Survey, second: _Survey) -> _Survey:
-    spectra = {**first.spectra, **second.spectra}
-    for along in first.spectra.keys() & second.spectra.keys():
-        spectra[along] = first.spectra[along] + second.spectra[along]
-    sizes = np.append(first.sizes, second.sizes)
-    return _worst(_Survey(first.extremes + second.extremes, sizes, spectra))
-
-
-def _worst(survey: _Survey) -> _Survey:
-    worst = np.argsort(-survey.sizes)[:_MOST_EXTREMES]
-    return _Survey(survey.extremes.take(worst), survey.sizes[worst], survey.spectra)
+def _unshrunk(selection: Selection, response: int) -> Floats:
+    """Plain least squares on the same terms, as what a penalty leaves is not noise."""
+    summary = selection.scan.summary
+    positions = selection.procedure.design.positions(response, selection.supports[response])
+    return linear_part(summary.columns[:, positions], summary.targets[:, response])[0]
