@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
+from eqdisc.solvers.linear import linear_part
 
 _COLLINEAR = 1e-11
 """A column with less than this share of its squared norm outside a span adds nothing to it."""
@@ -186,8 +187,7 @@ def coefficients(
     """Least-squares coefficients of `members`, as they were given, and of the forced rows."""
     chosen = list(members)
     design = np.vstack([dictionary.values[chosen] * regression.weights, regression.forced])
-    norms = np.linalg.norm(design, axis=1) + 1e-300
-    solution = np.linalg.lstsq(design.T / norms, regression.target, rcond=1e-11)[0] / norms
+    solution = linear_part(design.T, regression.target, rcond=1e-11)[0]
     return solution[: len(chosen)] / dictionary.scales[chosen], solution[len(chosen) :]
 
 

@@ -177,7 +177,7 @@ def rounding_level(coefficients: Floats, targets: Floats) -> float:
     return ROUNDING**2 * float(magnitudes @ magnitudes)
 
 
-def linear_part(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
+def linear_part(columns: Floats, target: Floats, rcond: float = 1e-13) -> tuple[Floats, Floats]:
     """The least-squares coefficients and residuals; NaN if any column is undefined."""
     with np.errstate(all="ignore"):
         norms = column_norms(columns)
@@ -185,5 +185,5 @@ def linear_part(columns: Floats, target: Floats) -> tuple[Floats, Floats]:
             return np.full(columns.shape[1], np.nan), np.full(len(target), np.nan)
         norms = nonzero_or_one(norms)
         unit = columns / norms
-        coefficients = np.linalg.lstsq(unit, target, rcond=1e-13)[0]
+        coefficients = np.linalg.lstsq(unit, target, rcond=rcond)[0]
         return coefficients / norms, target - unit @ coefficients

@@ -27,6 +27,13 @@ SCALES = {
 }
 
 
+def on_path(path, penalty):
+    """The coefficients are linear between the knots."""
+    return np.array(
+        [np.interp(penalty, path.penalties[::-1], c) for c in path.coefficients[::-1].T]
+    )
+
+
 def reference(columns, target, l1, l2, intercept=False):
     if not l1:
         return linear_model.Ridge(l2, fit_intercept=intercept).fit(columns, target)
@@ -65,7 +72,7 @@ def test_the_path_has_the_knots_of_lars(seed):
     np.testing.assert_allclose(path.penalties, 40 * alphas, rtol=1e-7, atol=1e-9)
     np.testing.assert_allclose(path.coefficients, coefficients.T, rtol=1e-6, atol=1e-9)
     between = path.knots[3:5].mean()
-    np.testing.assert_allclose(path.at(between), solve(Lasso(between), columns, target))
+    np.testing.assert_allclose(on_path(path, between), solve(Lasso(between), columns, target))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -76,7 +83,7 @@ def test_the_path_is_optimal_through_ties_and_dependence(seed):
     path = lasso_path(problem_of(columns, target), "none")
     assert path.converged
     for penalty in [*path.penalties, *rng.uniform(0, 4, 5)]:
-        values = path.at(penalty)
+        values = on_path(path, penalty)
         pulls = (target - columns @ values) @ columns
         assert np.abs(pulls).max() <= penalty + 1e-9
         np.testing.assert_allclose(pulls * values, penalty * np.abs(values), atol=1e-9)

@@ -10,6 +10,7 @@ from eqdisc.equations import ConstraintReport
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting.constraints.rows import Context, Row
 from eqdisc.solvers import Infeasible, LinearConstraints
+from eqdisc.solvers.constrained.constraints import linked_sets
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,9 @@ class Constraints:
 
     def groups(self, responses: Sequence[str]) -> list[list[int]]:
         """The positions of the responses, in sets that constraints tie together."""
-        group_of = {name: {name} for name in responses}
-        for involved in self.responses_by_text().values():
-            joined = set().union(*(group_of[name] for name in involved))
-            group_of.update(dict.fromkeys(joined, joined))
-        positions = (
-            tuple(index for index, name in enumerate(responses) if name in group)
-            for group in group_of.values()
-        )
-        return [list(group) for group in dict.fromkeys(positions)]
+        involved = self.responses_by_text().values()
+        occurs = np.array([[name in own for name in responses] for own in involved], dtype=bool)
+        return [own.tolist() for own in linked_sets(occurs.reshape(-1, len(responses)))]
 
     def linear(
         self, responses: Sequence[str], columns: int, offsets: Sequence[int] | None = None

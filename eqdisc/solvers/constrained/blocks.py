@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.constrained.constraints import Infeasible, Limits
+from eqdisc.solvers.constrained.constraints import Infeasible, PartLimits
 from eqdisc.solvers.constrained.elimination import eliminate
 from eqdisc.solvers.constrained.quadratic import Minimum, distance_from_zero, minimise
 from eqdisc.solvers.linear import column_norms, fit_columns, nonzero_or_one, orthonormal, squares
@@ -18,7 +18,7 @@ from eqdisc.solvers.linear import column_norms, fit_columns, nonzero_or_one, ort
 WORST_CONDITION = 1e7
 
 
-def minimise_blocks(blocks: Sequence[Floats], limits: Limits) -> Minimum | None:
+def minimise_blocks(blocks: Sequence[Floats], limits: PartLimits) -> Minimum | None:
     """The constrained minimum for blocks of [columns | target]; None if this way cannot find it."""
     fits = [fit for block in blocks if (fit := fit_columns(block[:, :-1], block[:, -1:]))]
     if len(fits) < len(blocks):
@@ -40,7 +40,7 @@ def minimise_blocks(blocks: Sequence[Floats], limits: Limits) -> Minimum | None:
         normals = times([inverse.T for inverse in inverses], needed.matrix.T)
         lengths, basis = nonzero_or_one(column_norms(normals)), orthonormal(normals)
         lower, upper = (np.array([needed.lower, needed.upper]) - needed.matrix @ centre) / lengths
-        small = Limits((normals / lengths).T @ basis, lower, upper, needed.rows)
+        small = PartLimits((normals / lengths).T @ basis, lower, upper, needed.rows)
         step = minimise(distance_from_zero(small), small)
         held = step.sides != 0
         solved = eliminate(needed.matrix[held], needed.bounds_at(step.sides)[held])
@@ -54,7 +54,7 @@ def minimise_blocks(blocks: Sequence[Floats], limits: Limits) -> Minimum | None:
     return Minimum(values, (variances - squares(fixed.T)).clip(0), step.sides, step.converged)
 
 
-def _without_implied_equalities(limits: Limits) -> Limits:
+def _without_implied_equalities(limits: PartLimits) -> PartLimits:
     is_needed = limits.lower < limits.upper
     equalities = (~is_needed).nonzero()[0]
     is_needed[equalities[eliminate(limits.matrix[equalities], limits.lower[equalities]).rows]] = (

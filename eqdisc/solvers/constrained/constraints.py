@@ -79,25 +79,21 @@ class LinearConstraints:
 
         Coefficients that are not allowed are zero, so they couple nothing.
         """
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
         n_columns, n_targets = allowed.shape
         entries = self.matrix.tocoo()
         live = allowed.T.ravel()[entries.col]
-        rows, targets = entries.row[live], entries.col[live] // max(n_columns, 1)
-        is_empty = np.bincount(rows, minlength=len(self.lower)) == 0
-        unmet = is_empty & ((self.lower > 0) | (self.upper < 0))
+        occurs = np.zeros((len(self.lower), n_targets), dtype=bool)
+        occurs[entries.row[live], entries.col[live] // max(n_columns, 1)] = True
+        unmet = ~occurs.any(axis=1) & ((self.lower > 0) | (self.upper < 0))
         if unmet.any():
             raise Infeasible([unmet.argmax()])
-        nodes = n_targets + len(self.lower)
-        graph = coo_array((np.ones(len(rows)), (targets, n_targets + rows)), shape=(nodes, nodes))
-        labels = connected_components(graph, directed=False)[1]
-        of_targets, of_rows = labels[:n_targets], labels[n_targets:]
-        return [
-            (np.flatnonzero(of_targets == label), np.flatnonzero(of_rows == label))
-            for label in np.unique(of_targets)
-        ]
+        return [(own, np.flatnonzero(occurs[:, own].any(axis=1))) for own in linked_sets(occurs)]
+
+
+def linked_sets(incidence: Flags) -> list[Indices]:
+    """The sets of columns that share a row, however indirectly."""
+    labels = linked_labels(np.unique(incidence, axis=0))
+    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
 
 def linked_labels(incidence: Flags) -> Indices:
@@ -109,7 +105,7 @@ def linked_labels(incidence: Flags) -> Indices:
 
 
 @dataclass(frozen=True, eq=False)
-class Limits:
+class PartLimits:
     """Dense constraints on the scaled coefficients of one group; ``rows`` are their numbers."""
 
     matrix: Floats
@@ -125,14 +121,14 @@ class Limits:
         """Each row's lower bound where its side is positive, else its upper bound."""
         return np.where(sides > 0, self.lower, self.upper)
 
-    def take(self, rows: Indices | Flags) -> "Limits":
-        return Limits(self.matrix[rows], self.lower[rows], self.upper[rows], self.rows[rows])
+    def take(self, rows: Indices | Flags) -> "PartLimits":
+        return PartLimits(self.matrix[rows], self.lower[rows], self.upper[rows], self.rows[rows])
 
-    def on(self, variables: Indices | Flags) -> "Limits":
+    def on(self, variables: Indices | Flags) -> "PartLimits":
         """The constraints when all other variables are zero, less those that then say nothing."""
         matrix = self.matrix[:, variables]
         matters = matrix.any(axis=1) | self.excludes_zero
-        return Limits(matrix, self.lower, self.upper, self.rows).take(matters)
+        return PartLimits(matrix, self.lower, self.upper, self.rows).take(matters)
 
     def violated(self, values: Floats) -> Flags:
         reached, slack = self.matrix @ values, TOLERANCE * (np.abs(self.matrix) @ np.abs(values))

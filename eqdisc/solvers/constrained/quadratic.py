@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.solvers.constrained.constraints import Infeasible, Limits, linked_labels
+from eqdisc.solvers.constrained.constraints import Infeasible, PartLimits, linked_labels
 from eqdisc.solvers.constrained.elimination import Elimination, eliminate
 from eqdisc.solvers.linear import (
     DEPENDENCE,
@@ -48,7 +48,7 @@ class Minimum:
     converged: bool = True
 
 
-def minimise(objective: Quadratic, limits: Limits) -> Minimum:
+def minimise(objective: Quadratic, limits: PartLimits) -> Minimum:
     """The constrained minimum; of dependent variables, the earliest are used. May be Infeasible."""
     try:
         face = _feasible_face(objective, limits)
@@ -68,10 +68,10 @@ def minimise(objective: Quadratic, limits: Limits) -> Minimum:
     return Minimum(face.values, face.variances(), face.sides, converged=False)
 
 
-def conflict(limits: Limits) -> Infeasible | None:
+def conflict(limits: PartLimits) -> Infeasible | None:
     """The error that names an irreducible set of conflicting rows, if there is a conflict."""
 
-    def conflicting(some: Limits) -> Limits | None:
+    def conflicting(some: PartLimits) -> PartLimits | None:
         some = some.on(np.flatnonzero(some.matrix.any(axis=0)))
         try:
             _feasible_face(distance_from_zero(some), some)
@@ -98,7 +98,7 @@ def conflict(limits: Limits) -> Infeasible | None:
 class _Face:
     """The minimum with the rows that ``sides`` marks held as equalities."""
 
-    def __init__(self, objective: Quadratic, limits: Limits, sides: Floats) -> None:
+    def __init__(self, objective: Quadratic, limits: PartLimits, sides: Floats) -> None:
         self.objective, self.limits, self.sides = objective, limits, sides
         self.held = sides.nonzero()[0]
         bounds = limits.bounds_at(sides)
@@ -185,12 +185,12 @@ class _Face:
         return 1.0 if self.limits.matrix[row] @ self.values < self.limits.lower[row] else -1.0
 
 
-def distance_from_zero(limits: Limits) -> Quadratic:
+def distance_from_zero(limits: PartLimits) -> Quadratic:
     count = limits.matrix.shape[1]
     return Quadratic(np.eye(count), np.zeros(count), np.zeros(count))
 
 
-def _feasible_face(objective: Quadratic, limits: Limits) -> _Face:
+def _feasible_face(objective: Quadratic, limits: PartLimits) -> _Face:
     """Hold more and more bounds until none is broken."""
     face = _Face(objective, limits, (limits.lower == limits.upper).astype(np.float64))
     while (broken := face.broken()).any():
@@ -202,7 +202,7 @@ def _feasible_face(objective: Quadratic, limits: Limits) -> _Face:
     return face
 
 
-def _descend(objective: Quadratic, limits: Limits, sides: Floats, start: Floats) -> _Face:
+def _descend(objective: Quadratic, limits: PartLimits, sides: Floats, start: Floats) -> _Face:
     """From a feasible point, head for the minimum of a face and hold each bound in the way."""
     while (broken := (face := _Face(objective, limits, sides)).broken()).any():
         rows = broken.nonzero()[0]

@@ -59,7 +59,7 @@ class Solution:
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class PartSolution:
     """The solution of one part, in its scale. ``ties`` is None unless already known."""
 
     coefficients: Floats
@@ -115,7 +115,7 @@ class Solver(ABC):
         )
 
     @abstractmethod
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         """Solve one group of targets."""
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.linear import DEPENDENCE, column_norms
-from eqdisc.solvers.methods.base import Outcome, Solver, check_setting
+from eqdisc.solvers.methods.base import PartSolution, Solver, check_setting
 from eqdisc.solvers.penalised import conic
 from eqdisc.solvers.penalised.penalties import Penalties
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit
-from eqdisc.solvers.problems.tuning import Trial
+from eqdisc.solvers.problems.tuning import ScaledFit
 from eqdisc.solvers.summary import check_scale
 
 # A residual within this share of the target's size counts as none.
@@ -40,22 +40,22 @@ class BasisPursuit(Solver):
         check_setting(self, "tolerance", optional=False)
         check_scale(self.scale)
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         penalties, radii = Penalties(part, self.scale), self.tolerance / part.target_scales
         free = _along_paths(penalties, radii)
         self._check_reached(part, free.coefficients, radii)
-        trial: Trial | None = free
+        trial: ScaledFit | None = free
         if part.is_shared or part.violates(free.coefficients):
             trial = conic.pursued(part, penalties.l1_weights, radii)
         if trial is not None and not self.tolerance:
             exact = clean_fit(part, (trial.coefficients != 0) | part.kept).coefficients
-            trial = Trial(exact, trial.converged) if _is_within(part, exact, radii) else None
+            trial = ScaledFit(exact, trial.converged) if _is_within(part, exact, radii) else None
         if trial is None:
             # Either nothing fits, or the interior point missed a term far smaller than the others.
-            trial = Trial(clean_fit(part, part.allowed).coefficients, converged=False)
+            trial = ScaledFit(clean_fit(part, part.allowed).coefficients, converged=False)
             self._check_reached(part, trial.coefficients, radii)
         solvers = (self,) * len(part.target_indices)
-        return Outcome(trial.coefficients, solvers, not self.tolerance, trial.converged)
+        return PartSolution(trial.coefficients, solvers, not self.tolerance, trial.converged)
 
     def _check_reached(self, part: Part, coefficients: Floats, radii: Floats) -> None:
         if not _is_within(part, coefficients, radii):
@@ -72,7 +72,7 @@ def _is_within(part: Part, coefficients: Floats, radii: Floats) -> bool:
     return bool((column_norms(part.residuals(coefficients)) <= radii + slack).all())
 
 
-def _along_paths(penalties: Penalties, radii: Floats) -> Trial:
+def _along_paths(penalties: Penalties, radii: Floats) -> ScaledFit:
     """For each target, the point of its lasso path with the given residual norm, or its end."""
     coefficients, converged = np.zeros(penalties.part.allowed.shape), True
     for position, radius in enumerate(radii.clip(max=1e150)):
@@ -84,4 +84,4 @@ def _along_paths(penalties: Penalties, radii: Floats) -> Trial:
         order = penalties.order(position)
         coefficients[order, position] = segment.at(penalty, len(order))
         converged &= segment.exact
-    return Trial(coefficients, converged)
+    return ScaledFit(coefficients, converged)

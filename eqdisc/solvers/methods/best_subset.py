@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 
 from eqdisc.errors import EqdiscError
-from eqdisc.solvers.methods.base import Outcome, Solution, Solver, check_setting
+from eqdisc.solvers.methods.base import PartSolution, Solution, Solver, check_setting
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.problem import Problem
 from eqdisc.solvers.subsets.constrained import choose_constrained
@@ -40,14 +40,14 @@ class BestSubset(Solver):
                 f"The size of BestSubset is {self.size!r}, which counts terms. Use a whole number."
             )
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         is_alike = not part.is_shared or bool((part.allowed == part.allowed[:, :1]).all())
         is_free = is_alike and not len(part.constraint_rows)
         choice = (choose_subset if is_free else choose_constrained)(part, self.size, self.effort)
         sizes = (choice.coefficients != 0).sum(axis=0).tolist()
         solvers = tuple(replace(self, size=size) if self.size is None else self for size in sizes)
         ties = None if choice.may_tie else ()
-        return Outcome(choice.coefficients, solvers, True, gap=choice.gap, ties=ties)
+        return PartSolution(choice.coefficients, solvers, True, gap=choice.gap, ties=ties)
 
 
 def subsets_by_size(problem: Problem, largest: int, effort: float = 1.0) -> dict[int, Solution]:

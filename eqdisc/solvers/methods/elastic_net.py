@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.solvers.methods.base import Outcome, Solver, check_setting
+from eqdisc.solvers.methods.base import PartSolution, Solver, check_setting
 from eqdisc.solvers.penalised.fold_paths import lasso_scores
 from eqdisc.solvers.penalised.penalties import Penalties, on_share
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit
-from eqdisc.solvers.problems.tuning import Trial, best_setting, cross_validate
+from eqdisc.solvers.problems.tuning import ScaledFit, best_setting, cross_validate
 from eqdisc.solvers.summary import check_scale
 
 # The ℓ2 penalties on offer, for columns of unit norm.
@@ -44,11 +44,11 @@ class ElasticNet(Solver):
         check_setting(self, "l2")
         check_scale(self.scale)
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         l1, l2 = self._penalties(part)
         trial = next(self._sweep(part, [l1], l2))
         solvers = tuple(replace(self, l1=value, l2=l2) for value in l1.tolist())
-        return Outcome(
+        return PartSolution(
             trial.coefficients, solvers, self.refit or not (l1.any() or l2), trial.converged
         )
 
@@ -79,12 +79,12 @@ class ElasticNet(Solver):
         if scores := lasso_scores(part, self.scale, l1_values, l2, self.refit):
             return best_setting(part, scores, prefer_sparse=self.refit)
 
-        def sweep(training: Part, share: float) -> Iterator[Trial]:
+        def sweep(training: Part, share: float) -> Iterator[ScaledFit]:
             return self._sweep(training, *on_share(l1_values, l2, self.scale, share))
 
         return cross_validate(part, sweep, prefer_sparse=self.refit)
 
-    def _sweep(self, part: Part, l1_values: Iterable[Floats], l2: float) -> Iterator[Trial]:
+    def _sweep(self, part: Part, l1_values: Iterable[Floats], l2: float) -> Iterator[ScaledFit]:
         refits: dict[bytes, Floats] = {}
         for trial in Penalties(part, self.scale).lasso(l1_values, l2):
             if self.refit:

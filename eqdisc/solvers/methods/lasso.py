@@ -6,7 +6,7 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.errors import EqdiscError
-from eqdisc.solvers.methods.base import Outcome, Solver, check_setting
+from eqdisc.solvers.methods.base import PartSolution, Solver, check_setting
 from eqdisc.solvers.methods.elastic_net import ElasticNet
 from eqdisc.solvers.penalised.penalties import Penalties
 from eqdisc.solvers.problems.part import Part, single_part
@@ -38,7 +38,7 @@ class Lasso(Solver):
         check_setting(self, "penalty")
         check_scale(self.scale)
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         outcome = ElasticNet(self.penalty, 0.0, self.refit, self.scale).solve_part(part)
         chosen = [net.l1 for net in outcome.solvers if isinstance(net, ElasticNet)]
         return replace(outcome, solvers=tuple(replace(self, penalty=l1) for l1 in chosen))
@@ -56,12 +56,6 @@ class PathPoints:
     def knots(self) -> Floats:
         """The penalties at which the support changes, descending."""
         return self.penalties[:-1]
-
-    def at(self, penalty: float) -> Floats:
-        """The coefficients at any penalty: they are linear between the knots."""
-        check_setting(Lasso(penalty), "penalty", optional=False)
-        ascending = self.penalties[::-1]
-        return np.array([np.interp(penalty, ascending, each) for each in self.coefficients[::-1].T])
 
 
 def lasso_path(problem: Problem, scale: str = "norm") -> PathPoints:

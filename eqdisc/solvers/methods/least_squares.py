@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from eqdisc.solvers.methods.base import Outcome, Solver
+from eqdisc.solvers.methods.base import PartSolution, Solver
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit
 
@@ -21,7 +21,7 @@ class LeastSquares(Solver):
     (2, 2.0)
     """
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         fit = clean_fit(part, part.allowed)
         solvers = (self,) * len(part.target_indices)
-        return Outcome(fit.coefficients, solvers, least_squares=True, converged=fit.converged)
+        return PartSolution(fit.coefficients, solvers, least_squares=True, converged=fit.converged)

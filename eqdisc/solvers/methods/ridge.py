@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eqdisc.solvers.methods.base import Outcome, Solver, check_setting
+from eqdisc.solvers.methods.base import PartSolution, Solver, check_setting
 from eqdisc.solvers.penalised.penalties import Penalties, on_share
 from eqdisc.solvers.problems.part import Part
-from eqdisc.solvers.problems.tuning import Trial, cross_validate, descending
+from eqdisc.solvers.problems.tuning import ScaledFit, cross_validate, descending
 from eqdisc.solvers.summary import check_scale
 
 
@@ -34,12 +34,12 @@ class Ridge(Solver):
         check_setting(self, "penalty")
         check_scale(self.scale)
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         penalties = Penalties(part, self.scale)
         penalty = self._choose(penalties) if self.penalty is None else self.penalty
         trial = next(penalties.ridge([penalty]))
         solvers = (replace(self, penalty=penalty),) * len(part.target_indices)
-        return Outcome(trial.coefficients, solvers, penalty == 0, trial.converged)
+        return PartSolution(trial.coefficients, solvers, penalty == 0, trial.converged)
 
     def _choose(self, penalties: Penalties) -> float:
         roots = penalties.l2_roots[penalties.l2_roots > 0]
@@ -49,7 +49,7 @@ class Ridge(Solver):
         decades = 18 + int(2 * np.log10(roots.max() / roots.min()))
         values = descending(penalties.part, decades, 4) * 1e3 * len(roots) / roots.min() ** 2
 
-        def sweep(training: Part, share: float) -> Iterator[Trial]:
+        def sweep(training: Part, share: float) -> Iterator[ScaledFit]:
             factor = on_share(values, 1.0, self.scale, share)[1]
             return Penalties(training, self.scale).ridge(values * factor)
 

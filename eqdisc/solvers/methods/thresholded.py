@@ -7,10 +7,10 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats
 from eqdisc.solvers.constrained.constraints import Infeasible
-from eqdisc.solvers.methods.base import Outcome, Solver, check_setting
+from eqdisc.solvers.methods.base import PartSolution, Solver, check_setting
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit, try_support
-from eqdisc.solvers.problems.tuning import Trial, cross_validate, descending
+from eqdisc.solvers.problems.tuning import ScaledFit, cross_validate, descending
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Thresholded(Solver):
     def __post_init__(self) -> None:
         check_setting(self, "threshold")
 
-    def solve_part(self, part: Part) -> Outcome:
+    def solve_part(self, part: Part) -> PartSolution:
         threshold = self.threshold
         if threshold is None:
             values = 2 * descending(part, 10, 8)
@@ -43,7 +43,7 @@ class Thresholded(Solver):
             threshold = float(np.sqrt(values[best : best + 2].prod()))
         trial = next(_sweep(part, [threshold]))
         solvers = (replace(self, threshold=threshold),) * len(part.target_indices)
-        return Outcome(trial.coefficients, solvers, True, trial.converged)
+        return PartSolution(trial.coefficients, solvers, True, trial.converged)
 
 
 class _Fits:
@@ -51,16 +51,16 @@ class _Fits:
 
     def __init__(self, part: Part) -> None:
         self.part = part
-        self._known: dict[bytes, Trial] = {}
+        self._known: dict[bytes, ScaledFit] = {}
 
-    def __call__(self, support: Flags) -> Trial:
+    def __call__(self, support: Flags) -> ScaledFit:
         if (key := support.tobytes()) not in self._known:
             fit = clean_fit(self.part, support)
-            self._known[key] = Trial(fit.coefficients, fit.converged)
+            self._known[key] = ScaledFit(fit.coefficients, fit.converged)
         return self._known[key]
 
 
-def _sweep(part: Part, thresholds: Iterable[float]) -> Iterator[Trial]:
+def _sweep(part: Part, thresholds: Iterable[float]) -> Iterator[ScaledFit]:
     fits, start = _Fits(part), _start(part)
     for threshold in thresholds:
         support = start

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.solvers.constrained.constraints import Limits
+from eqdisc.solvers.constrained.constraints import PartLimits
 from eqdisc.solvers.linear import nonzero_or_one
 from eqdisc.solvers.problems.support import Stack
 
@@ -83,7 +83,7 @@ class ConeProgram:
             self.bounds.append(bounds)
             self.cones.append(cone(len(rows)))
 
-    def _add_limits(self, limits: Limits) -> None:
+    def _add_limits(self, limits: PartLimits) -> None:
         """Add the limits as the first rows, so that their duals come first."""
         matrix = limits.matrix * self.units
         sizes = nonzero_or_one(np.abs(matrix).max(axis=1, initial=0.0))

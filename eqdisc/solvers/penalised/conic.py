@@ -9,11 +9,11 @@ from contextlib import suppress
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
-from eqdisc.solvers.constrained.constraints import Infeasible, Limits
+from eqdisc.solvers.constrained.constraints import Infeasible, PartLimits
 from eqdisc.solvers.constrained.quadratic import Quadratic, minimise
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import Stack
-from eqdisc.solvers.problems.tuning import Trial
+from eqdisc.solvers.problems.tuning import ScaledFit
 
 # An interior point leaves about this share of the target's size on a coefficient that is zero.
 NEGLIGIBLE = 1e-7
@@ -21,7 +21,7 @@ NEGLIGIBLE = 1e-7
 PULL = 1e-5
 
 
-def penalised(part: Part, l1: Floats, ridge: Floats | None, guess: Flags) -> Trial:
+def penalised(part: Part, l1: Floats, ridge: Floats | None, guess: Flags) -> ScaledFit:
     """Minimise ½ RSS + Σ l1 · |θ| + ½ Σ ridge · θ².
 
     With a shared support, the ℓ1 norm is over columns, of the Euclidean norm over targets. Only
@@ -46,11 +46,11 @@ def penalised(part: Part, l1: Floats, ridge: Floats | None, guess: Flags) -> Tri
         wanted = (strains.sum(axis=1, keepdims=True) if part.is_shared else strains) > 1 + 1e-7
         if not wanted.any():
             slopes = None if part.is_shared else l1
-            return Trial(_exact(part, approximate, ridge, slopes), answer.converged)
+            return ScaledFit(_exact(part, approximate, ridge, slopes), answer.converged)
         working = part.spread(working | wanted)
 
 
-def pursued(part: Part, l1: Floats, radii: Floats) -> Trial | None:
+def pursued(part: Part, l1: Floats, radii: Floats) -> ScaledFit | None:
     """Minimise Σ l1 · |θ| with each target's residual norm within its radius; None if none is."""
     from eqdisc.solvers.penalised.cone_program import ConeProgram
 
@@ -60,7 +60,7 @@ def pursued(part: Part, l1: Floats, radii: Floats) -> Trial | None:
     answer = program.solve()
     if answer.is_infeasible:
         return None
-    return Trial(_exact(part, stack.scattered(answer.values), None, None), answer.converged)
+    return ScaledFit(_exact(part, stack.scattered(answer.values), None, None), answer.converged)
 
 
 def _exact(part: Part, approximate: Floats, ridge: Floats | None, l1: Floats | None) -> Floats:
@@ -93,7 +93,7 @@ def _with_signs(
 ) -> Floats:
     held, start, limits = stack.gathered(signs), stack.gathered(approximate), stack.limits
     count = np.count_nonzero(held)
-    limits = Limits(
+    limits = PartLimits(
         np.vstack([limits.matrix, np.diag(held)[held != 0]]),
         np.append(limits.lower, np.zeros(count)),
         np.append(limits.upper, np.full(count, np.inf)),

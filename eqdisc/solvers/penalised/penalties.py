@@ -11,7 +11,7 @@ from eqdisc.solvers.penalised import conic
 from eqdisc.solvers.penalised.path import Segment, segments
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit, fit_support
-from eqdisc.solvers.problems.tuning import Trial, descending
+from eqdisc.solvers.problems.tuning import ScaledFit, descending
 from eqdisc.solvers.summary import column_scales
 
 
@@ -64,7 +64,7 @@ class Penalties:
         largest = column_norms(largest.T) if part.is_shared else np.abs(largest)
         return float(largest.max(initial=0.0))
 
-    def lasso(self, l1_values: Iterable[Floats], l2: float = 0.0) -> Iterator[Trial]:
+    def lasso(self, l1_values: Iterable[Floats], l2: float = 0.0) -> Iterator[ScaledFit]:
         """The minimum at each of a descending series of ℓ1 penalties."""
         part, count = self.part, len(self.part.target_indices)
         paths = [self.path(position, l2) for position in range(count)]
@@ -87,18 +87,18 @@ class Penalties:
                 previous = trial.coefficients != 0
                 yield trial
             else:
-                yield Trial(coefficients, all(segment.exact for segment in current))
+                yield ScaledFit(coefficients, all(segment.exact for segment in current))
 
-    def ridge(self, l2_values: Iterable[float]) -> Iterator[Trial]:
+    def ridge(self, l2_values: Iterable[float]) -> Iterator[ScaledFit]:
         """The minimum at each ℓ2 penalty, with no ℓ1 penalty."""
         part = self.part
         for l2 in l2_values:
             if l2 and not part.violates(coefficients := self._unconstrained_ridge(l2)):
-                yield Trial(coefficients)
+                yield ScaledFit(coefficients)
                 continue
             ridge = l2 * self.l2_roots**2
             fit = fit_support(part, part.allowed, ridge) if l2 else clean_fit(part, part.allowed)
-            yield Trial(fit.coefficients, fit.converged)
+            yield ScaledFit(fit.coefficients, fit.converged)
 
     def _unconstrained_ridge(self, l2: float) -> Floats:
         part, coefficients = self.part, np.zeros(self.part.allowed.shape)

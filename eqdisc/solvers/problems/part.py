@@ -8,7 +8,7 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.errors import EqdiscError
-from eqdisc.solvers.constrained.constraints import Limits
+from eqdisc.solvers.constrained.constraints import PartLimits
 from eqdisc.solvers.linear import column_norms, nonzero_or_one, triangular
 from eqdisc.solvers.problems.problem import Problem
 from eqdisc.solvers.summary import Summary
@@ -75,10 +75,10 @@ class Part:
         return np.lexsort((self.complexity, ~self.kept.any(axis=1)))
 
     @cached_property
-    def limits(self) -> Limits:
+    def limits(self) -> PartLimits:
         constraints, rows, width = self.problem.constraints, self.constraint_rows, len(self.norms)
         if constraints is None or not len(rows):
-            return Limits(np.zeros((0, self.allowed.size)), np.zeros(0), np.zeros(0), rows)
+            return PartLimits(np.zeros((0, self.allowed.size)), np.zeros(0), np.zeros(0), rows)
         if len(rows) * self.allowed.size > MOST_CONSTRAINT_ENTRIES:
             raise EqdiscError(
                 f"{len(rows):,} constraints on {self.allowed.size:,} coupled coefficients are too "
@@ -89,7 +89,7 @@ class Part:
         matrix *= self.unscaled(self.allowed.astype(np.float64)).T.ravel()
         sizes = nonzero_or_one(np.abs(matrix).max(axis=1, initial=0.0))
         lower, upper = constraints.lower[rows] / sizes, constraints.upper[rows] / sizes
-        return Limits(matrix / sizes[:, None], lower, upper, rows)
+        return PartLimits(matrix / sizes[:, None], lower, upper, rows)
 
     def spread(self, support: Flags) -> Flags:
         """The allowed coefficients that a support brings in, given that it may be shared."""

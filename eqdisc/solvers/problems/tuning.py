@@ -21,7 +21,7 @@ SPARSITY_MARGIN = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class ScaledFit:
     """The scaled coefficients that one setting gives."""
 
     coefficients: Floats
@@ -35,7 +35,7 @@ def descending(part: Part, decades: int, per_decade: int) -> Floats:
 
 
 def cross_validate(
-    part: Part, sweep: Callable[[Part, float], Iterable[Trial]], *, prefer_sparse: bool
+    part: Part, sweep: Callable[[Part, float], Iterable[ScaledFit]], *, prefer_sparse: bool
 ) -> tuple[int, float]:
     """The position of the best of a series of settings, strongest first, and its held-out error.
 
@@ -80,7 +80,7 @@ def _held_out(
     part: Part,
     training: Summary,
     held_out: Summary,
-    sweep: Callable[[Part, float], Iterable[Trial]],
+    sweep: Callable[[Part, float], Iterable[ScaledFit]],
 ) -> Iterator[tuple[float, int]]:
     """The held-out sum of squares and the number of terms, for each setting on one fold."""
     fold = part.on(training)

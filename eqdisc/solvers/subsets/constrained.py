@@ -14,7 +14,7 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.linear import basic_fit
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import clean_fit
-from eqdisc.solvers.subsets.contest import Contest, Design, Support
+from eqdisc.solvers.subsets.contest import SearchColumns, SubsetContest, Support
 from eqdisc.solvers.subsets.contradiction import Unconstrained
 from eqdisc.solvers.subsets.criterion import (
     Criterion,
@@ -27,7 +27,7 @@ from eqdisc.solvers.subsets.local import lowest
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.plain import (
     STEPS_GIVEN_SIZE,
-    Choice,
+    ChosenSubset,
     TooSmall,
     check_size,
     choose_subset,
@@ -43,29 +43,29 @@ MOVES_PER_ROUND = 8
 MOST_STACKED = 600
 
 
-def choose_constrained(part: Part, size: int | None, effort: float) -> Choice:
+def choose_constrained(part: Part, size: int | None, effort: float) -> ChosenSubset:
     """The best subset of a part's coefficients, with at most ``size`` for each target."""
     count = len(part.target_indices)
     alone = [choose_subset(part.alone(position), size, effort) for position in range(count)]
     unconstrained = np.hstack([choice.coefficients for choice in alone])
     is_violated = part.violates(unconstrained)
     if not part.is_shared and not is_violated:
-        return Choice(unconstrained, max(choice.gap for choice in alone))
+        return ChosenSubset(unconstrained, max(choice.gap for choice in alone))
     items = Items(part, size)
     start = items.of(unconstrained != 0)
     if size is not None:
         rows, _, _, targets = _shape(items)
         check_size(size, int(part.kept.sum(axis=0).max()))
         criterion = within_size(min(size * count // targets, items.count), rows)
-        return _Search(items, criterion, effort * STEPS_GIVEN_SIZE).run(start)
+        return _ConstrainedSearch(items, criterion, effort * STEPS_GIVEN_SIZE).run(start)
     steps, reference = effort * STEPS_CONSTRAINED, Unconstrained(part, unconstrained)
     choice = _choose_by_evidence(items, start, steps)
     if not is_violated or not reference.contradicts(choice.coefficients):
         return choice
     items = reference.items()
     criterion = reference.against_patches(items, by_evidence(*_shape(items)))
-    choice = _Search(items, criterion, steps).run(items.kept)
-    return Choice(reference.pruned(choice.coefficients), choice.gap)
+    choice = _ConstrainedSearch(items, criterion, steps).run(items.kept)
+    return ChosenSubset(reference.pruned(choice.coefficients), choice.gap)
 
 
 def _shape(items: Items) -> tuple[int, int, int, int]:
@@ -76,28 +76,28 @@ def _shape(items: Items) -> tuple[int, int, int, int]:
     return rows, items.count, len(items.kept), targets
 
 
-def _choose_by_evidence(items: Items, start: Support, steps: float) -> Choice:
+def _choose_by_evidence(items: Items, start: Support, steps: float) -> ChosenSubset:
     """Search with the declared noise unless the residuals are too large for it."""
     part, shape = items.part, _shape(items)
     rows, _, _, targets = shape
     if part.problem.known_noise:
         variance = declared_variance(part)
-        search = _Search(items, by_evidence(*shape, variance), steps)
+        search = _ConstrainedSearch(items, by_evidence(*shape, variance), steps)
         choice, best = search.run(start), search.contest.best
         if not contradicts_variance(best.rss, targets * (rows - len(best.support)), variance):
             return choice
-    return _Search(items, by_evidence(*shape), steps).run(start)
+    return _ConstrainedSearch(items, by_evidence(*shape), steps).run(start)
 
 
-class _Search:
+class _ConstrainedSearch:
     """Backward elimination from a few starts, then local moves, then branch and bound."""
 
     def __init__(self, items: Items, criterion: Criterion, steps: float) -> None:
         self.items, self.steps = items, steps
-        self.contest = Contest(items.entry, criterion, items.kept)
+        self.contest = SubsetContest(items.entry, criterion, items.kept)
         items.on_fit = lambda: self.contest.spend(STEPS_PER_FIT)
 
-    def run(self, start: Support) -> Choice:
+    def run(self, start: Support) -> ChosenSubset:
         items, contest = self.items, self.contest
         smallest = self._descend_from_starts(start)
         contest.steps_left = self.steps
@@ -125,7 +125,7 @@ class _Search:
                 )
             # The constraints need more terms than the rows can be evidence for.
             support, remaining = smallest, 1.0
-        return Choice(clean_fit(items.part, items.flags(support)).coefficients, remaining)
+        return ChosenSubset(clean_fit(items.part, items.flags(support)).coefficients, remaining)
 
     def _descend_from_starts(self, start: Support) -> Support:
         """Shrink the unconstrained choice and its supersets; return the smallest feasible end."""
@@ -212,12 +212,12 @@ class _Search:
             rss += neighbours.rss
         return np.asarray(changes + rss)
 
-    def _prove(self, contest: Contest) -> list[Node]:
+    def _prove(self, contest: SubsetContest) -> list[Node]:
         """The nodes that branch and bound leaves open."""
         items, designs = self.items, [design for _, design in self.items.relaxed]
         if items.count > MOST_STACKED:
             rss = sum(basic_fit(design.columns, design.targets)[1].rss for design in designs)
             return [Node(items.kept, np.arange(0), np.zeros((0, 0)), np.array([rss]))]
         columns = block_diag(*(design.columns for design in designs))
-        stacked = Design(columns, np.vstack([design.targets for design in designs]))
+        stacked = SearchColumns(columns, np.vstack([design.targets for design in designs]))
         return explore([root(stacked, items.kept)], contest, items.least_rss)

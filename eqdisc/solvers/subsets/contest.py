@@ -31,7 +31,7 @@ class Entry:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class SearchColumns:
     """Unit columns to choose from, and the targets that will share the choice."""
 
     columns: Floats
@@ -55,7 +55,7 @@ class Design:
         return Entry(support, fit.rss, rounding, fit.coefficients)
 
 
-class Contest:
+class SubsetContest:
     """Keeps the best of the subsets offered to it, all of which hold the ``kept`` columns.
 
     ``ceilings[size]`` is the RSS below which a subset of that size would take the lead.

@@ -10,7 +10,7 @@ from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.solvers.constrained.constraints import linked_labels
 from eqdisc.solvers.problems.part import Part
 from eqdisc.solvers.problems.support import SupportFit, try_support
-from eqdisc.solvers.subsets.contest import Design, Entry, Support
+from eqdisc.solvers.subsets.contest import Entry, SearchColumns, Support
 
 
 class Items:
@@ -84,13 +84,13 @@ class Items:
         return np.bincount(owners)[owners] > (inf if self.size is None else self.size)
 
     @cached_property
-    def relaxed(self) -> list[tuple[Indices, Design]]:
+    def relaxed(self) -> list[tuple[Indices, SearchColumns]]:
         """The items and the unconstrained design of each target, or of all if they share."""
         part, designs = self.part, []
         for owner in range(1 if part.is_shared else len(part.target_indices)):
             items = (self.owners == owner).nonzero()[0]
             source = part if part.is_shared else part.alone(owner)
-            designs.append((items, Design(*source.compressed(self.columns[items]))))
+            designs.append((items, SearchColumns(*source.compressed(self.columns[items]))))
         return designs
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.penalised.path import segments
-from eqdisc.solvers.subsets.contest import Contest, Design, Support
+from eqdisc.solvers.subsets.contest import SearchColumns, SubsetContest, Support
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.proof import rank_columns, reordered, root
 
@@ -16,10 +16,10 @@ from eqdisc.solvers.subsets.proof import rank_columns, reordered, root
 LOOK_AHEAD = 2
 
 
-class Beam:
+class LocalSearch:
     """The few best subsets of each size, improved by additions, drops and swaps of each other."""
 
-    def __init__(self, design: Design, contest: Contest) -> None:
+    def __init__(self, design: SearchColumns, contest: SubsetContest) -> None:
         self.design, self.contest = design, contest
         self._ranked: defaultdict[int, list[tuple[float, Support]]] = defaultdict(list)
         self._seen: set[Support] = set()
@@ -62,7 +62,7 @@ class Beam:
         """Drop the weakest of some columns, many at a time while there are many."""
         contest, kept = self.contest, self.contest.kept
         free = np.array([column for column in columns if column not in kept], dtype=np.intp)
-        some = Design(self.design.columns[:, [*kept, *free]], self.design.targets)
+        some = SearchColumns(self.design.columns[:, [*kept, *free]], self.design.targets)
         block = root(some, tuple(range(len(kept)))).block
         while len(free):
             order = rank_columns(block, len(free))[0][: len(free) - 1 - len(free) // 12]

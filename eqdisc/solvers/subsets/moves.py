@@ -7,7 +7,7 @@ import numpy as np
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.solvers.linear import DEPENDENCE, EPSILON, invert_upper, orthonormal, squares
-from eqdisc.solvers.subsets.contest import Design, Support
+from eqdisc.solvers.subsets.contest import SearchColumns, Support
 
 PAIRS_AT_ONCE = 250_000
 
@@ -18,7 +18,7 @@ class Neighbours:
     A move that would make the columns dependent, or repeat one, gets an infinite RSS.
     """
 
-    def __init__(self, design: Design, support: Support) -> None:
+    def __init__(self, design: SearchColumns, support: Support) -> None:
         self.design, self.support = design, support
         self._basis = basis = orthonormal(design.columns[:, support])
         self._along = basis.T @ design.columns

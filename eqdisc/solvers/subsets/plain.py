@@ -9,7 +9,12 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.linear import basic_fit
 from eqdisc.solvers.problems.part import Part
-from eqdisc.solvers.subsets.contest import OPERATIONS_PER_STEP, Contest, Design, Support
+from eqdisc.solvers.subsets.contest import (
+    OPERATIONS_PER_STEP,
+    SearchColumns,
+    SubsetContest,
+    Support,
+)
 from eqdisc.solvers.subsets.criterion import (
     RESOLUTION,
     SMALL_TABLE,
@@ -20,7 +25,7 @@ from eqdisc.solvers.subsets.criterion import (
     term_chances,
     within_size,
 )
-from eqdisc.solvers.subsets.local import Beam
+from eqdisc.solvers.subsets.local import LocalSearch
 from eqdisc.solvers.subsets.moves import Neighbours
 from eqdisc.solvers.subsets.proof import branch, dispensable, explore, gap, root
 from eqdisc.solvers.subsets.simplest import Runoff, break_ties
@@ -42,7 +47,7 @@ class TooSmall(EqdiscError):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class ChosenSubset:
     """Coefficients[column, target] in the scale of a part, and the optimality gap."""
 
     coefficients: Floats
@@ -50,7 +55,7 @@ class Choice:
     may_tie: bool = True
 
 
-def choose_subset(part: Part, size: int | None, effort: float) -> Choice:
+def choose_subset(part: Part, size: int | None, effort: float) -> ChosenSubset:
     """The best subset for one target, or for several that share it and allow the same columns."""
     candidates, design, kept = candidates_of(part)
     complexity = part.complexity[candidates]
@@ -69,13 +74,13 @@ def choose_subset(part: Part, size: int | None, effort: float) -> Choice:
         break_ties(design, result.contest, complexity)
     best, coefficients = result.contest.best, np.zeros(part.allowed.shape)
     coefficients[candidates[list(best.support)]] = best.coefficients
-    return Choice(coefficients, result.gap, may_tie)
+    return ChosenSubset(coefficients, result.gap, may_tie)
 
 
-def candidates_of(part: Part) -> tuple[Indices, Design, Support]:
+def candidates_of(part: Part) -> tuple[Indices, SearchColumns, Support]:
     """The columns that some target allows, their design, and the independent kept ones."""
     candidates = np.flatnonzero(part.allowed.any(axis=1))
-    design = Design(*part.compressed(candidates))
+    design = SearchColumns(*part.compressed(candidates))
     kept = np.flatnonzero(part.kept[candidates].any(axis=1))
     if len(kept):
         kept = kept[np.argsort(part.complexity[candidates[kept]], kind="stable")]
@@ -97,11 +102,11 @@ def declared_variance(part: Part) -> float:
 
 
 class _Result(NamedTuple):
-    contest: Contest
+    contest: SubsetContest
     gap: float
 
 
-def _search_by_evidence(part: Part, design: Design, kept: Support, steps: float) -> _Result:
+def _search_by_evidence(part: Part, design: SearchColumns, kept: Support, steps: float) -> _Result:
     """Search with the declared noise unless the residuals are too large for it."""
     rows, width, targets = part.summary.rows, design.columns.shape[1], design.targets.shape[1]
     shape = (rows, width, len(kept), targets)
@@ -122,7 +127,7 @@ def _search_by_evidence(part: Part, design: Design, kept: Support, steps: float)
 
 
 def _discounted(
-    design: Design, contest: Contest, complexity: Floats, rows: int
+    design: SearchColumns, contest: SubsetContest, complexity: Floats, rows: int
 ) -> Criterion | None:
     """The criterion with one more term made cheaper, if a simple term earns its larger share."""
     best, criterion, size = contest.best, contest.criterion, len(contest.best.support) + 1
@@ -139,7 +144,7 @@ def _discounted(
     return criterion.with_prices(criterion.prices - discount * is_larger)
 
 
-def _simplest(design: Design, first: _Result, complexity: Floats, steps: float) -> _Result:
+def _simplest(design: SearchColumns, first: _Result, complexity: Floats, steps: float) -> _Result:
     """Let simpler subsets that the data cannot tell from the winner of a search compete with it."""
     runoff = Runoff(first.contest, complexity)
     if not runoff.is_open or not dispensable(design, runoff.limit)[list(runoff.best.support)].any():
@@ -151,9 +156,9 @@ def _simplest(design: Design, first: _Result, complexity: Floats, steps: float) 
     return _Result(runoff, runoff.gap(first.gap, is_settled))
 
 
-def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -> _Result:
+def _search(design: SearchColumns, criterion: Criterion, kept: Support, steps: float) -> _Result:
     """Try to settle the root; failing that search locally, then branch and bound."""
-    contest, nodes = Contest(design.fit, criterion, kept), [root(design, kept)]
+    contest, nodes = SubsetContest(design.fit, criterion, kept), [root(design, kept)]
     is_clear = False
     if design.is_tall:
         contest.steps_left = STEPS_AT_ROOT + nodes[0].operations / OPERATIONS_PER_STEP
@@ -163,7 +168,7 @@ def _search(design: Design, criterion: Criterion, kept: Support, steps: float) -
         is_clear = doubts <= (0 if steps else 1)
     if not nodes:
         return _Result(contest, 0.0)
-    beam = Beam(design, contest)
+    beam = LocalSearch(design, contest)
     if is_clear and not criterion.is_sized:
         steps *= STEPS_WHEN_CLEAR / STEPS_IN_DOUBT
     elif design.columns.shape[1] > FEW_COLUMNS or steps < STEPS_IN_DOUBT:

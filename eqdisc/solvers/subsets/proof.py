@@ -13,7 +13,7 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.solvers.linear import drop_losses, invert_upper, nonzero_or_one, squares, triangular
-from eqdisc.solvers.subsets.contest import Contest, Design, Support
+from eqdisc.solvers.subsets.contest import SearchColumns, SubsetContest, Support
 from eqdisc.solvers.subsets.moves import Additions
 
 
@@ -30,7 +30,7 @@ class Node:
     block: Floats
     bounds: Floats
 
-    def open_counts(self, contest: Contest) -> Indices:
+    def open_counts(self, contest: SubsetContest) -> Indices:
         """The numbers of additions with which this node might still take the lead."""
         ceilings = contest.ceilings[len(self.chosen) :][: len(self.bounds)]
         return (self.bounds[: len(ceilings)] < ceilings).nonzero()[0]
@@ -40,7 +40,7 @@ class Node:
         return self.block.size * (len(self.free) + min(len(self.block), len(self.free)))
 
 
-def root(design: Design, kept: Support) -> Node:
+def root(design: SearchColumns, kept: Support) -> Node:
     """The node of all subsets that hold the kept columns."""
     free = np.arange(design.columns.shape[1])
     block = np.concatenate([design.columns, design.targets], axis=1)
@@ -52,7 +52,7 @@ def root(design: Design, kept: Support) -> Node:
 
 
 def explore(
-    nodes: list[Node], contest: Contest, least_rss: Callable[[Support], float] | None = None
+    nodes: list[Node], contest: SubsetContest, least_rss: Callable[[Support], float] | None = None
 ) -> list[Node]:
     """Branch depth first while the effort lasts, and return the nodes that are still open.
 
@@ -73,7 +73,7 @@ def explore(
     return [node for node in nodes if len(node.open_counts(contest))]
 
 
-def gap(nodes: list[Node], contest: Contest) -> float:
+def gap(nodes: list[Node], contest: SubsetContest) -> float:
     """The share by which the open nodes might still lower the objective."""
     lowest = contest.objective
     for node in nodes:
@@ -85,7 +85,7 @@ def gap(nodes: list[Node], contest: Contest) -> float:
     return 1 - lowest / contest.objective if lowest < contest.objective else 0.0
 
 
-def branch(node: Node, contest: Contest) -> list[Node]:
+def branch(node: Node, contest: SubsetContest) -> list[Node]:
     """Settle what can be settled of a node, and return its open children, best last."""
     contest.spend(3, node.operations)
     counts = node.open_counts(contest)
@@ -130,7 +130,7 @@ def rank_columns(block: Floats, count: int) -> tuple[Indices, Floats]:
     return order, np.vdot(rest, rest) + np.concatenate([losses[order], [0.0]])
 
 
-def dispensable(design: Design, ceiling: float) -> Flags:
+def dispensable(design: SearchColumns, ceiling: float) -> Flags:
     """The columns that a subset might lack and still have an RSS below the ceiling."""
     width = design.columns.shape[1]
     # No subset without a column does better than all the other columns together.
@@ -147,7 +147,7 @@ def reordered(block: Floats, order: Indices, count: int) -> tuple[Floats, Floats
     return factor, np.concatenate([rss, [0.0]])[: len(order) + 1]
 
 
-def _ranked(node: Node, contest: Contest) -> tuple[Node, Floats]:
+def _ranked(node: Node, contest: SubsetContest) -> tuple[Node, Floats]:
     """The node with its strongest columns first and tighter bounds; the bound without each."""
     count = len(node.free)
     order, bounds = rank_columns(node.block, count)
@@ -163,7 +163,7 @@ def _with_leading(node: Node, count: int) -> Node:
     return Node(chosen, node.free[count:], node.block[count:, count:], node.bounds[count:])
 
 
-def _settle_additions(node: Node, contest: Contest) -> Node:
+def _settle_additions(node: Node, contest: SubsetContest) -> Node:
     """Offer every subset with up to two additions that might lead, while the effort lasts."""
     size, width = len(node.chosen), len(node.free)
     counts = [count for count in node.open_counts(contest)[:3].tolist() if count <= 2]

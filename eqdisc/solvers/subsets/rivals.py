@@ -12,7 +12,7 @@ from eqdisc.solvers.methods.base import Solution
 from eqdisc.solvers.problems.part import Part, split
 from eqdisc.solvers.problems.problem import Problem
 from eqdisc.solvers.problems.support import try_support
-from eqdisc.solvers.subsets.contest import Design, Support
+from eqdisc.solvers.subsets.contest import SearchColumns, Support
 from eqdisc.solvers.subsets.contradiction import Unconstrained
 from eqdisc.solvers.subsets.criterion import (
     Criterion,
@@ -67,7 +67,7 @@ def rivals(problem: Problem, solution: Solution, limit: int = 3) -> list[list[Ri
 def _rivals_of(part: Part, chosen: Floats, position: int, limit: int) -> list[Rival]:
     alone, rows = part.alone(position), part.summary.rows
     candidates = alone.allowed.nonzero()[0]
-    design = Design(*alone.compressed(candidates))
+    design = SearchColumns(*alone.compressed(candidates))
     members = chosen[candidates, position].nonzero()[0]
     used, fit = basic_fit(design.columns[:, members], design.targets)
     members, spare = members[used], rows - len(used)
@@ -121,7 +121,11 @@ def _noise_beneath_misfit(alone: Part, chosen: Floats) -> float | None:
 
 
 def _near_misses(
-    design: Design, members: Indices, criterion: Criterion, complexity: Floats, rounding: float
+    design: SearchColumns,
+    members: Indices,
+    criterion: Criterion,
+    complexity: Floats,
+    rounding: float,
 ) -> list[tuple[float, Support]]:
     """The simplest support with one more term that nearly paid its price, with its RSS."""
     support, size = tuple(members.tolist()), len(members) + 1
@@ -138,7 +142,7 @@ def _near_misses(
 
 
 def _replacements(
-    design: Design, members: Indices, member: int, ceiling: float, price: float, limit: int
+    design: SearchColumns, members: Indices, member: int, ceiling: float, price: float, limit: int
 ) -> Iterator[tuple[float, Support]]:
     """Supports without one member whose RSS may be below the ceiling, each with that RSS."""
     rest = tuple(members[members != member].tolist())

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.solvers.subsets.contest import Contest, Design, Entry, Support
+from eqdisc.solvers.subsets.contest import Entry, SearchColumns, SubsetContest, Support
 from eqdisc.solvers.subsets.criterion import RESOLUTION, UNAFFORDABLE, rejection_quantile
 from eqdisc.solvers.subsets.local import lowest
 from eqdisc.solvers.subsets.moves import Neighbours
@@ -21,13 +21,13 @@ MOST_EXPANDED = 16
 SWAPS_PER_SUBSET = 8
 
 
-class Runoff(Contest):
+class Runoff(SubsetContest):
     """A contest among the subsets of a winner's size that a test against it does not reject.
 
     The most probable leads: misfit and complexity are both counted as −2 log probability.
     """
 
-    def __init__(self, first: Contest, complexity: Floats) -> None:
+    def __init__(self, first: SubsetContest, complexity: Floats) -> None:
         self._closest = closest = first.best
         self._tolls = 2 * PRIOR_POWER * np.log1p(complexity)
         criterion, size = first.criterion, len(closest.support)
@@ -102,7 +102,7 @@ class Runoff(Contest):
         return float(misfit) + self._toll(entry)
 
 
-def break_ties(design: Design, contest: Contest, complexity: Floats) -> None:
+def break_ties(design: SearchColumns, contest: SubsetContest, complexity: Floats) -> None:
     """Swap in simpler, then earlier, columns for as long as the fit stays the same."""
     rank = np.argsort(np.argsort(complexity, kind="stable"))
     while support := contest.best.support:
