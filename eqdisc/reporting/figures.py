@@ -26,6 +26,7 @@ _SVG_STYLE: Any = {"svg.hashsalt": "eqdisc", "svg.fonttype": "none"}
 _ANALYSIS_PLOTS: Mapping[type, tuple[str, Callable[..., object]]] = {
     analysis.BestSubsets: ("The best equation of each size.", plot.accuracy),
     analysis.Diagnosis: ("Coherence of the candidate terms.", plot.coherence),
+    analysis.FormStability: ("How often each form came first.", plot.stability),
     analysis.LassoPath: ("The lasso path.", plot.lasso_path),
     analysis.Stability: ("How often resampling chose each term.", plot.stability),
     analysis.ValidationCurve: ("The validation curve.", plot.validation_curve),

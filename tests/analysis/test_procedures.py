@@ -96,7 +96,7 @@ def test_constants_keep_their_bounds_their_units_and_their_steps():
     data = {"T [degC]": heat, "y": (heat > 31) + 0.05 * np.random.default_rng(0).normal(size=60)}
     step = eq.stability(data, "y", "a*heaviside(T - T0)", resamples=20)
     assert step.constants["T0"].m_as("degC") == pytest.approx(31, abs=2)
-    assert step.spread["T0"].m > 0 and "T0 [°C]" in str(step)
+    assert step.spread["T0"].m > 0 and "T0 [°C]" in str(step) and "T_{0}" in step.latex()
 
 
 def test_the_spread_is_the_same_in_other_units_and_row_order():
@@ -124,6 +124,8 @@ def test_discover_searches_in_each_fold_and_ranks_its_leaders_in_each_resample()
     assert "2 of 2 found" in held_out.notes[0]
     result = eq.stability(DATA, "y", "discover", effort=0.1, resamples=20)
     assert result.chosen == "Exponential decay" and result.frequency[result.chosen] > 0.8
+    bars = eq.plot.stability(result).patches
+    assert [bar.get_width() for bar in bars] == list(result.frequency.values())
     assert len(result.laws) > 2 and "does not search anew" in result.notes[0]
 
 

@@ -62,6 +62,7 @@ def stability(
         blocks: For rows that are not independent: a column whose groups are drawn whole, or a
             number of consecutive rows. A ``split`` by group or by time implies its own blocks.
 
+    >>> import numpy as np
     >>> x = np.linspace(-2, 2, 40)
     >>> result = stability({"x": x, "y": 2 * x - x**2 / 2}, "y", ["1", "x", "x**2", "x**3"])
     >>> result.frequency

@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from eqdisc.analysis.repeatable import CalledFit
 from eqdisc.analysis.resampling.blocks import RowBlocks
 from eqdisc.analysis.resampling.whitened import WhitenedFit
 from eqdisc.analysis.residuals import without_outliers
-from eqdisc.analysis.results import unit_header
+from eqdisc.analysis.results import terms_cell
 from eqdisc.analysis.subjects import Request, as_formula
-from eqdisc.analysis.table import Cell, Table, Tabular
+from eqdisc.analysis.table import Cell, Math, Table, Tabular
 from eqdisc.arrays import Floats, Indices
-from eqdisc.equations import Equation, Note
-from eqdisc.units import convert, quantity
+from eqdisc.equations import Equation, Note, unit_latex
+from eqdisc.units import Unit, convert, quantity
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,12 +58,17 @@ class ConstantStability(Tabular):
             shown, spread = fitted.as_shown(), replace(fitted, error=draws.std()).as_shown().error
             ends = np.percentile(draws, [2.5, 97.5]).tolist()
             ends = sorted(replace(fitted, magnitude=end).as_shown().magnitude for end in ends)
-            rows.append(
-                [unit_header(name, shown.unit), shown.magnitude, shown.error, spread, *ends]
-            )
+            rows.append([_labelled(name, shown.unit), shown.magnitude, shown.error, spread, *ends])
         headers = ("constant", "value", "standard error", "spread", "2.5 %", "97.5 %")
         title = f"Constants of {self.law.target} in {self.resamples:,} resamples of {self.method}"
         return Table(headers, rows, title, self.notes)
+
+
+def _labelled(name: str, unit: Unit) -> Math:
+    cell = terms_cell(sp.Symbol(name))
+    if not str(unit):
+        return cell
+    return Math(f"{cell.text} [{unit}]", rf"{cell.latex}\ [{unit_latex(unit)}]")
 
 
 def constant_stability(

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eqdisc.analysis import Diagnosis, Stability
+from eqdisc.analysis import ConstantStability, Diagnosis, FormStability, Stability
 from eqdisc.bases import BasisComparison
+from eqdisc.errors import EqdiscError
 from eqdisc.reporting.labels import term_label
 from eqdisc.reporting.plot import canvas
 
@@ -43,23 +44,32 @@ def coherence(diagnosis: Diagnosis, *, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def stability(result: Stability, *, ax: "Axes | None" = None) -> "Axes":
-    """The share of resamples that chose each term, for the commonest terms."""
-    canvas.expect(result, Stability, "stability")
-    shares = result.frequency
-    ranked = sorted(result.terms, key=lambda term: (term not in result.chosen, -shares[term]))
-    shown = ranked[: max(_MOST_BARS, len(result.chosen))]
+def stability(result: Stability | FormStability, *, ax: "Axes | None" = None) -> "Axes":
+    """The share of resamples that chose each of the commonest terms, or each form."""
+    if isinstance(result, ConstantStability):
+        raise EqdiscError("One formula has no choices to plot. Print it, or plot its constants.")
+    if isinstance(result, FormStability):
+        what = f"Form of {result.law.target}"
+        bars = [
+            (textwrap.fill(name, _NAME_WIDTH), share, name == result.chosen)
+            for name, share in result.frequency.items()
+        ]
+    else:
+        canvas.expect(result, Stability, "stability")
+        what, shares = f"Term of {result.target}", result.frequency
+        ranked = sorted(result.terms, key=lambda term: (term not in result.chosen, -shares[term]))
+        shown = ranked[: max(_MOST_BARS, len(result.chosen))]
+        bars = [(term_label(term), shares[term], term in result.chosen) for term in shown]
+    names, widths, are_chosen = zip(*bars, strict=True)
     ax = canvas.axes(ax)
     kinds = ((True, "Chosen on all rows", "C0"), (False, "Not chosen", "0.7"))
     for is_chosen, label, colour in kinds:
-        rows = [row for row, term in enumerate(shown) if (term in result.chosen) == is_chosen]
-        if rows:
-            widths = [shares[shown[row]] for row in rows]
-            bars = ax.barh(rows, widths, 0.7, color=colour, label=label)
-            ax.bar_label(bars, fmt="{:.2f}", padding=3, fontsize="small")
-    canvas.label_ticks(ax, "y", [term_label(term) for term in shown])
-    ax.set(xlim=(0, 1.12), ylim=(len(shown) - 0.4, -0.6), xticks=np.linspace(0, 1, 6))
-    canvas.label_axes(ax, f"Share of {result.resamples:,} resamples", f"Term of {result.target}")
+        if rows := [row for row, own in enumerate(are_chosen) if own == is_chosen]:
+            drawn = ax.barh(rows, [widths[row] for row in rows], 0.7, color=colour, label=label)
+            ax.bar_label(drawn, fmt="{:.2f}", padding=3, fontsize="small")
+    canvas.label_ticks(ax, "y", names)
+    ax.set(xlim=(0, 1.12), ylim=(len(bars) - 0.4, -0.6), xticks=np.linspace(0, 1, 6))
+    canvas.label_axes(ax, f"Share of {result.resamples:,} resamples", what)
     canvas.legend_above(ax)
     return ax
 
