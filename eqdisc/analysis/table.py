@@ -11,7 +11,7 @@ from typing import TypeAlias
 from eqdisc.equations import escaped
 
 _WIDTH = 100
-_PLAIN_WORDS = re.compile(r"[A-Za-z0-9 .,:;()/=+-]*")
+_PLAIN_WORDS = re.compile(r"[A-Za-z0-9 .,:;()/=+'–-]*")
 
 
 @dataclass(frozen=True)
@@ -127,4 +127,8 @@ def _latex(cell: Cell) -> str:
     if isinstance(cell, int | float):
         number = re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", text)
         return "$" + number.replace("inf", r"\infty").replace("nan", r"\text{--}") + "$"
-    return text if _PLAIN_WORDS.fullmatch(text) else rf"$\mathrm{{{escaped(text)}}}$"
+    return (
+        text.replace("–", "--")
+        if _PLAIN_WORDS.fullmatch(text)
+        else rf"$\mathrm{{{escaped(text)}}}$"
+    )

@@ -15,6 +15,7 @@ from eqdisc.arrays import Floats
 from eqdisc.data import as_dataset
 from eqdisc.equations import Equation, System, inputs, sensitivities
 from eqdisc.errors import EqdiscError
+from eqdisc.solvers.linear import linear_part
 from eqdisc.terms import Piece, Printer, compiled, exact, names_in
 from eqdisc.units import ONE, Unit, conversion_factor
 
@@ -154,9 +155,7 @@ def _refitted(weights: dict[_Member, float], free: Sequence[_Member]) -> dict[_M
     if not free:
         return weights
     fixed = np.sum([w * own.values for own, w in weights.items() if own not in free], axis=0)
-    sizes = np.array([_size(member.values) or 1.0 for member in free])
-    columns = np.column_stack([member.values for member in free]) / sizes
-    shares = np.linalg.lstsq(columns, -fixed, rcond=None)[0] / sizes
+    shares = linear_part(np.column_stack([member.values for member in free]), -fixed)[0]
     return weights | dict(zip(free, shares.tolist(), strict=True))
 
 

@@ -20,6 +20,9 @@ from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Indices
 from eqdisc.equations import Equation, Note
 
+_TIE = 1e-3
+"""In nats. Where an optimiser stops must not decide between two spellings of one curve."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FormStability(Tabular):
@@ -88,7 +91,8 @@ def form_stability(
 
     def refit(counts: Indices) -> int:
         weights = counts[drawn.of_row] * len(data) / counts[drawn.of_row].sum()
-        return int(np.argmax([scores[name] + leaders[name].gain(weights) for name in names]))
+        moved = np.array([scores[name] + leaders[name].gain(weights) for name in names])
+        return int((moved >= moved.max() - _TIE).argmax())
 
     winners, own_notes = drawn.repeated(refit, resamples, request)
     shares = np.bincount(winners, minlength=len(names)) / len(winners)

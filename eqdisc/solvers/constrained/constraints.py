@@ -86,7 +86,7 @@ class LinearConstraints:
         occurs[entries.row[live], entries.col[live] // max(n_columns, 1)] = True
         unmet = ~occurs.any(axis=1) & ((self.lower > 0) | (self.upper < 0))
         if unmet.any():
-            raise Infeasible([unmet.argmax()])
+            raise Infeasible([int(unmet.argmax())])
         return [(own, np.flatnonzero(occurs[:, own].any(axis=1))) for own in linked_sets(occurs)]
 
 
