@@ -21,6 +21,8 @@ from eqdisc.solvers import BestSubset, Solver
 from eqdisc.terms import LibraryLike, as_library
 
 _MOST_RIVALS, _LEAST_SHARE = 3, 0.02
+_PATCHWORK = 20.0
+"""No equation in the textbooks costs more nats than this."""
 _MENDED = 0.1
 """A second try is taken only if it leaves no more than this share of the misfit."""
 
@@ -87,8 +89,8 @@ def discover_pde(
         wrapped = _periodic_axes(record, periodic)
         found = contests(wrapped)
         # Ends that only seem to join act as a source there.
-        is_doubtful = periodic is None and wrapped and _misfit(found)
-        if is_doubtful and _misfit(windowed := contests([])) < _MENDED * _misfit(found):
+        is_doubtful = periodic is None and wrapped and _strain(found)
+        if is_doubtful and _strain(windowed := contests([])) < _MENDED * _strain(found):
             wrapped, found = [], windowed
         if is_free:
             choice = Choice({name: _with_shares(contest) for name, contest in found.items()})
@@ -127,8 +129,10 @@ def _periodic_axes(record: Record, periodic: bool | Names) -> list[str]:
     return record.periodic if periodic is None else listed_names(periodic)
 
 
-def _misfit(found: Mapping[str, Contest]) -> float:
-    return sum(contest.best.misfit / contest.best.rows for contest in found.values())
+def _strain(found: Mapping[str, Contest]) -> float:
+    """In nats, the misfit and any patchwork of rare terms that hides it."""
+    sides = [contest.best for contest in found.values()]
+    return sum(side.misfit / 2 + max(side.cost - _PATCHWORK, 0) for side in sides)
 
 
 def _with_shares(contest: Contest) -> list[tuple[float | None, Side]]:
