@@ -40,7 +40,7 @@ class Hats:
             parts = [
                 hats @ _narrowest(frames, len(usable), order, width) for frames, hats in blocks
             ]
-            return sparse.csr_array(sparse.vstack(parts))
+            return sparse.csr_array(sparse.vstack(parts, format="csr"))
 
         self.matrices = [matrix(order, _STENCIL) for order in range(3)]
         self.errors = [own - matrix(n, _STENCIL - 2) for n, own in enumerate(self.matrices)]
@@ -55,9 +55,10 @@ class Hats:
     def overlaps(self, later: int, earlier: int) -> sparse.csr_array:
         """[(lag, hat), frame]: a hat's weights for one order, times a later hat's for another."""
         if (later, earlier) not in self._overlaps:
-            shifts = (sparse.eye_array(self.count, k=lag) for lag in range(self.lags))
-            parts = [(s @ self.matrices[later]).multiply(self.matrices[earlier]) for s in shifts]
-            self._overlaps[later, earlier] = sparse.csr_array(sparse.vstack(parts))
+            lag, hat = np.divmod(np.arange(self.lags * self.count), self.count)
+            first = self.matrices[later][np.minimum(hat + lag, self.count - 1)]
+            first.data *= np.repeat(hat + lag < self.count, np.diff(first.indptr))
+            self._overlaps[later, earlier] = first * self.matrices[earlier][hat]
         return self._overlaps[later, earlier]
 
 

@@ -2,22 +2,28 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import product
 
 import numpy as np
+from scipy import ndimage
 
 from eqdisc.arrays import Floats
 from eqdisc.discovery.fields.candidates import COMMON, Candidate
 from eqdisc.discovery.fields.side import Side
+from eqdisc.observation.field import FieldObservation
 from eqdisc.solvers import BestSubset, Problem, Summary, rivals
 
 _MOST_TERMS, _MOST_ROUNDS, _RIVALS = 10, 8, 5
-_TERM, _WITHIN_REACH = 3.0, 6.0
-"""In nats: the least that the evidence charges for a term, and how far behind the leader a
-proposal may be expected to come and still be fitted."""
+_TERM, _WITHIN_REACH, _OUT_OF_SIGHT = 3.0, 6.0, 40.0
+"""In nats: the least that the evidence charges for a term; how far behind the leader a proposal
+may be expected to come and still be fitted; and how far it may come and still be ranked."""
 _UNRESOLVED, _MISFIT = 2e-7, 0.01
 """The shares of the signal's squares, and of those that no equation explains, that count as the
 variance of one row. A term then needs about 0.2 % of the signal, or a fifth of the misfit."""
+_TRUSTED = 4.0
+"""Rows count in the opening from this many times the power of noise."""
+_GUESSED_DAMPING = 3.0
+"""Per length of the record."""
 _TELLING = 10.0
 """An equation must explain about seven times the chance variation of the squares."""
 
@@ -43,15 +49,16 @@ class Contest:
 
     def _open(self, candidates: Sequence[Candidate]) -> None:
         """Common terms and the first order come first, and may leave nothing to explain."""
-        for offered in _tiers(candidates):
-            for blank in self.blanks:
-                wide = blank.among(offered)
-                rows = wide.observation
-                # Until there is an equation to whiten by, trust the waves that are mostly signal.
-                trust = np.sqrt(1 - 1 / np.maximum(rows.weak.power / 4, 1) + 1e-6)[:, None]
-                trust = trust / np.sqrt((rows.weak.hats.matrices[blank.order] ** 2).sum(axis=1))
-                table = np.roll(rows.as_real(rows.sides * trust), -1, axis=0)
-                self.screen(side for side, _ in _subsets(wide, table, range(1, _MOST_TERMS + 1)))
+        for offered, blank in product(_tiers(candidates), self.blanks):
+            wide = blank.among(offered)
+            rows = wide.observation
+            for trust in _trusts(rows, blank.order):
+                table, sides = np.roll(rows.as_real(rows.sides * trust), -1, axis=0), []
+                for side, _ in _subsets(wide, table, offered, range(1, _MOST_TERMS + 1)):
+                    sides.append(side)
+                    if side.forecast < side.allowance and self._is_telling(side):
+                        break
+                self.screen(sides)
                 if self.best.terms and not self.best.misfit:
                     return
 
@@ -59,15 +66,15 @@ class Contest:
         """Linearise about the leader, and about that of the first order, until they stay."""
         expanded: set[Side] = set()
         for _ in range(_MOST_ROUNDS):
-            has_rates = not all(term.suits(1) for term in self.best.terms)
-            plainer = (side for _, side in self.ranked if has_rates and side.order == 1)
-            leaders = [self.best, *islice(plainer, 1)]
+            plainer = [side for side in self._sides.values() if side.order < self.best.order]
+            leaders = [self.best, *sorted(plainer, key=lambda s: self._length(s, s.squares))[:1]]
             if not (leader := next((side for side in leaders if side not in expanded), None)):
                 break
             expanded.add(leader)
             # Terms that cancel where a field is nearly steady can be shed only together.
             sizes = range(max(len(leader.point) - 3, 2), len(leader.point))
-            shorter = [side for side, _ in _subsets(leader, leader.table, sizes)]
+            found = _subsets(leader, leader.table, leader.terms, sizes)
+            shorter = [side for side, squares in found if _is_close(squares, leader)]
             self.screen([*shorter, *_without_inertia(leader, self.blanks[0])])
             if leader is self.best or leader.order < self.best.order:
                 self.screen(self._near(leader, candidates))
@@ -77,12 +84,11 @@ class Contest:
     def _near(self, leader: Side, candidates: Sequence[Candidate]) -> Iterator[Side]:
         """A linearisation can be trusted to rule out longer equations, but not shorter ones."""
         size, reach = len(leader.point), self._length(leader, leader.squares) + _WITHIN_REACH
+        wide, sizes = leader.among(candidates), range(max(size - 2, 1), size + 3)
         for offered in _tiers(candidates):
-            wide = leader.among(offered)
-            for side, squares in _subsets(
-                wide, wide.table, range(max(size - 2, 1), size + 4), size
-            ):
-                if len(side.point) < size or self._length(side, squares) < reach:
+            for side, squares in _subsets(wide, wide.table, offered, sizes, size):
+                is_shorter = len(side.point) < size and _is_close(squares, leader)
+                if is_shorter or self._length(side, squares) < reach:
                     yield side
 
     def screen(self, sides: Iterable[Side]) -> None:
@@ -112,12 +118,38 @@ class Contest:
         self._sides = self._sides | {_key(side): side for side in sides if self._is_telling(side)}
         closest = min(self._sides.values(), key=lambda side: side.squares)
         self.variance = self._inflation + _MISFIT * closest.misfit + _UNRESOLVED * self._signal
-        scored = [(side.score(self.variance, self._signal), side) for side in self._sides.values()]
-        self.ranked = sorted(scored, key=lambda pair: -pair[0])
+        lengths = {side: self._length(side, side.squares) for side in self._sides.values()}
+        limit = min(lengths.values()) + _OUT_OF_SIGHT
+        near = [side for side, length in lengths.items() if length < limit]
+        scores = {side: side.score(self.variance, self._signal) for side in near}
+        leader = max(near, key=scores.__getitem__)
+        for side in near:
+            if _is_common(side) and not _is_common(leader) and side.order == leader.order:
+                scores[side] += leader.luck(side) / self.variance / 2
+        self.ranked = sorted(((scores[side], side) for side in near), key=lambda pair: -pair[0])
 
 
 def _key(side: Side) -> tuple[int, frozenset[Candidate]]:
     return side.order, frozenset(side.terms)
+
+
+def _trusts(rows: FieldObservation, order: int) -> Iterator[Floats]:
+    """Weights for when there is no equation to whiten by, under which noise shrinks terms least.
+
+    First the waves that are mostly signal; then, for a field that settles, the rows where it moves.
+    """
+    deviations = np.sqrt((rows.weak.hats.matrices[order] ** 2).sum(axis=1))
+    rates = ndimage.uniform_filter(np.abs(rows.sides[0] / deviations) ** 2, 3)
+    for power in (rows.weak.power[:, None], rates / np.quantile(rates, 0.25)):
+        yield np.sqrt(1 - 1 / np.maximum(power / _TRUSTED, 1) + 1e-6) / deviations
+
+
+def _is_close(squares: float, leader: Side) -> bool:
+    return squares < leader.squares + leader.explained / 2
+
+
+def _is_common(side: Side) -> bool:
+    return all(term.cost <= COMMON for term in side.terms)
 
 
 def _tiers(candidates: Sequence[Candidate]) -> list[Sequence[Candidate]]:
@@ -126,14 +158,18 @@ def _tiers(candidates: Sequence[Candidate]) -> list[Sequence[Candidate]]:
 
 
 def _subsets(
-    wide: Side, table: Floats, sizes: range, contested: int = 0
+    wide: Side, table: Floats, offered: Sequence[Candidate], sizes: range, contested: int = 0
 ) -> Iterator[tuple[Side, float]]:
     """The best of some sizes, and the rivals at the contested one, each with its squares."""
     if not (wide.terms and sizes):
         return
     complexity = np.array([1 + term.cost for term in wide.terms] + [1.0] * len(wide.inner))
-    problem = Problem(Summary.of(np.nan_to_num(table[:-1]).T, table[-1]), complexity=complexity)
-    for size in (size for size in sizes if size <= len(complexity)):
+    allowed = np.array(
+        [bool(t in offered or t.starts) for t in wide.terms] + [True] * len(wide.inner)
+    )
+    summary = Summary.of(np.nan_to_num(table[:-1]).T, table[-1])
+    problem = Problem(summary, allowed=allowed[:, None], complexity=complexity)
+    for size in (size for size in sizes if size <= allowed.sum()):
         solution = BestSubset(size, effort=0).solve(problem)
         others = rivals(problem, solution, _RIVALS)[0] if size == contested else []
         for values in (solution.coefficients[:, 0], *(rival.coefficients for rival in others)):
@@ -142,9 +178,14 @@ def _subsets(
 
 
 def _without_inertia(side: Side, first: Side) -> list[Side]:
-    """An equation of first order passes for one of second order with heavy damping."""
-    for term, damping in zip(side.terms, side.values, strict=True):
-        if first.order == 1 and term.columns(side.inner) == first.empty.left:
-            values = np.where([own.suits(1) for own in side.terms], -side.values / damping, 0.0)
-            return [first.with_terms(side.terms, values)]
-    return []
+    """An equation of first order passes for one of second order with heavy damping.
+
+    Where the field is nearly steady it does so without; the damping is then only guessed.
+    """
+    if side.order == first.order:
+        return []
+    weak, pairs = first.empty.weak, zip(side.terms, side.values, strict=True)
+    rates = (-value for term, value in pairs if term.columns(side.inner) == first.empty.left)
+    damping = next(rates, _GUESSED_DAMPING / weak.shape[0] / weak.steps[0])
+    values = np.where([own.suits(1) for own in side.terms], side.values / damping, 0.0)
+    return [first.with_terms(side.terms, values)]

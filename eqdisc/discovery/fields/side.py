@@ -82,8 +82,12 @@ class Side:
         return np.asarray(table)
 
     @cached_property
+    def residual(self) -> Floats:
+        return np.asarray(self.table[-1] - self.point @ self.table[:-1])
+
+    @cached_property
     def squares(self) -> float:
-        total = float(np.sum((self.table[-1] - self.point @ self.table[:-1]) ** 2))
+        total = float(self.residual @ self.residual)
         return total if math.isfinite(total) else math.inf
 
     @cached_property
@@ -99,9 +103,13 @@ class Side:
         return float(np.sum((left - basis @ (left @ basis)) ** 2))
 
     @property
+    def allowance(self) -> float:
+        """The most squares that noise would leave, given that its level is an estimate too."""
+        return 1.05 * self.rows + 4 * math.sqrt(2 * self.rows)
+
+    @property
     def misfit(self) -> float:
-        """What the squares exceed the most that noise would leave by."""
-        return max(self.squares - 1.05 * self.rows - 4 * math.sqrt(2 * self.rows), 0.0)
+        return max(self.squares - self.allowance, 0.0)
 
     @property
     def explained(self) -> float:
@@ -137,6 +145,15 @@ class Side:
     def cost(self) -> float:
         constants = _CONSTANT * len(self.point) + _SECOND_ORDER * (self.order - 1)
         return constants + sum(term.cost for term in self.terms)
+
+    def luck(self, other: "Side") -> float:
+        """How much of its lead in squares may be chance.
+
+        Other powers of the field draw other noise, so that the squares of two equations differ even
+        if both are right. The lead counts by its share of the residuals' whole difference.
+        """
+        lead, apart = other.squares - self.squares, np.sum((self.residual - other.residual) ** 2)
+        return float(lead * (1 - lead / apart)) if 0 < lead < apart else 0.0
 
     def score(self, variance: float, signal: float) -> float:
         """The logarithm of its probability, given a row's variance and the left side's squares."""

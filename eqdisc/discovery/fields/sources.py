@@ -26,16 +26,16 @@ _LAWS = {
 }
 """Each with the constant inside it, and the power of the field's unit that this has."""
 _FOR_AMOUNTS = {"Michaelis–Menten": ("K", 1), "Holling type III": ("K", 1), "Arrhenius": ("B", 1)}
-_SINE, _LAW = 5.0, 12.0
+_SINE, _LAW = 8.0, 13.0
 """Their costs in nats. Over a short range, two powers follow any of them as well."""
 _SCALES = np.geomspace(0.03, 30, 60)
 
 
 def angle_candidates(record: Record) -> Iterator[Candidate]:
-    """The sine of each field that is a pure number, and spans from half a turn to a few."""
+    """The sine of each field that is a pure number, and spans from a radian to a few turns."""
     for name, field in record.fields.items():
         unit = record.units[name]
-        if unit.dimension.is_dimensionless and unit.scale == 1 and 3 < np.ptp(field.smooth) < 50:
+        if unit.dimension.is_dimensionless and unit.scale == 1 and 1 < np.ptp(field.smooth) < 50:
             yield written_candidate(record.names, sp.sin(symbol(name)), _SINE)
 
 
