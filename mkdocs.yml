@@ -31,6 +31,7 @@ nav:
       - Discovering a law: discover.md
       - Known laws: laws.md
       - Differential equations: dynamics.md
+      - Fields: fields.md
       - Fitting a library: fitting.md
       - Candidate terms: terms.md
       - Formulas: formulas.md

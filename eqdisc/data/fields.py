@@ -103,6 +103,7 @@ def listed_names(names: Names) -> list[str]:
 
 def _loaded(path: Path) -> Any:
     try:
+        path.open("rb").close()  # The readers below word a missing file badly.
         if path.suffix.lower() == ".npz":
             with np.load(path) as arrays:
                 return dict(arrays)
@@ -112,7 +113,8 @@ def _loaded(path: Path) -> Any:
     except ImportError:
         raise EqdiscError("Reading NetCDF needs xarray: pip install 'eqdisc[fields]'.") from None
     except (OSError, ValueError, TypeError, EOFError, BadZipFile) as error:
-        reason = getattr(error, "strerror", None) or f"it is no {path.suffix} file of numbers"
+        reason = error.strerror if isinstance(error, OSError) and error.filename else None
+        reason = reason or f"it is no {path.suffix} file of numbers"
         raise EqdiscError(f"Cannot read {path}: {reason}.") from error
 
 

@@ -37,7 +37,7 @@ class NoisyField:
         squares, differences, cells = _roughness(values)
         deviation, self.wild = robust_deviation(differences), 0
         if np.abs(differences).max() > (limit := max(_WILD * deviation, spread)):
-            is_wild = _wild_cells(values, limit)
+            is_wild = _wild_cells(((values - mean) / spread).astype("f4"), limit / spread)
             values, self.wild = np.where(is_wild, np.nan, values), int(is_wild.sum())
             squares, differences, cells = _roughness(values)
         even, missing = float(np.mean(differences**2)), np.isnan(values)
@@ -45,7 +45,9 @@ class NoisyField:
         self._floor, self._known_share = (_LEAST_NOISE * spread) ** 2, 1 - float(missing.mean())
         level, scaled = max(even, self._floor) / spread**2, ((values - mean) / spread).astype("f4")
         if missing.any():
-            _fill(scaled, missing, level)
+            _patch(scaled, missing)
+            for threshold in np.geomspace(max(level, 0.1), level, _FILLING_ROUNDS):
+                scaled[missing] = _filtered(scaled, float(threshold))[0][missing]
         smooth, self.pace = _filtered(scaled, level)
         self.values, self.smooth = values, mean + spread * smooth.astype(float)
         self.variance: Floats = np.broadcast_to(even, values.shape)
@@ -107,10 +109,12 @@ def _is_white(differences: Floats) -> bool:
     )
 
 
-def _wild_cells(values: Floats, limit: float) -> Flags:
+def _wild_cells(values: Any, limit: float) -> Flags:
     cross, missing = ndimage.generate_binary_structure(values.ndim, 1), np.isnan(values)
-    medians = ndimage.median_filter(np.nan_to_num(values), footprint=cross, mode="mirror")
-    return np.asarray((np.abs(values - medians) > limit) & ~ndimage.binary_dilation(missing, cross))
+    if missing.any():
+        _patch(values, missing)
+    medians = ndimage.median_filter(values, footprint=cross, mode="mirror")
+    return np.asarray((np.abs(values - medians) > limit) & ~missing)
 
 
 def _filtered(values: Any, level: float) -> tuple[Any, float]:
@@ -124,10 +128,8 @@ def _filtered(values: Any, level: float) -> tuple[Any, float]:
     return fft.idctn(cosines, norm="ortho", overwrite_x=True), len(values) / fastest
 
 
-def _fill(values: Any, missing: Flags, level: float) -> None:
-    """Start from the neighbours' mean, and filter at levels that fall to that of the noise."""
+def _patch(values: Any, missing: Flags) -> None:
+    """Put the mean of its neighbours in each missing cell."""
     values[missing] = 0.0
     weights = ndimage.gaussian_filter((~missing).astype(np.float32), 1.0)[missing]
     values[missing] = ndimage.gaussian_filter(values, 1.0)[missing] / np.maximum(weights, 1e-6)
-    for threshold in np.geomspace(max(level, 0.1), level, _FILLING_ROUNDS):
-        values[missing] = _filtered(values, float(threshold))[0][missing]

@@ -110,8 +110,9 @@ def _widened(
     contest: Contest, record: Record, candidates: list[Candidate], known_laws: bool
 ) -> Contest:
     if known_laws:
-        contest.screen(with_known_sources(leader := contest.best, record, candidates))
-        if contest.best is not leader:
+        for leader in (leaders := contest.leaders):
+            contest.screen(with_known_sources(leader, record, candidates))
+        if contest.leaders != leaders:
             contest.improve(candidates)
     if not contest.best.misfit:
         return contest

@@ -73,7 +73,7 @@ def default_candidates(names: Derivatives, is_isotropic: bool) -> Iterator[Candi
                     # The derivative of u**2 is written as u*u_x, so without its 2.
                     share = sp.Rational(1, degree if order == len(set(factors)) == 1 else 1)
                     cost = _cost(degree, order) + _DIRECTION * (space > 1 and order > 1)
-                    yield Candidate((Part(share, (0, *orders), function),), cost)
+                    yield Candidate((Part(share, (0, *orders[::-1]), function),), cost)
             for power in range(1, highest // 2 + 1) if is_isotropic and space > 1 else ():
                 yield Candidate(names.laplacian(power, function), _cost(degree, 2 * power))
     for own in fields:

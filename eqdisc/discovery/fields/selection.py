@@ -42,6 +42,12 @@ class Contest:
     def best(self) -> Side:
         return self.ranked[0][1]
 
+    @property
+    def leaders(self) -> list[Side]:
+        """The best, and the best of the first order if that is another."""
+        plainer = [side for side in self._sides.values() if side.order < self.best.order]
+        return [self.best, *sorted(plainer, key=lambda side: self._length(side, side.squares))[:1]]
+
     def search(self, candidates: Sequence[Candidate]) -> None:
         if self.blanks[0].misfit:
             self._open(candidates)
@@ -63,12 +69,10 @@ class Contest:
                     return
 
     def improve(self, candidates: Sequence[Candidate]) -> None:
-        """Linearise about the leader, and about that of the first order, until they stay."""
+        """Linearise about the leaders until they stay the same."""
         expanded: set[Side] = set()
         for _ in range(_MOST_ROUNDS):
-            plainer = [side for side in self._sides.values() if side.order < self.best.order]
-            leaders = [self.best, *sorted(plainer, key=lambda s: self._length(s, s.squares))[:1]]
-            if not (leader := next((side for side in leaders if side not in expanded), None)):
+            if not (leader := next((side for side in self.leaders if side not in expanded), None)):
                 break
             expanded.add(leader)
             # Terms that cancel where a field is nearly steady can be shed only together.

@@ -21,8 +21,8 @@ from eqdisc.solvers.levenberg import minimise
 
 _STEPS, _SETTLED = 12, 0.1
 """A fit stops when it could gain no more than this many noise variances."""
-_CONSTANT, _SECOND_ORDER = 1.5, 2.0
-"""In nats, the odds against any further constant and against the second order in time."""
+_CONSTANT, _SECOND_ORDER, _REPEAT = 1.5, 4.0, 6.0
+"""In nats, the odds against any further constant, the second order in time, and u_xx beside ∇²u."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +144,9 @@ class Side:
     @property
     def cost(self) -> float:
         constants = _CONSTANT * len(self.point) + _SECOND_ORDER * (self.order - 1)
-        return constants + sum(term.cost for term in self.terms)
+        parts = [part[1:] for term in self.terms for part in term.parts]
+        repeats = _REPEAT * (len(parts) - len(set(parts)))
+        return constants + repeats + sum(term.cost for term in self.terms)
 
     def luck(self, other: "Side") -> float:
         """How much of its lead in squares may be chance.

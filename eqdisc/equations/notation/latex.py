@@ -124,11 +124,13 @@ class LatexNotation(TextNotation):
         return r" \qquad (" + r",\ ".join(parts) + ")"
 
     def partial(self, operand: str, orders: Mapping[str, int], is_left: bool = False) -> str:
-        def power(order: int) -> str:
-            return f"^{{{order}}}" if order > 1 else ""
+        def raised(text: str, order: int) -> str:
+            return f"{{{text}}}^{{{order}}}" if order > 1 else text
 
-        below = r"\,".join(f"\\partial {{{self.name(by)}}}{power(n)}" for by, n in orders.items())
-        return f"\\frac{{\\partial{power(sum(orders.values()))} {operand}}}{{{below}}}"
+        total = sum(orders.values())
+        above = f"\\partial^{{{total}}}" if total > 1 else r"\partial"
+        below = r"\,".join(f"\\partial {raised(self.name(by), n)}" for by, n in orders.items())
+        return f"\\frac{{{above} {operand}}}{{{below}}}"
 
     def laplacian(self, operand: str, power: int) -> str:
         return f"\\nabla^{{{2 * power}}} {operand}"

@@ -37,6 +37,8 @@ def field(
     law, record = system[name or next(iter(system))], system.read(data)
     times, residual = residual_field(law, record)
     time, across, up, *_ = *record.axes, law.left.time
+    grid = record.axes | {time: times}
+    cut = {own: points[len(points) // 2] for own, points in grid.items() if own not in (across, up)}
     limit = float(np.abs(residual).max())
     diverging: dict[str, Any] = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
     pictures = [
@@ -46,10 +48,10 @@ def field(
             axis_label(law.target, record.units[law.target]),
             {},
         ),
-        (record.axes | {time: times}, residual, axis_label("Residual", law.unit), diverging),
+        (grid, residual, axis_label("Residual", law.unit), diverging),
     ]
     for panel, (axes, values, label, style) in zip(ax, pictures, strict=True):
-        middle = {own: len(points) // 2 for own, points in axes.items() if own not in (across, up)}
+        middle = {own: int(np.abs(axes[own] - place).argmin()) for own, place in cut.items()}
         plane = values[tuple(middle.get(own, slice(None)) for own in axes)]
         plane = plane if up == time else plane.T
         mesh = panel.pcolormesh(axes[across], axes[up], plane, rasterized=True, **style)
