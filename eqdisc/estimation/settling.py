@@ -81,7 +81,7 @@ def _alternated(trial: Tried, applied: Sequence[Noise], assumptions: Assumptions
             break
         if set(wanted[0].aside) - set(applied[0].aside):
             # A fit that wild rows have bent says little about the others' noise.
-            noises = wanted = [noise.unweighted() for noise in wanted]
+            noises = wanted = [Noise(noise.aside) for noise in wanted]
         previous, trial, applied = trial.form, trial.under(wanted, afresh=True), wanted
     if any(noise.aside != applied[0].aside for noise in noises):
         noises = [replace(noise, aside=applied[0].aside) for noise in noises]
@@ -113,7 +113,9 @@ def _other_openings(
     fits, aside = first.residuals, found.applied[0].aside
     if assumptions.errors == "classical" or len(fits[0]) > SAMPLE_ROWS:
         return
-    if assumptions.sets_aside and (aside or any(map(could_bend, fits))):
+    # A row can also hide by moving its inputs to where the curve is steep.
+    may_hide = aside or assumptions.input_deviations or any(map(could_bend, fits))
+    if assumptions.sets_aside and may_hide:
         is_suspect = np.any([suspects(fit) for fit in fits], axis=0)
         if (rows := tuple(fits[0].numbers[is_suspect].tolist())) and rows != aside:
             yield [Noise(rows)] * len(fits)

@@ -29,8 +29,10 @@ _SHOULDER = 3.5
 _ABOVE_NEIGHBOURS = 5.0
 _LIKELY_RATIO = 5.0
 """Less than the 10 of a slipped decimal point."""
-_FAR, _TYPING_ERROR = 0.25, 3.0
+_FAR = 0.25
 """How far an input lies beyond those of the other rows, as a share of their range."""
+_MARKER = 30.0
+"""How many times larger than all others an input is, if it is not a far but telling measurement."""
 _MOST_TRENDS = 36
 _PEELS = 5
 
@@ -86,11 +88,11 @@ def suspects(fit: Residuals) -> Flags:
 
 
 def _mistyped(fit: Residuals) -> Flags:
-    """The rows with one input far beyond all the others, and yet an ordinary target."""
+    """The rows with one input far larger than all the others, and yet an ordinary target."""
     is_far = np.zeros(len(fit), dtype=bool)
     for column in fit.inputs.values():
-        low, high = np.sort(column)[[1, -2]]
-        is_far |= np.maximum(low - column, column - high) > _TYPING_ERROR * (high - low or np.inf)
+        sizes = np.abs(column)
+        is_far |= sizes > _MARKER * (np.partition(sizes, -2)[-2] or np.inf)
     return is_far & (fit.observed.min() < fit.observed) & (fit.observed < fit.observed.max())
 
 

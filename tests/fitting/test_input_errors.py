@@ -88,3 +88,15 @@ def test_constraints_hold_with_input_errors():
     law = eq.fit(PEARSON, "y", ["1", "x"], constraints=["y(x=0) = 6"], **DECLARED)
     reference = eq.fit_formula(PEARSON, "y", "6 + b*x", **DECLARED)
     assert list(law.values.values()) == pytest.approx([6, reference.values["b"]], rel=1e-6)
+
+
+@pytest.mark.parametrize("wrong", [-999.0, 20.0])
+def test_a_wild_row_is_set_aside_beside_input_errors(wrong):
+    generator, t = np.random.default_rng(0), np.linspace(0, 5, 80)
+    y = 5 * np.exp(-0.7 * t) + generator.normal(0, 0.03, 80)
+    y[35] = wrong
+    data = {"t": t + generator.normal(0, 0.03, 80), "y": y}
+    for sigma in (0.03, None):
+        law = eq.fit_formula(data, "y", "a*exp(-k*t)", sigma=sigma, input_sigma={"t": 0.03})
+        assert law.details.outliers == (35,)
+        assert law.values == pytest.approx({"a": 5, "k": 0.7}, rel=0.03)

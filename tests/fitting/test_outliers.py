@@ -131,3 +131,11 @@ def test_many_scattered_wild_rows_are_all_set_aside():
     is_wild = generator.random(20_000) < 0.02
     law = eq.fit({"a": a, "b": b, "y": 2 * a * b + 0.1 * noise + 100 * is_wild}, "y")
     assert law.details.outliers == tuple(np.flatnonzero(is_wild))
+
+
+def test_a_far_measurement_that_decides_the_law_is_kept():
+    x = np.append(np.linspace(0.9, 1.1, 15), 3)
+    law = eq.fit(
+        {"x": x, "y": 2 * x - x**2 / 2 + np.random.default_rng(1).normal(0, 0.05, 16)}, "y"
+    )
+    assert (law.details.outliers, law.terms) == ((), eq.Library(["x", "x**2"]).terms)
