@@ -59,7 +59,7 @@ def nearest_points(
     if not fit.is_declared:
         carried = (slopes**2).sum(axis=0)
         own = own * _own_level(fit.take(is_kept), own[is_kept], carried[is_kept])
-    reach = np.ones(len(fit))
+    reach = 1.0 * is_kept  # A row that is set aside is judged where it was measured.
     for _ in range(_MOST_STEPS):
         along = (residual + (slopes * shifts).sum(axis=0)) / (own**2 + (slopes**2).sum(axis=0))
         step = reach * (slopes * along - shifts)
