@@ -40,6 +40,11 @@ def test_nor_under_a_robust_loss_or_errors_in_the_inputs(options):
     assert spurious(200, range(2), **options) < 0.4
 
 
+def test_a_named_solver_draws_stretches_and_says_that_it_ignores_the_drift():
+    result = eq.stability(drifting(200, 0), "y", LIBRARY, eq.Lasso(), resamples=3)
+    assert result.method == "stretches of x" and "as independent" in result.notes[-1]
+
+
 def test_tied_responses_keep_their_balance_under_drift():
     data = drifting(200, 0) | {"z": -drifting(200, 1)["y"]}
     both = eq.stability(data, ["y", "z"], LIBRARY, constraints=["y + z = 0"], resamples=10)

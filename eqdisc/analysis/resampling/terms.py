@@ -26,7 +26,7 @@ from eqdisc.fitting import (
     tie_note,
 )
 from eqdisc.noise import Correlation
-from eqdisc.solvers import BestSubset, Summary, total
+from eqdisc.solvers import BestSubset, LeastSquares, Ridge, Summary, total
 from eqdisc.units import convert
 
 Refit: TypeAlias = Callable[[Indices], Floats]
@@ -55,6 +55,13 @@ def term_stability(
     drawn, refit = _refitter(procedure, whole, used, blocks, correlation)
     draws, own_notes = drawn.repeated(refit, resamples, request)
     notes += [*own_notes, *_noise_notes(procedure)]
+    is_selective = not isinstance(procedure.solver, LeastSquares | Ridge)
+    if correlation is not None and is_selective and not procedure.assumptions.reweights:
+        text = (
+            "This solver takes the rows as independent, so drift can buy it a term in every "
+            "resample. The default solver allows for the correlation."
+        )
+        notes.append(Note(text, "correlated noise"))
     bound, chosen = procedure.design.bound, _joined(procedure, whole) != 0
     return {
         response.name: Stability(
