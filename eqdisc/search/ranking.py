@@ -16,7 +16,7 @@ from eqdisc.noise.scatter import OBSERVED
 from eqdisc.search.forms import FEW_ROWS, Form
 from eqdisc.search.measurements import Measurements
 from eqdisc.search.rounds import Candidates
-from eqdisc.search.trees.sample import CONSTANT_COST
+from eqdisc.search.trees.sample import CONSTANT_COST, UNMEASURABLE
 from eqdisc.solvers.levenberg import minimise
 
 BREADTH = 8
@@ -27,9 +27,9 @@ _ALIKE = 2e-3
 """Two fits are one curve if they differ in all by this share of one row's variance."""
 _LAST_DIGIT = 0.75
 """Rounding errs by up to half a step, and a fit to rounded values by a little more."""
-UNMEASURABLE = 1e-8
-"""The share of its spread to which no table of measurements gives a target."""
 _NOTABLE_POWER = 1.1
+_DEPARTURE_ODDS = 1.5
+"""The noise model is wary of correlation, but a law of nature is seldom followed exactly."""
 _TRUST_IN_MISFIT = 1 / 3
 """What the evidence between laws counts for if even the best one departs smoothly from the rows.
 No spectrum describes such a departure well, so the form that happens to follow it is overrated."""
@@ -80,6 +80,9 @@ def rank(
                 alike.append(fitted)
         ranked = [_scored(curve, rows, assumptions) for curve in curves]
     ranked = [own for own in ranked if math.isfinite(own.score) or not own.form.variables]
+    if any(own.is_exact and own.form.variables and not own.noise.aside for own in ranked):
+        # Over many decades float64 is too coarse to show how much better than noise that is.
+        ranked = [own if own.form.variables else replace(own, score=-math.inf) for own in ranked]
     ranked = _without_fits_to_rounding(ranked, rows.sample.resolution)
     return sorted(_tempered(ranked), key=lambda own: round(-own.score, 6))
 
@@ -91,7 +94,7 @@ def _tempered(ranked: list[Ranked]) -> list[Ranked]:
     # A free form that leaves a pattern has no claim to be a law, so it pays its price twice.
     prices = [own.form.nats * (1 if own.form.law or not own.departs else 2) for own in ranked]
     scores = [
-        _TRUST_IN_MISFIT * (own.score + own.form.nats) - price
+        _TRUST_IN_MISFIT * (own.score + own.form.nats) - price - CONSTANT_COST * own.form.size
         for own, price in zip(ranked, prices, strict=True)
     ]
     # Whether there is a law at all is still judged at full strength.
@@ -209,6 +212,7 @@ def _score(ranked: Ranked, step: float) -> float:
     least = step / math.sqrt(12) + ROUNDING * np.std(ranked.fit.observed)
     error = max(np.sqrt(np.mean(ranked.errors**2)), least)
     found -= math.log(error + 1e-300)
+    found += _DEPARTURE_ODDS * ranked.departs
     return float(found - surprise - form.nats - CONSTANT_COST * form.size)
 
 

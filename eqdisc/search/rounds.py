@@ -14,6 +14,7 @@ import numpy as np
 
 from eqdisc.estimation import Assumptions
 from eqdisc.noise import Growth, Noise, suspects
+from eqdisc.noise.scatter import OBSERVED
 from eqdisc.search.budget import Budget, OutOfTime, OutOfWork
 from eqdisc.search.forms import FEW_ROWS, Form
 from eqdisc.search.measurements import Measurements
@@ -21,6 +22,7 @@ from eqdisc.search.proposals import edits, seeds
 from eqdisc.search.proposals.condensing import condensed, pattern_of
 from eqdisc.search.proposals.exploration import Exploration, is_conclusive
 from eqdisc.search.proposals.known import known_fits, likely_inputs, price_of
+from eqdisc.search.proposals.rewrites import resummed
 from eqdisc.search.proposals.vocabulary import Vocabulary, groups_of
 from eqdisc.search.shortlist import Leader, Shortlist
 from eqdisc.search.trees.refine import Fit, refine
@@ -34,6 +36,7 @@ _WORK = 46_000
 """In units of about what it takes to fit one term."""
 _MOST_LEARNED = 16
 _SHORT_LAW = 22.0
+_DECADES = 100.0
 _TELLING = 1e-6
 """The square of the share of its spread to which all rows together must fix the target."""
 
@@ -186,6 +189,12 @@ class _Search:
             return
         # Scatter that follows an input is as often the misfit of an unfinished form.
         scatter = found.scatter if isinstance(found.scatter, Growth) else None
+        sizes = np.abs(fit.observed)
+        small, middle, large = np.quantile(sizes, [0.1, 0.5, 0.9]).tolist()
+        is_lost = np.median(np.abs(fit.observed - fit.prediction) - sizes / 3) > 0
+        if is_lost and 0 < _DECADES * small < large and self._rows.roots is None:
+            # A form that misses most rows cannot say which are quiet, nor which are wild.
+            scatter, aside = Growth(small / 10, middle, along=OBSERVED), self.noise.aside
         noise = replace(found, aside=aside, scatter=scatter)
         sample = self._rows.weighted(noise, fit)
         is_same = aside == self.noise.aside and np.allclose(
@@ -201,7 +210,8 @@ class _Search:
         """The first candidate, which also gives the first estimate of the scatter."""
         sample = self._draw(_ROWS)
         relative = sample.target.all() and self._rows.roots is None
-        if relative and abs(np.sign(sample.target).sum()) == len(sample):
+        small, large = np.quantile(np.abs(sample.target), [0.1, 0.9])
+        if relative and (np.ptp(np.sign(sample.target)) == 0 or _DECADES * small < large):
             sample = replace(sample, weights=1 / np.abs(sample.target))
         law = seeds.power_law(Vocabulary(self._space, sample, self._everything, 0), sample.target)
         if (fit := refine(law, sample, steps=0)) and fit.squares > sample.rounding:
@@ -256,6 +266,8 @@ class _Search:
         """Fit the leaders of the last round to all rows, which can also settle finer exponents."""
         before = self._shortlist.leaders[:1]
         self._shortlist.add(self._exploration.leaders(count))
+        if closed := list(resummed(self._best.fit.model)):
+            self._shortlist.add(closed)
         if self._best.is_exact or (before and before[0] is self._best):
             return
         first, *others = (leader.fit for leader in self._shortlist.leaders[:2])

@@ -42,7 +42,7 @@ class Leader(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
-        return self.fit.squares <= self.fit.sample.rounding
+        return self.fit.squares <= self.fit.sample.unmeasurable
 
 
 class Shortlist:

@@ -13,8 +13,9 @@ from eqdisc.discovery.static.table import Table
 from eqdisc.equations import Equation, Note, Review
 from eqdisc.fitting import listed
 from eqdisc.search.proposals.condensing import pattern_of
-from eqdisc.search.ranking import UNMEASURABLE, Ranked, shares_of
+from eqdisc.search.ranking import Ranked, shares_of
 from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.sample import UNMEASURABLE
 
 _ENTANGLED = 3e-3
 """The share of its spread within which a column counts as determined by others."""

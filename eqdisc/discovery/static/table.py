@@ -35,6 +35,7 @@ from eqdisc.units import Unit
 
 FEWEST_ROWS = 4
 MOST_ROWS = 20_000
+_GAP = 20
 _FEWEST_STEPS = 20
 """A target with fewer distinct levels is a count or a class, and was not rounded."""
 
@@ -129,13 +130,15 @@ def prepare(
     scales = np.exp(-dimensions @ base_logs)
     quantities = quantities[:, chosen] * scales[:, None]
     low, high = values.min(axis=1), values.max(axis=1)
-    one_sign = (low > 0) | (high < 0)
+    # Rows that merely straddle zero would come far closer to it than this.
+    gap = np.abs(values).min(axis=1) * len(target) > _GAP * np.median(np.abs(values), axis=1)
+    clear_of_zero = (low > 0) | (high < 0) | (gap & (len(target) > 10 * _GAP))
     space = Space(
         dimensions[:-1],
         dimensions[-1],
         low > 0,
         low >= 0,
-        one_sign,
+        clear_of_zero,
         np.asarray(values.all(axis=1)),
         functions,
         twins,

@@ -129,12 +129,12 @@ class KnownLaw:
     def suited_to(self, target: str, given: str) -> "KnownLaw":
         """The law with its name and weight for a target and an input of these kinds."""
         pair = f"{target} from {given}"
-        if pair in self.usual:
+        if any(pair in kinds for kinds in (self.usual, *self.other_names.values())):
             factor = _PAIRED
         elif given in self.usual or "any" in self.usual:
             factor = 1.0
         elif given == PURE:
-            factor = _UNUSUAL * _UNKNOWN if self.is_exclusive else _UNKNOWN
+            factor = _UNUSUAL if self.is_exclusive else _UNKNOWN
         else:
             factor = 0.0 if self.is_exclusive else _UNUSUAL
         names = (

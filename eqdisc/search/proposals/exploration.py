@@ -52,7 +52,9 @@ class Exploration:
         """The best few at each rate of exchange between size and accuracy."""
         # In rounded data an exact fit may be a fit to the rounding, so its rivals are needed too.
         if self._exact() and not self.pool.sample.resolution:
-            return [candidate.model for candidate in self.pool.exact()[:3]]
+            enough = self.pool.sample.unmeasurable
+            close = [c for c in self.pool.candidates.values() if c.squares <= enough]
+            return [c.model for c in (*self.pool.exact()[:3], min(close, key=lambda c: c.size))]
         rankings = map(self.pool.ranked, (2.0, 5.0, 15.0, math.inf))
         rational = [c for c in self.pool.ranked(5.0) if is_rational(c.model)]
         lists = (*rankings, rational)
@@ -100,7 +102,9 @@ class Exploration:
             return
         sites = edits.sites(fit, self._vocabulary)
         self._budget.spend(0.3 * self._vocabulary.size * len(sites))
-        for model in itertools.chain(divided_out(fit.model), *map(edits.removals, sites)):
+        for model in itertools.chain(
+            divided_out(fit.model), resummed(fit.model), *map(edits.removals, sites)
+        ):
             pool.consider(model)
         for variables in (range(0), range(len(space.dimensions))):
             pool.consider(edits.relaxed_model(fit, space, variables))

@@ -205,6 +205,8 @@ def _transforms(guide: Floats, vocabulary: Vocabulary) -> Iterator[Transform]:
         for power in (2.0, -1.0, -2.0):
             slope = sign * power * size ** (power - 1)
             yield Transform(size**power, slope, power, wrapped(BRACKET, 1 / power), power == 2)
+    elif guide.all():
+        yield Transform(1 / guide, -(guide**-2), -1.0, wrapped(BRACKET, -1.0))
     if vocabulary.space.target_dimension.any():
         return
     # A target without a unit may be an angle.

@@ -94,7 +94,7 @@ class Vocabulary:
         moderate = np.abs(self.sample.inputs).max(axis=1) < 30
         operands += [((), b) for b in self.variables if moderate[b] and not dimensions[b].any()]
         for variable in self.variables if ROOTS in self.space.functions else ():
-            if not (self.space.never_negative[variable] or self.space.never_zero[variable]):
+            if self.sample.inputs[variable].min() < 0 < self.sample.inputs[variable].max():
                 magnitude = call(BRACKET, Term(1.0, (Factor(variable, 2.0),)), power=0.5)
                 yield Ornament((magnitude,), dimensions[variable], 1.0, "pair")
         for first, b in operands:

@@ -11,6 +11,8 @@ from eqdisc.search.trees.program import Columns
 
 EXACT = 1e-24
 """The share of the target's sum of squares that rounding in float64 can account for."""
+UNMEASURABLE = 1e-8
+"""The share of its spread to which no table of measurements gives a target."""
 CONSTANT_COST = 1.0
 
 
@@ -55,7 +57,12 @@ class Sample:
     @cached_property
     def floor(self) -> float:
         """The sum of squares below which a closer fit only follows the last digit."""
-        return self.rounding + self.resolution**2 / 12 * float(self.weights @ self.weights)
+        last_digit = self.resolution**2 / 12 * float(self.weights @ self.weights)
+        return self.unmeasurable + last_digit
+
+    @cached_property
+    def unmeasurable(self) -> float:
+        return self.rounding + UNMEASURABLE**2 * self.variation
 
     @cached_property
     def variation(self) -> float:

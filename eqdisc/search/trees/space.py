@@ -76,7 +76,7 @@ class Space:
     positive: Flags
     never_negative: Flags
     never_zero: Flags
-    """Of one sign on every row, so that dividing by the variable makes no pole."""
+    """Of one sign, or with a gap about zero, so that dividing by it makes no pole among rows."""
     nonzero: Flags
     """Zero on no row, so that dividing by it is at least defined on the rows."""
     functions: frozenset[str] = ALL_FUNCTIONS
