@@ -151,12 +151,12 @@ class Dataset:
 
     def origins(self, names: Iterable[str]) -> dict[str, str]:
         """For those of the columns that hold timestamps, the instant that they count from."""
-        found = ((name, origin_of(self._column(name))) for name in names)
+        found = ((name, origin_of(self.column(name))) for name in names)
         return {name: str(origin) for name, origin in found if origin is not None}
 
     def labels(self, name: str) -> NDArray[Any]:
         """Any column, for grouping rows: numbers, or else strings with "" for those missing."""
-        column = self._column(name)
+        column = self.column(name)
         if column.words is None:
             return _read_only(column.values)
         labels = column.words.copy()
@@ -173,6 +173,11 @@ class Dataset:
             raise EqdiscError(f"These rows cannot be taken from {len(self)}: {error}.") from None
         columns = {name: column.take(chosen) for name, column in self._columns.items()}
         return Dataset.from_parts(columns, self._rows.take(chosen), self._notes)
+
+    def positions(self, numbers: Indices) -> Indices:
+        """Where the rows stand that have these ``row_numbers``."""
+        order = np.argsort(self._rows.numbers, kind="stable")
+        return order[np.searchsorted(self._rows.numbers, numbers, sorter=order)]
 
     def with_values(self, columns: Mapping[str, Floats]) -> "Dataset":
         """The same table with other numbers, in their own units, in some of its columns."""
@@ -225,7 +230,8 @@ class Dataset:
                 )
         return pd.DataFrame(frame, copy=True)
 
-    def _column(self, name: str) -> Column:
+    def column(self, name: str) -> Column:
+        """A column as it is held, with its words and faults."""
         name = str(name)
         if name not in self._columns:
             shown = ", ".join(self.names[:20]) + ", ..." * (len(self._columns) > 20)
@@ -236,7 +242,7 @@ class Dataset:
         return self._columns[name]
 
     def _trusted(self, name: str) -> Column:
-        column = self._column(name)
+        column = self.column(name)
         if column.fault:
             raise EqdiscError(f"Column {name!r} {column.fault}")
         return column

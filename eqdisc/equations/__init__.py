@@ -21,6 +21,7 @@ from eqdisc.equations.dynamics.runs import is_held, one_number, signal, velocity
 from eqdisc.equations.dynamics.simulation import SimulationError
 from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.exact import equation
+from eqdisc.equations.family import Family
 from eqdisc.equations.field_system import FieldSystem
 from eqdisc.equations.files.writing import SAVED_RESULT, WEB_PAGE, write_atomically
 from eqdisc.equations.notation.digits import is_short
@@ -55,6 +56,7 @@ __all__ = [
     "DynamicalSystem",
     "Equation",
     "Experiment",
+    "Family",
     "FieldSystem",
     "FitDetails",
     "FittedSystem",

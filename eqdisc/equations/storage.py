@@ -5,6 +5,7 @@ from pathlib import Path
 
 from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem
 from eqdisc.equations.dynamics.system import DynamicalSystem
+from eqdisc.equations.family import Family
 from eqdisc.equations.field_system import FieldSystem
 from eqdisc.equations.files import decoding
 from eqdisc.equations.result import Equation
@@ -14,11 +15,13 @@ from eqdisc.errors import EqdiscError
 MAX_BYTES = 200_000_000
 
 
-def from_json(text: str | bytes, origin: str = "The text") -> Equation | System:
+def from_json(text: str | bytes, origin: str = "The text") -> Equation | System | Family:
     """The result that ``to_json`` wrote. Pickles of release 0.1 call this by its full name."""
     document, laws = decoding.from_json(text, Equation, origin)
     if document["kind"] == "equation":
         return laws[0]
+    if "family" in document:
+        return Family(**document["family"])
     if "runs" in document:
         return FittedSystem(
             laws, document["observed"], [Experiment(*run) for run in document["runs"]]
@@ -29,8 +32,8 @@ def from_json(text: str | bytes, origin: str = "The text") -> Equation | System:
     return DynamicalSystem(laws) if is_dynamic else System(laws)
 
 
-def load(path: str | os.PathLike[str]) -> Equation | System:
-    """Read an Equation or a System that ``save`` wrote.
+def load(path: str | os.PathLike[str]) -> Equation | System | Family:
+    """Read an Equation, a System or a Family that ``save`` wrote.
 
     A unit that its author defined, and that is unknown here, is added to Pint's application
     registry.

@@ -3,6 +3,10 @@
 from eqdisc.estimation.covariance import Covariance, Tally
 from eqdisc.estimation.evidence import evidence
 from eqdisc.estimation.fit import Fit, estimate
+from eqdisc.estimation.groups.errors import in_panel
+from eqdisc.estimation.groups.fit import GroupFit, Opening, estimate_groups
+from eqdisc.estimation.groups.problem import Groups
+from eqdisc.estimation.groups.sharing import Choice
 from eqdisc.estimation.problem import Estimation, lineariser
 from eqdisc.estimation.profile import profile_interval
 from eqdisc.estimation.settling import Settled, settle
@@ -11,15 +15,21 @@ from eqdisc.estimation.trial import Assumptions, Errors
 
 __all__ = [
     "Assumptions",
+    "Choice",
     "Covariance",
     "Errors",
     "Estimation",
     "Fit",
+    "GroupFit",
+    "Groups",
+    "Opening",
     "Settled",
     "Tally",
     "best_constants",
     "estimate",
+    "estimate_groups",
     "evidence",
+    "in_panel",
     "lineariser",
     "profile_interval",
     "settle",

@@ -158,21 +158,23 @@ class _Attempt:
     def curve(self, response: int) -> Curve:
         rows = self.problem.observation
         assert isinstance(rows, RowObservation), "Only rows have inputs that can be moved."
-        constants = {
-            **rows.model.given,
-            **dict(zip(rows.model.constants, self.optimum.values, strict=True)),
-        }
-
-        def curve(shifts: Mapping[str, Floats]) -> tuple[Floats, Floats]:
-            values = {**constants, **_shifted(rows.inputs, shifts)}
-            value, slopes = rows.curve(values, tuple(shifts), rows.observed, slice(None))
-            table = np.array(np.broadcast_arrays(rows.observed, value, *slopes))
-            return table[1], table[2:]
-
-        return curve
+        return curve_of(rows, self.optimum.values)
 
     def spectra(self, response: int) -> None:
         return None
+
+
+def curve_of(rows: RowObservation, values: Floats) -> Curve:
+    """At one value of each constant, or at Floats[constant, row]."""
+    constants = {**rows.model.given, **dict(zip(rows.model.constants, values, strict=True))}
+
+    def curve(shifts: Mapping[str, Floats]) -> tuple[Floats, Floats]:
+        named = {**constants, **_shifted(rows.inputs, shifts)}
+        value, slopes = rows.curve(named, tuple(shifts), rows.observed, slice(None))
+        table = np.array(np.broadcast_arrays(rows.observed, value, *slopes))
+        return table[1], table[2:]
+
+    return curve
 
 
 def about(problem: Estimation, nearest: Nearest | None) -> Estimation:

@@ -8,6 +8,8 @@ from eqdisc.fitting.formula.api import fit_formula
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.formula.reading import Formula
 from eqdisc.fitting.formula.result import equation_of_fit, review_of_fit
+from eqdisc.fitting.groups.procedure import FamilyPlan, Labelled
+from eqdisc.fitting.groups.result import family_of
 from eqdisc.fitting.library.api import equations_of, fit, run, settled
 from eqdisc.fitting.library.design import Design
 from eqdisc.fitting.library.planning import DEFAULT_DEGREE, Libraries, plan
@@ -19,7 +21,7 @@ from eqdisc.fitting.measurements.response import Response, Target
 from eqdisc.fitting.measurements.rows import Rows, no_rows_error
 from eqdisc.fitting.measurements.splits import Split
 from eqdisc.fitting.measurements.weighting import Weighting, by_row_number
-from eqdisc.fitting.options import FitOptions, Options, assumptions_of, check_options
+from eqdisc.fitting.options import FitOptions, GroupOptions, Options, assumptions_of, check_options
 from eqdisc.fitting.review.findings import Findings
 from eqdisc.fitting.review.notes import (
     chi_square_chance,
@@ -39,10 +41,13 @@ __all__ = [
     "Context",
     "Declared",
     "Design",
+    "FamilyPlan",
     "Findings",
     "FitOptions",
     "Formula",
     "FormulaFit",
+    "GroupOptions",
+    "Labelled",
     "Libraries",
     "NamedRun",
     "Options",
@@ -65,6 +70,7 @@ __all__ = [
     "equation_of_fit",
     "equations_of",
     "excluded_notes",
+    "family_of",
     "fit",
     "fit_dynamics",
     "fit_formula",

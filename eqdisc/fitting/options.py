@@ -1,6 +1,6 @@
 """The options that mean the same in every entry point."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypedDict, get_args
 
 import numpy as np
@@ -42,6 +42,19 @@ class Options(TypedDict, total=False):
     constraints: Iterable[str] | None
     seed: int
     progress: bool | None
+
+
+class GroupOptions(Options, total=False):
+    """The options of a fit to several groups of rows, whose result is a ``Family``.
+
+    Attributes:
+        by: One or more columns of labels. A list of tables needs none.
+        shared: The names of the constants that all groups have in common, or ``"auto"`` to let
+            the evidence decide. That is the default of ``discover``; elsewhere none is shared.
+    """
+
+    by: str | Sequence[str] | None
+    shared: str | Iterable[str] | None
 
 
 class FitOptions(Options, total=False):

@@ -114,8 +114,13 @@ def could_bend(fit: Residuals) -> bool:
     return len(fit) <= SHORT_TABLE or fit.highest_leverage > 0.5 or not np.ptp(fit.prediction)
 
 
+def reach_of_noise(rows: int) -> float:
+    """The deviations that Gaussian scatter seldom exceeds, and that any wild row does."""
+    return min(math.sqrt(2 * math.log(rows)) + 0.8, _DEVIATIONS - 0.2)
+
+
 def _may_hide_one(fit: Residuals) -> bool:
-    reach = min(math.sqrt(2 * math.log(len(fit))) + 0.8, _DEVIATIONS - 0.2)
+    reach = reach_of_noise(len(fit))
     some = np.sort(fit.misfit[:: max(len(fit) // 4999, 1)])
     # Wild rows of one sign shift all the others, so the quartiles give the deviation.
     deviation = (some[3 * len(some) // 4] - some[len(some) // 4]) / 1.349

@@ -106,7 +106,19 @@ def minimise(
             if cost is not None:
                 return Optima(point[None], np.array([cost]), np.ones(1, dtype=bool))
             starts = point[None]
-        return _Descent(lineariser, starts, unknowns).run(steps, tolerance)
+    return minimise_each(lambda _: lineariser, starts, unknowns, steps, tolerance)
+
+
+def minimise_each(
+    lineariser_of: Callable[[Indices], Lineariser],
+    starts: Floats,
+    unknowns: Unknowns,
+    steps: int,
+    tolerance: float,
+) -> Optima:
+    """For starts that each have rows of their own. The lineariser is that of some of them."""
+    with np.errstate(all="ignore"):
+        return _Descent(lineariser_of, starts, unknowns).run(steps, tolerance)
 
 
 def minimise_numerically(
@@ -180,12 +192,14 @@ def _is_last(change: Any, promised: Any, cost: Any, tolerance: float) -> Any:
 
 
 class _Descent:
-    def __init__(self, lineariser: Lineariser, starts: Floats, unknowns: Unknowns) -> None:
-        self._lineariser, self._unknowns = lineariser, unknowns
+    def __init__(
+        self, lineariser_of: Callable[[Indices], Lineariser], starts: Floats, unknowns: Unknowns
+    ) -> None:
+        self._lineariser_of, self._unknowns = lineariser_of, unknowns
         self._all = np.arange(starts.shape[1])
         self._damped = np.diag(1.0 * ~unknowns.linear)
         self.points = unknowns.clipped(starts).copy()
-        self.triangles, self.costs = self._evaluated(self.points)
+        self.triangles, self.costs = self._evaluated(np.arange(len(starts)), self.points)
         self.damping = np.zeros(len(starts))
         self.scales = np.zeros(starts.shape)
 
@@ -217,8 +231,8 @@ class _Descent:
         ratios = np.sqrt(np.vecdot(step, step) / np.vecdot(points, points))
         return np.where((ratios > 1) & (ratios < np.inf), np.minimum(2 * ratios, 1e3), 0.0)
 
-    def _evaluated(self, points: Floats) -> tuple[Floats, Floats]:
-        triangles = triangles_of(self._lineariser(points, self._all))
+    def _evaluated(self, which: Indices, points: Floats) -> tuple[Floats, Floats]:
+        triangles = triangles_of(self._lineariser_of(which)(points, self._all))
         costs = np.vecdot(triangles[:, :, -1], triangles[:, :, -1])
         return triangles, np.where(np.isnan(costs), np.inf, costs)
 
@@ -250,18 +264,20 @@ class _Descent:
     def _attempt(self, moving: Indices, step: Floats, promised: Floats, curvature: Floats) -> None:
         unknowns, before = self._unknowns, self.costs[moving]
         points = unknowns.clipped(self.points[moving] + step)
-        triangles, costs = self._evaluated(points)
+        triangles, costs = self._evaluated(moving, points)
         # Costs cannot be compared beyond their rounding, so the last steps are taken on trust.
         blur = _blur(_norms(self.triangles[moving, :, :-1]) * self.points[moving], before)
         is_fine = (promised < 10 * blur) & (costs < before + blur)
         is_poor = ~(before - costs > promised / 2) & ~is_fine
         if is_poor.any() and unknowns.linear.any():
             poor = np.flatnonzero(is_poor)
-            solved, lower = projected(self._lineariser, points[poor], unknowns)
+            solved, lower = projected(self._lineariser_of(moving[poor]), points[poor], unknowns)
             if (is_better := lower < np.minimum(costs, before)[poor]).any():
                 better = poor[is_better]
                 points[better] = solved[is_better]
-                triangles[better], costs[better] = self._evaluated(solved[is_better])
+                triangles[better], costs[better] = self._evaluated(
+                    moving[better], solved[is_better]
+                )
         is_taken = (costs < before) | is_fine
         taken = moving[is_taken]
         self.points[taken], self.costs[taken] = points[is_taken], costs[is_taken]

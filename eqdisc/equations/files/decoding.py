@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from eqdisc.data import column_of
 from eqdisc.equations.files.encoding import OPERATIONS
 from eqdisc.equations.files.versions import FORMAT, VERSION, migrated
 from eqdisc.equations.parts.constant import Constant
@@ -58,7 +59,10 @@ def from_json(
                 (str(run["label"]), float(run["first"]), float(run["last"]), decoded(run["starts"]))
                 for run in document["runs"]
             ]
-        return document, decoded(entries)
+        laws = decoded(entries)
+        if "family" in document:
+            document["family"] = _family(document["family"], laws)
+        return document, laws
     except (
         LookupError,
         TypeError,
@@ -69,6 +73,32 @@ def from_json(
     ) as error:
         detail = f"{error} is missing" if type(error) is KeyError else str(error).rstrip(".")
         raise EqdiscError(f"{origin} is damaged: {detail}.") from None
+
+
+def _family(entry: dict[str, Any], laws: list[AnyEquation]) -> dict[str, Any]:
+    """The fields of a family."""
+    columns = {
+        str(own["name"]): column_of(
+            np.array(own["cells"]).reshape(len(laws)),
+            None if own["unit"] is None else _unit(own["unit"]),
+            bool(own["is_label"]),
+        )
+        for own in entry["columns"]
+    }
+    by, sharing = tuple(entry["by"]), tuple(map(tuple, entry["sharing"]))
+    for law in laws:
+        if law.form != laws[0].form or len(law.alternatives) != len(sharing) - 1:
+            raise ValueError("its groups differ in their form")
+    if not (by and {*by} <= columns.keys() and {*sharing[0]} <= laws[0].constants.keys()):
+        raise ValueError("its labels or shared constants are missing")
+    return {
+        "equations": dict(zip(map(str, entry["equations"]), laws, strict=True)),
+        "by": by,
+        "sharing": sharing,
+        "columns": columns,
+        "left_out": {label: str(reason) for label, reason in entry["left_out"].items()},
+        "differs": {name: float(chance) for name, chance in entry["differs"].items()},
+    }
 
 
 def _define_units(definitions: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ import sympy as sp
 
 from eqdisc.equations.files.versions import FORMAT, VERSION
 from eqdisc.equations.parts.constant import Constant
+from eqdisc.equations.parts.family_record import FamilyRecord
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.equations.printing import rendering
 from eqdisc.terms import BY_HEAD, arguments_of
@@ -36,6 +37,20 @@ def to_json(
         "unit_definitions": encoder.definitions,
     }
     return json.dumps(_plain(document), indent=1, ensure_ascii=False, allow_nan=False)
+
+
+def family_entry(family: FamilyRecord[Any]) -> dict[str, Any]:
+    """What a family holds besides its equations."""
+    columns = [
+        {
+            "name": name,
+            "cells": own.values if own.words is None else own.words,
+            "unit": own.unit,
+            "is_label": own.is_label,
+        }
+        for name, own in family.columns.items()
+    ]
+    return _fields(family) | {"equations": list(family), "columns": columns}
 
 
 def _plain(value: Any) -> Any:
@@ -86,6 +101,8 @@ class _Encoder:
             return {key: self.nested(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self.nested(item) for item in value]
+        if isinstance(value, Unit):
+            return self.unit(value)
         return self.equation(value) if isinstance(value, EquationRecord) else value
 
     def constant(self, constant: Constant) -> dict[str, Any]:

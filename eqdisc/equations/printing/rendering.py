@@ -61,7 +61,7 @@ def text(law: EquationRecord, **style: Unpack[TextStyle]) -> str:
 def latex(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
     lines, width = [], style.get("width", _LATEX_WIDTH)
     for law in laws:
-        notation = _latex_notation(law, style)
+        notation = latex_notation(law, style)
         pieces = _summands(law, notation, style)
         first, *rest = _broken(pieces, width)
         lines.append(f"{law.left.written(notation)} &= {notation.joined(first)}")
@@ -78,7 +78,7 @@ def latex(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
 def latex_table(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
     rows: dict[str, str] = {}
     for law in map(as_printed, laws):
-        notation = _latex_notation(law, style)
+        notation = latex_notation(law, style)
         for name, value in rounded_together(law, style.get("digits")).items():
             constant = law.constants[name].as_shown()
             number = notation.alone(constant, value, style.get("uncertainty", True), False)
@@ -95,7 +95,7 @@ def _check_options(style: Mapping[str, object], kind: type) -> None:
         raise EqdiscError(f"There is no printing option {option!r}.{hint}")
 
 
-def _latex_notation(law: EquationRecord, style: LatexStyle) -> LatexNotation:
+def latex_notation(law: EquationRecord, style: LatexStyle) -> LatexNotation:
     _check_options(style, LatexStyle)
     return LatexNotation(list(law.symbol_units), style.get("symbols"), style.get("siunitx", False))
 

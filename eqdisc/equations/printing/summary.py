@@ -23,10 +23,10 @@ def summary(
     recognised = [recognised_text(law.recognised) for law in laws if law.recognised is not None]
     rivals = [_rival_text(rival) for law in laws for rival in law.alternatives]
     sections += [
-        _listed("With known constants", recognised),
-        _listed("Constraints", [str(report) for report in constraints]),
-        _listed("Notes", notes),
-        _listed("Alternatives", rivals),
+        listed("With known constants", recognised),
+        listed("Constraints", [str(report) for report in constraints]),
+        listed("Notes", notes),
+        listed("Alternatives", rivals),
     ]
     return "\n\n".join(section for section in sections if section)
 
@@ -35,10 +35,10 @@ def recognised_text(law: EquationRecord) -> str:
     """An equation with known constants by name, and their values after it."""
     notation = TextNotation(list(law.symbol_units))
     values = rounded_together(law).items()
-    listed = ", ".join(
+    named = ", ".join(
         f"{name} = {notation.alone(law.constants[name].as_shown(), v)}" for name, v in values
     )
-    return text(law, named=True) + (f", where {listed}" if listed else "")
+    return text(law, named=True) + (f", where {named}" if named else "")
 
 
 def share_text(share: float) -> str:
@@ -96,7 +96,7 @@ def _constants_text(law: EquationRecord) -> str:
     return "\n".join([text(law, named=True), *lines])
 
 
-def _listed(title: str, items: Sequence[str]) -> str:
+def listed(title: str, items: Sequence[str]) -> str:
     wrapped = [
         textwrap.fill(
             item,

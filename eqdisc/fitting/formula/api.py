@@ -1,23 +1,26 @@
 """`fit_formula`: the constants of a formula whose shape the user knows."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 import sympy as sp
 
 from eqdisc.data import as_dataset
-from eqdisc.equations import Equation
+from eqdisc.equations import Equation, Family
 from eqdisc.errors import list_of, mapping_of
 from eqdisc.fitting.formula.known import applied
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.formula.reading import Formula
 from eqdisc.fitting.formula.result import equation_of_fit
+from eqdisc.fitting.groups.procedure import FamilyPlan, Labelled
+from eqdisc.fitting.groups.result import family_of
 from eqdisc.fitting.measurements.response import Response, Target
-from eqdisc.fitting.options import Options, check_options
+from eqdisc.fitting.options import GroupOptions, Options, check_options
 from eqdisc.progress import progress_bar
 from eqdisc.search.prior import KnownLaw
 
 
+@overload
 def fit_formula(
     data: Any,
     target: Target,
@@ -27,7 +30,28 @@ def fit_formula(
     constants: Mapping[str, Any] | None = None,
     search: bool = True,
     **options: Unpack[Options],
-) -> Equation:
+) -> Equation: ...
+@overload
+def fit_formula(
+    data: Any,
+    target: Target,
+    formula: str | sp.Expr | KnownLaw,
+    start: Mapping[str, Any] | None = None,
+    *,
+    constants: Mapping[str, Any] | None = None,
+    search: bool = True,
+    **options: Unpack[GroupOptions],
+) -> Family: ...
+def fit_formula(
+    data: Any,
+    target: Target,
+    formula: str | sp.Expr | KnownLaw,
+    start: Mapping[str, Any] | None = None,
+    *,
+    constants: Mapping[str, Any] | None = None,
+    search: bool = True,
+    **options: Unpack[GroupOptions],
+) -> Equation | Family:
     """Minimise the weighted squared error of a formula over its constants.
 
     Every name that is not a column is a constant to fit, and takes the unit that the formula needs.
@@ -39,24 +63,28 @@ def fit_formula(
         start: Starting numbers or quantities for some constants. The others come from the data.
         constants: Names with fixed values, such as ``{"g": "9.81 m/s^2"}``.
         search: Whether to try starts from the data for the constants that have one, too.
-        **options: See ``Options``.
+        **options: See ``Options``, and ``GroupOptions`` for a ``Family`` of several groups.
 
     >>> import numpy as np
     >>> t = np.linspace(0, 10, 20)
     >>> print(fit_formula({"t [s]": t, "U [V]": 5 * np.exp(-t / 2)}, "U", "U0*exp(-t/tau)"))
     U = (5 V)*exp(-t/(2 s))
     """
-    check_options(options, Options)
+    check_options(options, GroupOptions)
     start = mapping_of(start, "start", "{'a': 1}")
     constants = mapping_of(constants, "constants", "{'g': '9.81 m/s^2'}")
-    dataset = as_dataset(data)
+    table = Labelled.of(data, options)
+    dataset = table.data if table else as_dataset(data)
     response = Response.of(dataset, target)
     name = None
     if isinstance(formula, KnownLaw):
-        name, known = formula.name, applied(formula, dataset, response, constants, options)
+        offered = table.searched(target, options) if table else dataset
+        name, known = formula.name, applied(formula, offered, response, constants, options)
         formula, start = known.expr, {**known.starts, **start}
         options["constraints"] = [*known.ranges, *list_of(options.get("constraints"))]
     parsed = Formula.of(dataset, response, formula, start, constants)
     planned = FormulaFit.of(dataset, response, parsed, options, effort=float(search))
     with progress_bar("Fitting", options.get("progress")):
+        if table:
+            return family_of(FamilyPlan.of(table, planned).run(), name=name)
         return equation_of_fit(planned, planned.run()).replace(name=name)

@@ -41,7 +41,7 @@ def other_columns(source: Source, numbers: Indices, taken: Collection[str]) -> d
     """The further numeric columns of a table in memory that are complete on some of its rows."""
     values: dict[str, Floats] = {}
     if isinstance(source, Dataset):
-        positions = _positions(source, numbers)
+        positions = source.positions(numbers)
         for name in input_columns(source, taken):
             try:
                 column = source.working([name])[name][positions]
@@ -57,16 +57,11 @@ def possible_causes(source: Source, taken: Collection[str], numbers: Indices) ->
     columns = list(other_columns(source, numbers, taken).values())
     if isinstance(source, Dataset):
         for name in set(source.names) - set(source.numeric_names) - set(taken):
-            labels = source.labels(name)[_positions(source, numbers)]
+            labels = source.labels(name)[source.positions(numbers)]
             distinct, counts = np.unique(labels, return_counts=True)
             if labels.dtype.kind == "U" and len(distinct) <= _MOST_LABELS:
                 columns += [1.0 * (labels == label) for label in distinct[counts > 1]]
     return np.reshape(columns, (len(columns), len(numbers)))
-
-
-def _positions(data: Dataset, numbers: Indices) -> Indices:
-    order = np.argsort(data.row_numbers, kind="stable")
-    return order[np.searchsorted(data.row_numbers, numbers, sorter=order)]
 
 
 def _sparse(measured: Dataset, names: Sequence[str]) -> list[str]:

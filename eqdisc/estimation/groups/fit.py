@@ -1,0 +1,206 @@
+"""`estimate_groups`: the constants of every group, with their noise and joint covariance."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eqdisc.arrays import Flags, Floats, Indices
+from eqdisc.errors import EqdiscError
+from eqdisc.estimation.fit import about, curve_of, estimate
+from eqdisc.estimation.groups.errors import GroupNoise, Linearised, in_panel, noise_of_groups
+from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
+from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
+from eqdisc.estimation.settling import WORTHWHILE, Assumptions, settle
+from eqdisc.noise import Curve, Nearest, Noise, Residuals, robust_deviation
+from eqdisc.noise.losses import EFFICIENCY
+from eqdisc.noise.outliers import reach_of_noise
+from eqdisc.noise.residuals import ROUNDING
+from eqdisc.solvers.levenberg import Optima
+
+
+@dataclass(frozen=True, eq=False)
+class Opening:
+    """The freest fit that the groups' rows allow, without their outliers.
+
+    Attributes:
+        pooled: The points of one curve through all groups, which is a second start.
+        aside: The numbers of the rows that are no longer in ``groups``.
+    """
+
+    groups: Groups
+    assumptions: Assumptions
+    found: Optima
+    is_shared: Flags
+    pooled: Floats
+    aside: Indices
+
+    @classmethod
+    def of(cls, groups: Groups, assumptions: Assumptions, if_short: Flags) -> "Opening":
+        """``if_short`` are the constants to share if most groups are too short for their own."""
+        is_shared = if_short & (np.median(groups.blocks.sizes) <= len(if_short))
+        pooled = groups.pooled()
+        found = groups.searched(groups.refined(pooled, is_shared), is_shared)
+        points, aside = found.points.copy(), []
+        if assumptions.sets_aside and assumptions.errors != "classical" and not is_shared.all():
+            aside = _outliers(groups, points, is_shared, assumptions)
+        if aside:
+            groups = groups.take(~np.isin(groups.numbers, aside))
+            found = groups.refined(points, is_shared)
+        return cls(groups, assumptions, found, is_shared, pooled, np.sort(np.array(aside, np.intp)))
+
+    @cached_property
+    def noise(self) -> GroupNoise:
+        return noise_of_groups(self.groups, self.found.points, self.is_shared, self.assumptions)
+
+    @cached_property
+    def evened(self) -> tuple[Groups, Noise]:
+        """The groups under the weights of their noise, and the correlated part that is left.
+
+        That may be a departure from the law that all groups have in common, which more groups do
+        not average out.
+        """
+        groups, deviations = self.groups, self.noise.deviations
+        if not np.isfinite(deviations).all() or self.assumptions.errors == "classical":
+            return groups, Noise()
+        fit = groups.residuals(self.found.points).times(1 / deviations)
+        some = in_panel(fit, groups.blocks, groups.panels()[0], self.is_shared)
+        # Declared weights leave only the correlation to be sought.
+        modelled = replace(self.assumptions, sets_aside=False)
+        return groups.weighted(fit.roots), modelled.noise_of(
+            replace(some, is_declared=True), Noise()
+        )
+
+    def choice(self, widths: Floats | None = None) -> Choice:
+        groups, noise = self.evened
+        return likeliest_sharing(groups, self.found.points, self.is_shared, noise, widths)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupFit:
+    """
+    Attributes:
+        groups: With the user's weights, and without the outliers.
+        weights: What the rows were multiplied by besides, to even out their noise.
+        factors: See ``Linearised.factors``.
+    """
+
+    groups: Groups
+    found: Optima
+    is_shared: Flags
+    noise: GroupNoise
+    weights: Floats
+    assumptions: Assumptions
+
+    @cached_property
+    def linearised(self) -> Linearised:
+        fit = self.groups.residuals(self.found.points).times(self.weights)
+        return Linearised(self.groups, self.found.points, self.is_shared, fit)
+
+    @cached_property
+    def factors(self) -> Floats:
+        linear, noise, deviations = self.linearised, self.noise.noise, self.noise.deviations
+        deviations = deviations * self.weights
+        if self.assumptions.errors == "robust" and noise.correlation is None:
+            deviations = np.abs(linear.misfit) / np.maximum(1 - linear.leverages, 1e-6)
+        efficiency = 1.0 if self.assumptions.loss == "squared" else EFFICIENCY
+        return linear.factors(deviations / math.sqrt(efficiency), noise)
+
+
+def estimate_groups(opening: Opening, is_shared: Flags, start: Floats) -> GroupFit:
+    """As for one group, the noise gives weights only if they would at least halve an error."""
+    groups, assumptions = opening.groups, opening.assumptions
+    if is_shared.any():
+        starts = (np.where(is_shared, np.median(start, axis=0), start), opening.pooled)
+        trials = (groups.own_refined(own, is_shared) for own in starts)
+        start = min(trials, key=lambda own: own.costs.sum()).points
+    found = groups.refined(start, is_shared, THOROUGH)
+    if assumptions.loss != "squared" or assumptions.input_deviations:
+        groups, found = _reweighted(_Attempt(groups, found, is_shared), assumptions)
+    noise = noise_of_groups(groups, found.points, is_shared, assumptions)
+    plain = GroupFit(groups, found, is_shared, noise, np.ones(len(groups.numbers)), assumptions)
+    deviations = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
+    if not np.ptp(deviations) > 0 or assumptions.loss != "squared":
+        return plain
+    weighted = replace(plain, weights=1 / deviations)
+    before, after = (np.median((own.factors**2).sum(axis=2), axis=0) for own in (plain, weighted))
+    if not (before > WORTHWHILE * after).any():
+        return plain
+    # The first levels came from a fit that the noisy groups had dragged, so they are read again.
+    for _ in range(2):
+        roots = groups.residuals(found.points).weighted(weighted.weights)
+        found = groups.weighted(roots).refined(found.points, is_shared, THOROUGH)
+        noise = noise_of_groups(groups, found.points, is_shared, assumptions)
+        fit = replace(weighted, found=found, noise=noise)
+        levels = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
+        weighted = replace(fit, weights=1 / levels)
+    return fit
+
+
+def _outliers(
+    groups: Groups, points: Floats, is_held: Flags, assumptions: Assumptions
+) -> list[int]:
+    """A group with a large residual is fitted on its own, and its point replaced if it has any."""
+    fit, blocks = groups.residuals(points), groups.blocks
+    sizes = np.nan_to_num(np.abs(fit.raw))
+    largest = np.maximum.reduceat(sizes, blocks.starts)
+    rounding = ROUNDING * np.maximum.reduceat(fit.weighted(fit.magnitudes), blocks.starts)
+    own = np.sqrt(blocks.sums(sizes**2) / blocks.sizes) + rounding + 1e-150
+    usual = robust_deviation(sizes) + rounding + 1e-150
+    suspects = np.flatnonzero(largest > reach_of_noise(len(fit)) * np.minimum(own, usual))
+    aside: list[int] = []
+    failures, alone = 0, replace(assumptions, input_deviations={})
+    for group in suspects[np.argsort(-(largest / np.sqrt(own * usual))[suspects])]:
+        try:
+            found = estimate(groups.alone(group, points[group], is_held), alone)
+        except EqdiscError:
+            continue
+        failures = 0 if found.applied.aside else failures + 1
+        if found.applied.aside:
+            aside, points[group, ~is_held] = [*aside, *found.applied.aside], found.values
+        if failures == PATIENCE:
+            break
+    return aside
+
+
+def _reweighted(first: "_Attempt", assumptions: Assumptions) -> tuple[Groups, Optima]:
+    """Under a robust loss or errors in the inputs, and the rows as the latter leave them."""
+    settled = settle(first, replace(assumptions, errors="classical"))
+    groups, found, nearest = first.groups, settled.trial.found, settled.applied[0].nearest
+    if nearest is not None:
+        problem = replace(about(groups.problem, nearest), is_declared=True)
+        groups = replace(groups, problem=problem).weighted(nearest.roots)
+    return groups, found._replace(converged=found.converged & settled.converged)
+
+
+@dataclass(frozen=True, eq=False)
+class _Attempt:
+    """See ``Trial``."""
+
+    groups: Groups
+    found: Optima
+    is_shared: Flags
+    nearest: Nearest | None = None
+    form = None
+    cost = 0.0
+
+    @cached_property
+    def residuals(self) -> list[Residuals]:
+        return [self._about(self.nearest).residuals(self.found.points)]
+
+    def under(self, noises: Sequence[Noise], afresh: bool) -> "_Attempt":
+        [noise] = noises
+        groups = self._about(noise.nearest).weighted(noise.weighed(self.residuals[0]).roots)
+        found = groups.refined(self.found.points, self.is_shared, THOROUGH)
+        return replace(self, found=found, nearest=noise.nearest)
+
+    def _about(self, nearest: Nearest | None) -> Groups:
+        return replace(self.groups, problem=about(self.groups.problem, nearest))
+
+    def curve(self, response: int) -> Curve:
+        return curve_of(self.groups.rows, self.found.points[self.groups.blocks.of_row].T)
+
+    def spectra(self, response: int) -> None:
+        return None

@@ -1,0 +1,89 @@
+"""The joint evidence for one form in all groups, and the constants that it says they share.
+
+The values that a constant takes in the groups are scattered about their mean, by as much as the
+fitted values are. So a constant that differs pays in each group for the digits that it needs there,
+and little if it hardly differs.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import helmert
+
+from eqdisc.arrays import Flags, Floats
+from eqdisc.estimation.evidence import evidence
+from eqdisc.estimation.groups.problem import Groups
+from eqdisc.noise import Noise, Residuals
+
+_DIFFERS = 2.0
+"""The nats that it takes to say by how much a constant differs between groups."""
+
+
+def joint_evidence(
+    groups: Groups, points: Floats, is_shared: Flags, noise: Noise, widths: Floats | None = None
+) -> float:
+    """See ``evidence``. The widths are those of the constants' typical values."""
+    fit, blocks = groups.residuals(points), groups.blocks
+    if not np.isfinite(fit.prediction).all():
+        return -math.inf
+    # Amplitudes and rates differ by factors, so those of one sign count by their logarithms.
+    is_scale = (points * points[0] > 0).all(axis=0)
+    rates = np.where(is_scale, points, 1.0)
+    places = np.where(is_scale, np.log(np.abs(rates)), points)[:, ~is_shared]
+    fit = replace(fit, slopes=fit.slopes * rates[blocks.of_row].T)
+    typical = np.full(len(is_shared), np.nan) if widths is None else widths
+    typical = typical / np.abs(np.median(rates, axis=0))
+    spreads, total = places.std(axis=0, ddof=1), -_DIFFERS * places.shape[1]
+    for panel in groups.panels():
+        some, sizes = fit.take(blocks.rows(panel)), blocks.sizes[panel]
+        own = some.slopes[~is_shared]
+        departures = np.repeat(places[panel] - places[panel].mean(axis=0), sizes, axis=0).T
+        contrasts = own[:, None] * np.repeat(helmert(len(panel)), sizes, axis=1)
+        alike: Residuals = replace(
+            some,
+            prediction=some.prediction - (own * departures).sum(axis=0),
+            slopes=np.vstack([some.slopes, contrasts.reshape(-1, len(some))]),
+        )
+        if len(some) <= len(alike.slopes):
+            return -math.inf
+        total += evidence(alike, noise, np.append(typical, np.repeat(spreads, len(panel) - 1)))
+    return total if math.isfinite(total) else -math.inf
+
+
+class Sharing(NamedTuple):
+    is_shared: Flags
+    points: Floats
+    evidence: float
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """The likeliest sharing, and for each constant the odds in nats that it differs."""
+
+    best: Sharing
+    odds: Floats
+
+
+def likeliest_sharing(
+    groups: Groups, points: Floats, is_shared: Flags, noise: Noise, widths: Floats | None = None
+) -> Choice:
+    """From this sharing, the best change of one constant is made until none gains."""
+    tried: dict[bytes, Sharing] = {}
+
+    def judged(start: Floats, flags: Flags) -> Sharing:
+        if flags.tobytes() not in tried:
+            found = groups.refined(start, flags).points
+            own = joint_evidence(groups, found, flags, noise, widths)
+            tried[flags.tobytes()] = Sharing(flags, found, own)
+        return tried[flags.tobytes()]
+
+    best, changes = judged(points, is_shared), np.eye(len(is_shared), dtype=bool)
+    while True:
+        others = [judged(best.points, best.is_shared ^ change) for change in changes]
+        leader = max(others, key=lambda own: round(own.evidence, 6))
+        if leader.evidence <= best.evidence:
+            gains = np.array([own.evidence - best.evidence for own in others])
+            return Choice(best, np.where(best.is_shared, gains, -gains))
+        best = leader

@@ -1,0 +1,1 @@
+"""Several groups of rows, one form: from a table with labels to a `Family`."""
