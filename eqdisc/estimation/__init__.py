@@ -6,7 +6,7 @@ from eqdisc.estimation.fit import Fit, estimate
 from eqdisc.estimation.groups.errors import in_panel
 from eqdisc.estimation.groups.fit import GroupFit, Opening, estimate_groups
 from eqdisc.estimation.groups.problem import Groups
-from eqdisc.estimation.groups.sharing import Choice
+from eqdisc.estimation.groups.sharing import Choice, joint_evidence, likeliest_sharing
 from eqdisc.estimation.problem import Estimation, lineariser
 from eqdisc.estimation.profile import profile_interval
 from eqdisc.estimation.settling import Settled, settle
@@ -30,6 +30,8 @@ __all__ = [
     "estimate_groups",
     "evidence",
     "in_panel",
+    "joint_evidence",
+    "likeliest_sharing",
     "lineariser",
     "profile_interval",
     "settle",

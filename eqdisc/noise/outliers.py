@@ -20,7 +20,7 @@ from eqdisc.solvers.linear import squares
 
 _FEWEST_ROWS = 6
 _LARGEST_SHARE = 0.2
-_DEVIATIONS = 6.0
+DEVIATIONS = 6.0
 _FALSE_ALARM = 1e-3
 """The chance that a table with Gaussian scatter has a wild row. It decides on short tables."""
 _IF_UNSEEN = 15.0
@@ -116,7 +116,7 @@ def could_bend(fit: Residuals) -> bool:
 
 def reach_of_noise(rows: int) -> float:
     """The deviations that Gaussian scatter seldom exceeds, and that any wild row does."""
-    return min(math.sqrt(2 * math.log(rows)) + 0.8, _DEVIATIONS - 0.2)
+    return min(math.sqrt(2 * math.log(rows)) + 0.8, DEVIATIONS - 0.2)
 
 
 def _may_hide_one(fit: Residuals) -> bool:
@@ -148,7 +148,7 @@ def _core(fit: Residuals) -> _Core:
     def settled(core: _Core, least: Floats) -> _Core:
         while core.is_out.any():
             spare = rows - core.is_out.sum() - len(basis)
-            limit = max(stdtrit(spare, 1 - _FALSE_ALARM / (2 * rows)), _DEVIATIONS)
+            limit = max(stdtrit(spare, 1 - _FALSE_ALARM / (2 * rows)), DEVIATIONS)
             still_out = core.is_out & (np.abs(core.scores) > limit * core.deviation)
             if still_out.sum() == core.is_out.sum():
                 break
@@ -189,7 +189,7 @@ def _lone(core: _Core, fit: Residuals) -> Flags:
         is_lone[wild] = _stand_alone(core, fit, wild)
     # Rows that neither dominate nor stand clear of the rest are the tail of the scatter or misfit.
     dominate = sizes[is_lone] @ sizes[is_lone] > sizes[~is_lone] @ sizes[~is_lone]
-    is_clear = sizes > 2 * max(sizes[~is_lone].max(), _DEVIATIONS * core.deviation)
+    is_clear = sizes > 2 * max(sizes[~is_lone].max(), DEVIATIONS * core.deviation)
     return is_lone if dominate else is_lone & is_clear
 
 

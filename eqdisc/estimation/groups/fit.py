@@ -12,11 +12,12 @@ from eqdisc.errors import EqdiscError
 from eqdisc.estimation.fit import about, curve_of, estimate
 from eqdisc.estimation.groups.errors import GroupNoise, Linearised, in_panel, noise_of_groups
 from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
+from eqdisc.estimation.groups.restricted import restricted
 from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
 from eqdisc.estimation.settling import WORTHWHILE, Assumptions, settle
 from eqdisc.noise import Curve, Nearest, Noise, Residuals, robust_deviation
 from eqdisc.noise.losses import EFFICIENCY
-from eqdisc.noise.outliers import reach_of_noise
+from eqdisc.noise.outliers import DEVIATIONS, reach_of_noise
 from eqdisc.noise.residuals import ROUNDING
 from eqdisc.solvers.levenberg import Optima
 
@@ -43,13 +44,16 @@ class Opening:
         is_shared = if_short & (np.median(groups.blocks.sizes) <= len(if_short))
         pooled = groups.pooled()
         found = groups.searched(groups.refined(pooled, is_shared), is_shared)
-        points, aside = found.points.copy(), []
+        aside = np.zeros(0, np.intp)
         if assumptions.sets_aside and assumptions.errors != "classical" and not is_shared.all():
-            aside = _outliers(groups, points, is_shared, assumptions)
-        if aside:
-            groups = groups.take(~np.isin(groups.numbers, aside))
-            found = groups.refined(points, is_shared)
-        return cls(groups, assumptions, found, is_shared, pooled, np.sort(np.array(aside, np.intp)))
+            points = found.points.copy()
+            if np.isfinite(found.costs).all() and (
+                rows := _outliers(groups, points, is_shared, assumptions)
+            ):
+                aside = _confirmed(groups, points, is_shared, rows, assumptions)
+                groups = groups.take(~np.isin(groups.numbers, aside))
+                found = groups.refined(points, is_shared)
+        return cls(groups, assumptions, found, is_shared, pooled, aside)
 
     @cached_property
     def noise(self) -> GroupNoise:
@@ -116,7 +120,7 @@ def estimate_groups(opening: Opening, is_shared: Flags, start: Floats) -> GroupF
         starts = (np.where(is_shared, np.median(start, axis=0), start), opening.pooled)
         trials = (groups.own_refined(own, is_shared) for own in starts)
         start = min(trials, key=lambda own: own.costs.sum()).points
-    found = groups.refined(start, is_shared, THOROUGH)
+    found = _finished(groups, start, is_shared)
     if assumptions.loss != "squared" or assumptions.input_deviations:
         groups, found = _reweighted(_Attempt(groups, found, is_shared), assumptions)
     noise = noise_of_groups(groups, found.points, is_shared, assumptions)
@@ -131,12 +135,28 @@ def estimate_groups(opening: Opening, is_shared: Flags, start: Floats) -> GroupF
     # The first levels came from a fit that the noisy groups had dragged, so they are read again.
     for _ in range(2):
         roots = groups.residuals(found.points).weighted(weighted.weights)
-        found = groups.weighted(roots).refined(found.points, is_shared, THOROUGH)
+        found = _finished(groups.weighted(roots), found.points, is_shared)
         noise = noise_of_groups(groups, found.points, is_shared, assumptions)
         fit = replace(weighted, found=found, noise=noise)
         levels = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
         weighted = replace(fit, weights=1 / levels)
     return fit
+
+
+def _finished(groups: Groups, start: Floats, is_shared: Flags) -> Optima:
+    return restricted(groups, groups.refined(start, is_shared, THOROUGH), is_shared)
+
+
+def _confirmed(
+    groups: Groups, points: Floats, is_held: Flags, aside: list[int], assumptions: Assumptions
+) -> Indices:
+    """One short group says little about the noise, so its outliers must stand out from all."""
+    is_aside = np.isin(groups.numbers, aside)
+    noise = noise_of_groups(groups.take(~is_aside), points, is_held, assumptions)
+    fit = groups.residuals(points).times(1 / noise.levels[groups.blocks.of_row])
+    linear = Linearised(groups, points, is_held, noise.noise.weighed(fit))
+    scores = np.abs(linear.misfit) / np.sqrt(np.maximum(1 - linear.leverages, 1e-12))
+    return np.sort(groups.numbers[is_aside & ~(scores < DEVIATIONS)])
 
 
 def _outliers(
@@ -193,7 +213,7 @@ class _Attempt:
     def under(self, noises: Sequence[Noise], afresh: bool) -> "_Attempt":
         [noise] = noises
         groups = self._about(noise.nearest).weighted(noise.weighed(self.residuals[0]).roots)
-        found = groups.refined(self.found.points, self.is_shared, THOROUGH)
+        found = _finished(groups, self.found.points, self.is_shared)
         return replace(self, found=found, nearest=noise.nearest)
 
     def _about(self, nearest: Nearest | None) -> Groups:

@@ -102,7 +102,7 @@ class Groups:
         }
         model = replace(model, constants=tuple(compress(model.constants, ~is_held)), given=given)
         rows = replace(own.rows, model=model)
-        return replace(own.problem, observation=rows, start=values[~is_held])
+        return replace(own.problem, observation=rows, start=values[~is_held], restrictions=())
 
     def pooled(self) -> Floats:
         """The points at which all groups have the constants of one curve through their rows."""

@@ -93,10 +93,6 @@ class FamilyPlan:
         cls, table: Labelled, planned: FormulaFit, is_shared: Flags | None = None
     ) -> "FamilyPlan":
         """Without ``is_shared``, the table says what is shared."""
-        if planned.problem.restrictions:
-            raise EqdiscError(
-                f"Groups take only bounds, not {planned.problem.restrictions[0].text!r}."
-            )
         is_shared = _flags(table, planned) if is_shared is None else is_shared
         needed, every = int((~is_shared).sum()), table.grouping.labels
         of_row = table.grouping.of_row[table.data.positions(planned.rows.numbers)]

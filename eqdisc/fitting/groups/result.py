@@ -9,7 +9,7 @@ from itertools import compress, islice
 import numpy as np
 from scipy.special import expit
 
-from eqdisc.data import described
+from eqdisc.data import described, table_of
 from eqdisc.equations import Equation, Family, FitDetails, Metrics, Note, Review
 from eqdisc.estimation import in_panel
 from eqdisc.fitting.groups.procedure import FamilyFit
@@ -158,7 +158,9 @@ def _review(found: FamilyFit, laws: Sequence[Equation], own: Sequence[Note]) -> 
         *planned.declared.notes,
         *_group_notes(found, laws, is_weighted),
     ]
-    return findings.review(notes)
+    review = findings.review(notes)
+    of_labels = table_of({name: found.table.data.column(name) for name in found.table.by}).notes
+    return replace(review, notes=tuple(note for note in review.notes if note not in of_labels))
 
 
 def _group_notes(found: FamilyFit, laws: Sequence[Equation], is_weighted: bool) -> Iterator[Note]:
