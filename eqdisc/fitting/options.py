@@ -73,6 +73,10 @@ class FitOptions(Options, total=False):
     folds: int | None
 
 
+class GroupFitOptions(FitOptions, GroupOptions, total=False):
+    """The options of ``fit`` for several groups. ``shared`` names terms."""
+
+
 def check_options(options: Mapping[str, Any], known: type = FitOptions) -> None:
     for option in options:
         if option not in known.__annotations__:

@@ -13,12 +13,15 @@ from eqdisc.data import (
     Grouping,
     as_one_table,
     column_named,
+    described,
     is_list_of_tables,
 )
 from eqdisc.equations import Note
 from eqdisc.errors import EqdiscError, list_of, suggestion
 from eqdisc.estimation import Choice, GroupFit, Groups, Opening, estimate_groups
 from eqdisc.fitting.formula.procedure import FormulaFit
+from eqdisc.fitting.measurements.inputs import default_inputs
+from eqdisc.fitting.measurements.response import Target
 from eqdisc.fitting.options import GroupOptions
 from eqdisc.fitting.review.notes import listed_rows
 from eqdisc.solvers.grouped import Blocks
@@ -52,6 +55,13 @@ class Labelled:
         names = list_of(default if shared is None else shared)
         grouping = Grouping.of(table, dict.fromkeys(by))
         return cls(table, tuple(by), grouping, None if names == ["auto"] else names)
+
+    def inputs(self, target: Target, options: Mapping[str, Any]) -> list[str]:
+        """The default inputs, less those that are constant within each group and so describe it."""
+        members = list(self.grouping.members().values()) or [np.arange(len(self.data))]
+        blocks = Blocks(np.array([len(rows) for rows in members]))
+        steady = described(self.data, np.concatenate(members), blocks.starts, self.by, ())
+        return [n for n in default_inputs(self.data, [target], options).names if n not in steady]
 
     @property
     def notes(self) -> list[Note]:

@@ -10,22 +10,25 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.data import Dataset, Source, as_dataset, as_source
-from eqdisc.equations import Equation, System
+from eqdisc.equations import Equation, Family, System
 from eqdisc.errors import EqdiscError, list_of
 from eqdisc.estimation import Settled, settle
+from eqdisc.fitting.groups.library import family_from_terms
+from eqdisc.fitting.groups.procedure import Labelled
 from eqdisc.fitting.library.assembly import equation_of
 from eqdisc.fitting.library.constraint_cost import ConstraintOutcome, constraint_outcomes
 from eqdisc.fitting.library.finishing import finish
-from eqdisc.fitting.library.planning import Libraries, plan
+from eqdisc.fitting.library.planning import DEFAULT_DEGREE, Libraries, plan
 from eqdisc.fitting.library.procedure import Procedure, Selection
 from eqdisc.fitting.library.review import review
 from eqdisc.fitting.library.trial import LibraryTrial, select
 from eqdisc.fitting.measurements.declared import input_deviations
-from eqdisc.fitting.measurements.response import Target
+from eqdisc.fitting.measurements.response import Response, Target
 from eqdisc.fitting.measurements.rows import NoRowsError
-from eqdisc.fitting.options import FitOptions
+from eqdisc.fitting.options import FitOptions, GroupFitOptions, check_options
 from eqdisc.progress import progress_bar
-from eqdisc.solvers import Solver
+from eqdisc.solvers import LeastSquares, Solver
+from eqdisc.terms import polynomial
 
 
 @overload
@@ -44,13 +47,21 @@ def fit(
     solver: Solver | None = None,
     **options: Unpack[FitOptions],
 ) -> System: ...
+@overload
+def fit(
+    data: Any,
+    target: str,
+    library: Libraries = None,
+    solver: Solver | None = None,
+    **options: Unpack[GroupFitOptions],
+) -> Family: ...
 def fit(
     data: Any,
     target: Target | Sequence[Target],
     library: Libraries = None,
     solver: Solver | None = None,
-    **options: Unpack[FitOptions],
-) -> Equation | System:
+    **options: Unpack[GroupFitOptions],
+) -> Equation | System | Family:
     """Fit a target as a weighted sum of a few terms.
 
     Args:
@@ -60,17 +71,44 @@ def fit(
         library: The candidate terms, or a mapping from each target to its own. By default, the
             quadratic polynomial in the other columns that vary and are no target's uncertainty.
         solver: By default the best subset, with its size chosen from the data.
-        **options: See ``FitOptions``.
+        **options: See ``FitOptions``, and ``GroupOptions`` for a ``Family`` of several groups.
 
     >>> spring = {"x [cm]": [1, 2, 3, 4], "F [N]": [0.5, 1.0, 1.5, 2.0]}
     >>> print(fit(spring, "F", ["1", "x", "x**2"]))
     F = (0.5 N/cm)*x
     """
+    check_options(options, GroupFitOptions)
+    plain: Any = {name: own for name, own in options.items() if name not in ("by", "shared")}
+    if table := Labelled.of(data, options):
+        with progress_bar("Fitting", options.get("progress")):
+            return _family(table, list_of(target), library, solver, plain)
     source = as_source(data)
-    procedure = plan(source, list_of(target), library, solver, **options)
+    procedure = plan(source, list_of(target), library, solver, **plain)
     with progress_bar("Fitting", options.get("progress")):
         laws = run(procedure, source)
     return laws[0] if isinstance(target, str | sp.Expr) else System(laws)
+
+
+def _family(
+    table: Labelled,
+    targets: Sequence[Target],
+    library: Libraries,
+    solver: Solver | None,
+    options: Any,
+) -> Family:
+    if len(targets) != 1:
+        raise EqdiscError("Groups are fitted for one target at a time.")
+    if library is None:
+        library = polynomial(table.inputs(targets[0], options), DEFAULT_DEGREE)
+    [target], pooled = targets, {**options, "errors": "classical", "progress": False}
+
+    def select(rows: Dataset, solver: Solver | None = solver) -> Equation:
+        return run(plan(rows, [target], library, solver, **pooled), rows)[0]
+
+    whole = select(table.data, LeastSquares())
+    return family_from_terms(
+        table, Response.of(table.data, target), whole, select, options, solver is None
+    )
 
 
 def run(procedure: Procedure, source: Source) -> list[Equation]:

@@ -7,17 +7,20 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.data import Source
+from eqdisc.data import Dataset, Source
 from eqdisc.equations import Equation, Note, Review
 from eqdisc.fitting.measurements.inputs import other_columns
 from eqdisc.fitting.review.notes import listed_rows
 from eqdisc.noise import Correlation, Noise, Residuals, wild_rows
+from eqdisc.solvers.grouped import Blocks
 from eqdisc.solvers.linear import column_norms, nonzero_or_one, squares
 from eqdisc.terms import compiled, expression_size, polynomial, text_of
 from eqdisc.units import ONE, Unit
 
 _FALSE_ALARMS = 0.002
 _MOST_VARIABLES = 20
+_MUCH = 0.25
+"""The share of the squared error, beyond chance, from which groups are worth a note."""
 
 
 def pattern_review(
@@ -36,6 +39,7 @@ def pattern_review(
     if even.is_exact:
         return Review()
     notes, sample = [*_dominating_rows(even, noise.weighed(fit))], even.sample()
+    notes += _grouping_notes(law, sample, source, {*reserved, law.target, *law.variables})
     others = other_columns(source, sample.numbers, {*reserved, law.target, *fit.inputs})
     units = {**{name: source.unit(name).working for name in others}, **law.symbol_units}
     inputs = {name: column for name, column in sample.inputs.items() if name != law.target}
@@ -52,6 +56,39 @@ def pattern_review(
     if noise.correlation is not None and share < 0.99:
         notes.append(correlation_note(noise.correlation, is_allowed_for))
     return Review(tuple(notes), missing_term=term)
+
+
+def _grouping_notes(
+    law: Equation, fit: Residuals, source: Source, taken: Collection[str]
+) -> list[Note]:
+    """The unused column whose groups, with constants of their own, would explain the most."""
+    from scipy.special import fdtrc
+
+    if not isinstance(source, Dataset) or law.left.is_dynamic:
+        return []
+    found, total = [], float(fit.misfit @ fit.misfit)
+    names = [name for name in source.names if name not in taken and not name.startswith("±")]
+    positions = source.positions(fit.numbers) if names else slice(0)
+    for name in names:
+        _, of_row, sizes = np.unique(
+            source.labels(name)[positions], return_inverse=True, return_counts=True
+        )
+        count = (len(sizes) - 1) * len(fit.basis)
+        if 0 < count < fit.spare and len(sizes) <= len(fit) / 3:
+            table = np.vstack([fit.basis, fit.misfit])[:, of_row.argsort()]
+            share = 1 - float((Blocks(sizes).triangles(table)[:, -1, -1] ** 2).sum()) / total
+            ratio = share / count / (max(1 - share, 1e-14) / (fit.spare - count))
+            is_real = fdtrc(count, fit.spare - count, ratio) < _FALSE_ALARMS / len(names)
+            if is_real and share > _MUCH + (1 - _MUCH) * count / fit.spare:
+                found.append((ratio, name, share))
+    if not found:
+        return []
+    _, name, share = max(found)
+    text = (
+        f"The rows differ by {name}: separate constants for each would explain {_percent(share)} "
+        f"of the squared error. Pass by={name!r} (--by) to fit them."
+    )
+    return [Note(text, "groups")]
 
 
 def correlation_note(correlation: Correlation, is_allowed_for: bool) -> Note:

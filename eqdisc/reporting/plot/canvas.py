@@ -64,6 +64,13 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": f"C{index}", "linestyle": _DASHES[index % len(_DASHES)], "linewidth": 1.5}
 
 
+def group_style(index: int, count: int) -> dict[str, Any]:
+    """The usual ten colours, or for more groups a scale that follows their order."""
+    from matplotlib import colormaps
+
+    return {"color": f"C{index}" if count <= 10 else colormaps["turbo"](0.05 + 0.9 * index / count)}
+
+
 def draw_points(ax: "Axes", x: Floats, y: Floats, label: str = "", **style: Any) -> None:
     is_crowded = len(x) > MANY_POINTS
     marks: dict[str, Any] = {

@@ -1,30 +1,31 @@
 """An equation against the measurements."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.data import as_dataset
-from eqdisc.equations import MOST_ERROR_BARS, Equation
+from eqdisc.data import as_dataset, as_one_table
+from eqdisc.equations import MOST_ERROR_BARS, Equation, Family
 from eqdisc.errors import EqdiscError
 from eqdisc.reporting.labels import axis_label, rival_label
 from eqdisc.reporting.plot import canvas
 from eqdisc.reporting.plot.observations import Band, Observations, check_static
 from eqdisc.reporting.plot.scales import Logarithmic, scales
-from eqdisc.units import Unit, convert, parse_quantity
+from eqdisc.units import ONE, Unit, convert, parse_quantity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_RIVALS = 3
 _MOST_HELD_NAMES = 3
+_MOST_CURVES, _MOST_IN_LEGEND = 50, 24
 _LONGEST_BESIDE_ANOTHER = 28
 
 
 def fit(
-    law: Equation,
+    law: Equation | Family,
     data: Any,
     x: str | None = None,
     *,
@@ -41,7 +42,8 @@ def fit(
     """The measurements, the fitted curve and its band, along one variable.
 
     Any other variables are held at their medians, and each point is moved there along the
-    equation, so that its distance from the curve is still its residual.
+    equation, so that its distance from the curve is still its residual. A family gets a curve for
+    each group, without bands.
 
     Args:
         x: The column on the horizontal axis; by default the variable that matters most.
@@ -60,6 +62,8 @@ def fit(
     >>> eq.plot.fit(eq.fit(spring, "F", ["x"]), spring).get_xlabel()
     'x (cm)'
     """
+    if isinstance(law, Family):
+        return _family(law, data, x, sigma, span, log, residuals, ax)
     check_static(law)
     data = as_dataset(data)
     others = list(law.alternatives[:MOST_RIVALS] if rivals is True else rivals or ())
@@ -118,6 +122,60 @@ def fit(
         )
     else:
         canvas.legend(ax, _held_text(seen, held), loc=_free_corner(curve, len(points)))
+    return ax
+
+
+def _family(
+    family: Family,
+    data: Any,
+    x: str | None,
+    sigma: Any,
+    span: tuple[Any, Any] | None,
+    log: Logarithmic,
+    residuals: bool | None,
+    ax: "Axes | None",
+) -> "Axes":
+    table = as_one_table(data)
+    whole = Observations.of(family.first, family.complete(table))
+    x, names = x or _leading_variable(whole), family.first.variables
+    unit, held = table.unit(x), {n: float(np.median(whole.column(n))) for n in names if n != x}
+    across, up = scales(_chosen(log, ax), [(whole.column(x), unit), (whole.observed, whole.unit)])
+    has_panel = residuals or (residuals is None and ax is None)
+    ax, below = canvas.with_panel(ax) if has_panel else (canvas.axes(ax), None)
+    across.apply(ax, "x")
+    up.apply(ax, "y")
+    grouping = family.grouping(table)
+    groups = [own for own in grouping.members().items() if own[0] not in family.left_out]
+    shown = groups[:: -(-len(groups) // _MOST_CURVES)]
+    for index, (label, rows) in enumerate(shown):
+        law, own = family[label], sigma[rows] if np.ndim(sigma) else sigma
+        seen, style = (
+            Observations.of(law, table.take(rows), [x], own),
+            canvas.group_style(index, len(shown)),
+        )
+        positions, errors = seen.column(x), seen.observed - seen.predicted
+        grid = across.grid(
+            *(_ends(span, unit) if span else (positions.min(), positions.max())), positions
+        )
+        places = [
+            {x: at, **{n: np.full(len(at), held[n]) for n in held}} for at in (positions, grid)
+        ]
+        bars = seen.sigma.get(x), seen.sigma.get(law.target)
+        _draw_measurements(
+            ax, seen, positions, errors + seen.curve(law, places[0]), bars, "", style
+        )
+        ax.plot(grid, seen.line(law, places[1]), label=canvas.entry(label), linewidth=1.2, **style)
+        if below is not None:
+            _draw_residuals(below, seen, positions, up.is_log and not held, "", style)
+    canvas.label_axes(ax, axis_label(x, unit), whole.label())
+    by = ", ".join(axis_label(name, family.columns[name].unit or ONE) for name in family.by)
+    if len(groups) <= _MOST_IN_LEGEND:
+        title = "\n".join(filter(None, [by, _held_text(whole, held)]))
+        canvas.legend(
+            ax, title, loc="upper left", bbox_to_anchor=(1, 1), ncols=1 + len(groups) // 13
+        )
+    elif len(groups) > _MOST_CURVES:
+        ax.set_title(f"{len(shown)} of {len(groups):,} groups", fontsize="small")
     return ax
 
 
@@ -198,24 +256,32 @@ def _draw_measurements(
     y: Floats,
     bars: tuple[Floats | None, Floats | None],
     label: str,
+    marks: Mapping[str, Any] | None = None,
 ) -> None:
     """``bars`` are the errors of x and of y."""
     if any(own is not None for own in bars) and len(x) <= MOST_ERROR_BARS:
         style: dict[str, Any] = {"ecolor": canvas.POINTS, "elinewidth": 0.8, "alpha": 0.7}
         ax.errorbar(x, y, xerr=bars[0], yerr=bars[1], fmt="none", **style)
-    canvas.draw_points(ax, x, y, label, zorder=1.9 if len(x) > 100 else 3)
+    canvas.draw_points(ax, x, y, label, zorder=1.9 if len(x) > 100 else 3, **marks or {})
     if seen.is_aside.any():
         ring: dict[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": "C3"}
         ax.plot(x[seen.is_aside], y[seen.is_aside], "o", label="Outlier", **ring)
 
 
-def _draw_residuals(ax: "Axes", seen: Observations, x: Floats, relative: bool, of: str) -> None:
+def _draw_residuals(
+    ax: "Axes",
+    seen: Observations,
+    x: Floats,
+    relative: bool,
+    of: str,
+    marks: Mapping[str, Any] | None = None,
+) -> None:
     values, sigma = seen.predicted, seen.residual_sigma
     with np.errstate(divide="ignore"):
         factor = np.where(values == 0, np.nan, 100 / np.abs(values)) if relative else 1.0
     ax.axhline(0, **canvas.GUIDE)
     bars = None, None if sigma is None else sigma * factor
-    _draw_measurements(ax, seen, x, (seen.observed - values) * factor, bars, "")
+    _draw_measurements(ax, seen, x, (seen.observed - values) * factor, bars, "", marks)
     label = f"Residual{of} (%)" if relative else axis_label(f"Residual{of}", seen.unit)
     ax.set_ylabel(canvas.plain(label if of else label.replace(" ", "\n", 1)), usetex=False)
 

@@ -11,6 +11,7 @@ from eqdisc.arrays import Flags, Floats
 from eqdisc.data import Dataset, as_dataset
 from eqdisc.equations import (
     Equation,
+    Family,
     FitDetails,
     System,
     completed,
@@ -164,6 +165,8 @@ def _is_aside(law: Equation, table: Dataset, rows: Dataset) -> Flags:
 
 
 def check_static(law: object) -> None:
+    if isinstance(law, Family):
+        raise EqdiscError(f"This plot is of one group, such as family[{next(iter(law))!r}].")
     if isinstance(law, System) and not any(part.left.is_dynamic for part in law.values()):
         raise EqdiscError(f"Plot one equation of a system, such as system[{next(iter(law))!r}].")
     if isinstance(law, System) or (isinstance(law, Equation) and law.left.is_dynamic):
