@@ -116,6 +116,8 @@ def bases(
 
 def _loaded(path: str, target: str | None) -> "Equation":
     saved = eqdisc.load(path)
+    if isinstance(saved, eqdisc.Family):
+        raise EqdiscError("A family has one form for all its groups, so its basis cannot change.")
     system = saved if isinstance(saved, eqdisc.System) else eqdisc.System([saved])
     if target is None and len(system) > 1:
         raise EqdiscError(f"{path} has equations for {', '.join(system)}; pick one with --target.")

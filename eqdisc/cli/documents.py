@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from eqdisc.equations import Constant, Equation, Metrics, System
+    from eqdisc.equations import Constant, Equation, Family, Metrics, System
 
 
 def as_json(document: Any) -> str:
@@ -18,7 +18,7 @@ def number(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def result_document(result: "Equation | System") -> dict[str, Any]:
+def result_document(result: "Equation | System | Family") -> dict[str, Any]:
     saved: dict[str, Any] = json.loads(result.to_json())
     if not isinstance(result, Mapping):
         return _opening(result) | saved

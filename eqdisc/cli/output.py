@@ -13,7 +13,7 @@ from eqdisc.cli.streams import show_result, tell
 from eqdisc.errors import EqdiscError
 
 if TYPE_CHECKING:
-    from eqdisc.equations import Equation, System
+    from eqdisc.equations import Equation, Family, System
 
 _PANEL = "Output"
 
@@ -80,7 +80,9 @@ class Style:
         list[str] | None, option(_PANEL, "LaTeX for a name, as in 'period=T'.", "NAME=LATEX")
     ] = None
 
-    def formatted(self, result: "Equation | System", format: Format, **json_fields: Any) -> str:
+    def formatted(
+        self, result: "Equation | System | Family", format: Format, **json_fields: Any
+    ) -> str:
         """The result for standard output. Notes that LaTeX has no room for go to standard error."""
         numbers = given_only(digits=self.digits, uncertainty=self.uncertainty)
         if format is Format.JSON:

@@ -8,7 +8,7 @@ from eqdisc.fitting.formula.api import fit_formula
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.formula.reading import Formula
 from eqdisc.fitting.formula.result import equation_of_fit, review_of_fit
-from eqdisc.fitting.groups.procedure import FamilyPlan, Labelled
+from eqdisc.fitting.groups.procedure import FamilyFit, FamilyPlan, Labelled
 from eqdisc.fitting.groups.result import family_of
 from eqdisc.fitting.library.api import equations_of, fit, run, settled
 from eqdisc.fitting.library.design import Design
@@ -41,6 +41,7 @@ __all__ = [
     "Context",
     "Declared",
     "Design",
+    "FamilyFit",
     "FamilyPlan",
     "Findings",
     "FitOptions",

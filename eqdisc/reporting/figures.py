@@ -12,10 +12,14 @@ import numpy as np
 from eqdisc import analysis
 from eqdisc.bases import BasisComparison
 from eqdisc.data import Dataset, Source, as_dataset
-from eqdisc.equations import DynamicalSystem, Equation, FieldSystem
+from eqdisc.equations import DynamicalSystem, Equation, Family, FieldSystem
 from eqdisc.errors import EqdiscError
 from eqdisc.reporting import plot
-from eqdisc.reporting.plot.canvas import FIGURE_INCHES, FIGURE_WITH_PANEL_INCHES
+from eqdisc.reporting.plot.canvas import (
+    FIGURE_INCHES,
+    FIGURE_WITH_LEGEND_INCHES,
+    FIGURE_WITH_PANEL_INCHES,
+)
 from eqdisc.reporting.plot.dynamics import draw_states, simulation
 from eqdisc.reporting.plot.fits import MOST_RIVALS
 from eqdisc.reporting.plot.observations import can_compare, needed_columns
@@ -78,6 +82,14 @@ def equation_figures(law: Equation, source: Source | None, sigma: Any) -> Iterat
             yield drawn("Predicted against observed." + sample, partial(plot.predicted, law, data))
     if law.alternatives and all(each.metrics for each in (law, *law.alternatives)):
         yield drawn("Accuracy against size, beside the alternatives.", partial(plot.accuracy, law))
+
+
+def family_figures(family: Family, data: Dataset | None, sigma: Any) -> list[Figure]:
+    if data is None or not can_compare(family.first, data):
+        return []
+    sigma = sigma.get(family.target) if isinstance(sigma, Mapping) else sigma
+    draw = partial(plot.fit, family, data, sigma=sigma, residuals=True)
+    return [drawn("A curve for each group, and the residuals.", draw, FIGURE_WITH_LEGEND_INCHES)]
 
 
 def run_figures(system: DynamicalSystem, runs: Sequence[Source]) -> tuple[list[Figure], list[str]]:

@@ -8,27 +8,35 @@ from importlib.resources import files
 from typing import Any
 
 from eqdisc.analysis import ByTarget, Tabular
-from eqdisc.data import Source, as_source
+from eqdisc.data import Source, as_one_table, as_source
 from eqdisc.equations import (
     WEB_PAGE,
     DynamicalSystem,
     Equation,
+    Family,
     FieldSystem,
     System,
     constant_rows,
     name_latex,
     share_text,
     standing,
+    verdicts,
     write_atomically,
 )
 from eqdisc.errors import EqdiscError
-from eqdisc.reporting.figures import analysis_figures, equation_figures, field_figures, run_figures
+from eqdisc.reporting.figures import (
+    analysis_figures,
+    equation_figures,
+    family_figures,
+    field_figures,
+    run_figures,
+)
 
 _MOST_TABLES_DESCRIBED = 3
 
 
 def report(
-    result: Equation | System,
+    result: Equation | System | Family,
     data: Any = None,
     path: str | os.PathLike[str] | None = None,
     *,
@@ -49,9 +57,11 @@ def report(
     >>> "<math" in eq.report(eq.equation("y = 2*x - x**2/2"))
     True
     """
-    if not isinstance(result, Equation | System):
+    if not isinstance(result, Equation | System | Family):
         kind = type(result).__name__
-        raise EqdiscError(f"A report is about an Equation or a System, not a {kind}.")
+        raise EqdiscError(f"A report is about an Equation, a System or a Family, not a {kind}.")
+    family = result if isinstance(result, Family) else None
+    data = as_one_table(data) if family and data is not None else data
     has_runs = isinstance(result, DynamicalSystem) and isinstance(data, list | tuple)
     tables = data if has_runs else [] if isinstance(result, FieldSystem) else [data]
     if path is not None:
@@ -59,12 +69,19 @@ def report(
     sources = [as_source(table) for table in tables if table is not None]
     from eqdisc.reporting.notes import typeset  # Its converter is slow to import.
 
-    laws = result.distinctly_named() if isinstance(result, System) else [result]
+    if isinstance(result, System):
+        laws = result.distinctly_named()
+    else:
+        laws = [result.first if isinstance(result, Family) else result]
     page = _rendered(
         title=title or f"Equation for {', '.join(law.target for law in laws)}",
         result=result,
         notes=[typeset(note, laws) for note in result.notes],
-        sections=[_section(law, sources[0] if sources else None, sigma) for law in laws],
+        sections=[
+            _section(law, sources[0] if sources else None, sigma) for law in laws if not family
+        ],
+        family=family
+        and (standing(family.first), verdicts(family), family_figures(family, data, sigma)),
         constraints=System(laws).constraints,
         analyses=[(each.table().html(), analysis_figures(each)) for each in _tabular(analyses)],
         runs=run_figures(result, sources) if isinstance(result, DynamicalSystem) else ([], []),
@@ -96,7 +113,7 @@ def _section(law: Equation, source: Source | None, sigma: Any) -> dict[str, Any]
     }
 
 
-def _listings(result: Equation | System) -> dict[str, str]:
+def _listings(result: Equation | System | Family) -> dict[str, str]:
     """What a reader may want to copy."""
     return {
         "LaTeX": result.latex(uncertainty=True),

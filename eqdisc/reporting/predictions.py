@@ -3,9 +3,9 @@
 import math
 import re
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from itertools import product
 from os import PathLike
 from typing import Any
@@ -17,6 +17,7 @@ from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.data import Dataset, unit_in_header
 from eqdisc.equations import (
     Equation,
+    Family,
     System,
     left_names,
     name_latex,
@@ -40,11 +41,18 @@ class Predictions:
     data: Dataset
     columns: Mapping[str, tuple[Floats, Unit]]
     solved_for: str | None = None
+    family: Family | None = None
 
     @classmethod
     def of(
-        cls, result: Equation | System, data: Dataset, interval: Any = None, level: float = 0.95
+        cls,
+        result: Equation | System | Family,
+        data: Dataset,
+        interval: Any = None,
+        level: float = 0.95,
     ) -> "Predictions":
+        if isinstance(result, Family):
+            return cls._by_group(result, data, partial(cls.of, interval=interval, level=level))
         laws = tuple(result.values()) if isinstance(result, System) else (result,)
         columns = {}
         for law in laws:
@@ -63,7 +71,7 @@ class Predictions:
     @classmethod
     def solving(
         cls,
-        result: Equation | System,
+        result: Equation | System | Family,
         data: Dataset,
         name: str,
         within: Any,
@@ -71,6 +79,9 @@ class Predictions:
         level: float,
     ) -> "Predictions":
         """The equation read backwards. A row's further solutions go in further columns."""
+        if isinstance(result, Family):
+            solve = partial(cls.solving, name=name, within=within, interval=interval, level=level)
+            return replace(cls._by_group(result, data, solve), solved_for=name)
         laws = list(result.values()) if isinstance(result, System) else [result]
         if len(laws) > 1 or laws[0].left.is_dynamic:
             raise EqdiscError("--solve needs one equation for a column, not a system or a rate.")
@@ -93,15 +104,33 @@ class Predictions:
         _warn_of_counts(name, law, data, counts)
         return cls((law,), data, columns, name)
 
+    @classmethod
+    def _by_group(
+        cls, family: Family, data: Dataset, make: Callable[[Equation, Dataset], "Predictions"]
+    ) -> "Predictions":
+        columns: dict[str, tuple[Floats, Unit]] = {}
+        for law, rows, part in family.parts(data):
+            for name, (values, unit) in make(law, part).columns.items():
+                if name not in columns:
+                    columns[name] = np.full(len(data), np.nan), unit
+                columns[name][0][rows] = values
+        return cls((family.first,), data, columns, family=family)
+
     def scores(self) -> list[str]:
         """A sentence on the errors, for each target that the table holds too."""
         return [
-            f"Against {law.target}: {law.score(self.data)}"
+            f"Against {law.target}: {(self.family or law).score(self.data)}"
             for law in self.laws
             if can_compare(law, self.data)
         ]
 
     def extrapolated(self) -> Flags:
+        if self.family is not None:
+            flags = np.zeros(len(self.data), dtype=bool)
+            for law, rows, part in self.family.parts(self.data):
+                columns = {name: (own[rows], unit) for name, (own, unit) in self.columns.items()}
+                flags[rows] = Predictions((law,), part, columns, self.solved_for).extrapolated()
+            return flags
         if self.solved_for is not None:
             (law,), (values, unit) = self.laws, next(iter(self.columns.values()))
             given = {name: self.data[name] for name in law.variables if name != self.solved_for}

@@ -64,6 +64,16 @@ class Form:
         """What is known beforehand of some of its constants."""
         return self.source.trial.likely if isinstance(self.source, Screened) else {}
 
+    def prior_at(self, values: Floats) -> tuple[Floats, float]:
+        """The prior width of each constant, NaN if unknown, and the nats against these values."""
+        widths, surprise = np.full(len(values), np.nan), 0.0
+        for position, name in enumerate(self.model.constants):
+            if likely := self.likely.get(name):
+                deviate = likely.deviate(values[position])
+                widths[position] = abs(likely.at(deviate)[1])
+                surprise += float(deviate) ** 2 / 2
+        return widths, surprise
+
     @property
     def model(self) -> Model:
         return self._written[0]

@@ -84,10 +84,10 @@ def rank(
         # Over many decades float64 is too coarse to show how much better than noise that is.
         ranked = [own if own.form.variables else replace(own, score=-math.inf) for own in ranked]
     ranked = _without_fits_to_rounding(ranked, rows.sample.resolution)
-    return sorted(_tempered(ranked), key=lambda own: round(-own.score, 6))
+    return sorted(tempered(ranked), key=lambda own: round(-own.score, 6))
 
 
-def _tempered(ranked: list[Ranked]) -> list[Ranked]:
+def tempered(ranked: list[Ranked]) -> list[Ranked]:
     best = max(ranked, key=lambda own: round(own.score, 6))
     if not (best.departs and best.form.variables):
         return ranked
@@ -195,14 +195,8 @@ def _under_own_noise(
 
 
 def _score(ranked: Ranked, step: float) -> float:
-    form, widths, surprise = ranked.form, np.full(len(ranked.values), np.nan), 0.0
-    for position, name in enumerate(form.model.constants):
-        if likely := form.likely.get(name):
-            deviate = likely.deviate(ranked.values[position])
-            widths[position], surprise = (
-                abs(likely.at(deviate)[1]),
-                surprise + float(deviate) ** 2 / 2,
-            )
+    form = ranked.form
+    widths, surprise = form.prior_at(ranked.values)
     if not math.isfinite(surprise):
         return -math.inf
     found = evidence(ranked.fit, ranked.noise, widths, step)

@@ -19,7 +19,7 @@ from eqdisc.search.trees.sample import UNMEASURABLE
 
 _ENTANGLED = 3e-3
 """The share of its spread within which a column counts as determined by others."""
-_NOTABLE_SHARE = 0.05
+NOTABLE_SHARE = 0.05
 _FEWEST_RIVALS, _MOST_RIVALS = 2, 5
 _PATCHWORK = 30.0
 """The price, in nats for each column used, from which a free form is too long to be a law."""
@@ -38,7 +38,7 @@ def answer(forms: RankedForms) -> Equation:
     def review() -> Review:
         others = forms.equations(_rivals(best, ranked[1:], shares))
         rivals = [law.replace(share=shares[own]) for own, law in others]
-        notes = [*_verdict(best, forms), *forms.table.notes, *recognised_notes]
+        notes = [*verdict(best, forms), *forms.table.notes, *recognised_notes]
         if best.form.variables:
             notes += [*_rival_notes(rivals), *_entanglement_notes(best, forms.table)]
         first = [note for note in equation.notes if note.kind == "outliers"]
@@ -61,7 +61,7 @@ def _rivals(best: Ranked, others: Sequence[Ranked], shares: dict[Ranked, float])
     for own in others if not best.is_exact else ():
         if own.form.variables and not any(_pads(own, other) for other in (best, *real)):
             real.append(own)
-    notable = [own for own in real if shares[own] > _NOTABLE_SHARE][:_MOST_RIVALS]
+    notable = [own for own in real if shares[own] > NOTABLE_SHARE][:_MOST_RIVALS]
     shorter = [own for own in real if own.form.size < best.form.size][:1]
     chosen = list(dict.fromkeys([*notable, *shorter, *real]))[: max(len(notable), _FEWEST_RIVALS)]
     return [own for own in real if own in chosen]
@@ -78,7 +78,7 @@ def _pads(longer: Ranked, shorter: Ranked) -> bool:
     return bool(is_nested and gain < spare)
 
 
-def _verdict(best: Ranked, forms: RankedForms) -> Iterator[Note]:
+def verdict(best: Ranked, forms: RankedForms) -> Iterator[Note]:
     name = forms.table.response.name
     if not best.form.variables and best.is_exact:
         rows = "every row but the outliers" if best.noise.aside else "every row"
@@ -109,7 +109,7 @@ def _why_approximate(best: Ranked) -> str | None:
     if isinstance(source := best.form.source, Fit):
         with np.errstate(all="ignore"):
             pattern = pattern_of([source], best.form.variables)
-        is_patterned |= pattern.is_real and pattern.share > _NOTABLE_SHARE
+        is_patterned |= pattern.is_real and pattern.share > NOTABLE_SHARE
     if is_patterned:
         return "or the errors drift: the residuals leave a pattern"
     if best.form.nats > _PATCHWORK * math.sqrt(len(best.form.variables) / 2):
@@ -118,7 +118,7 @@ def _why_approximate(best: Ranked) -> str | None:
 
 
 def _rival_notes(rivals: Sequence[Equation]) -> Iterator[Note]:
-    close = [law for law in rivals if (law.share or 0.0) > _NOTABLE_SHARE][:2]
+    close = [law for law in rivals if (law.share or 0.0) > NOTABLE_SHARE][:2]
     if texts := [f"{law} ({law.share:.0%} of the evidence)" for law in close]:
         yield Note(f"These data cannot tell this law from {' or from '.join(texts)}.", "rival")
 

@@ -5,18 +5,27 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
-from typing import Any, Unpack
+from typing import Any, Unpack, overload
 
 import numpy as np
 
 from eqdisc.data import as_dataset
 from eqdisc.discovery.static.answer import answer
+from eqdisc.discovery.static.groups import discovered_family
 from eqdisc.discovery.static.partial import PartialFormula
 from eqdisc.discovery.static.ranked_forms import RankedForms, fitted
 from eqdisc.discovery.static.table import prepare
-from eqdisc.equations import Equation
+from eqdisc.equations import Equation, Family
 from eqdisc.errors import EqdiscError, list_of, suggestion
-from eqdisc.fitting import Options, Response, Target, assumptions_of, check_options
+from eqdisc.fitting import (
+    GroupOptions,
+    Labelled,
+    Options,
+    Response,
+    Target,
+    assumptions_of,
+    check_options,
+)
 from eqdisc.progress import progress_bar
 from eqdisc.search.rounds import Settings
 from eqdisc.search.trees.space import ALL_FUNCTIONS
@@ -25,6 +34,7 @@ _DECISIVE = 5.0
 """The factor by which a column that numbers the rows must lower the error to be an input."""
 
 
+@overload
 def discover(
     data: Any,
     target: Target,
@@ -36,7 +46,32 @@ def discover(
     time_limit: float | None = 60.0,
     effort: float = 1.0,
     **options: Unpack[Options],
-) -> Equation:
+) -> Equation: ...
+@overload
+def discover(
+    data: Any,
+    target: Target,
+    *,
+    inputs: Sequence[str] | None = None,
+    form: str | None = None,
+    known_laws: bool = True,
+    functions: Iterable[str] | None = None,
+    time_limit: float | None = 60.0,
+    effort: float = 1.0,
+    **options: Unpack[GroupOptions],
+) -> Family: ...
+def discover(
+    data: Any,
+    target: Target,
+    *,
+    inputs: Sequence[str] | None = None,
+    form: str | None = None,
+    known_laws: bool = True,
+    functions: Iterable[str] | None = None,
+    time_limit: float | None = 60.0,
+    effort: float = 1.0,
+    **options: Unpack[GroupOptions],
+) -> Equation | Family:
     """Find the likeliest equation for `target`, among the known laws and free forms.
 
     Constants get whatever units they need. `name` is that of the known law, if it is one. Read
@@ -51,6 +86,7 @@ def discover(
         time_limit: A cap in seconds on the search, which then returns its best so far and says so.
         effort: How long to go on while no law is exact, as a multiple of the usual few seconds.
         **options: See ``Options``. Constraints may give a shape, as ``"dy/dx >= 0"`` does.
+            With those of ``GroupOptions`` the result is a ``Family``: one form for all groups.
 
     >>> planets = {"a [au]": [0.387, 0.723, 1.0, 1.524, 5.203, 9.555],
     ...            "P [year]": [0.241, 0.615, 1.0, 1.881, 11.86, 29.46]}
@@ -59,7 +95,14 @@ def discover(
     ("Kepler's third law", A*a**(3/2))
     """
     search = Search(form, known_laws, functions, time_limit, effort)
-    return answer(ranked_forms(data, target, inputs, search, options))
+    check_options(options, GroupOptions)
+    plain: Any = {name: own for name, own in options.items() if name not in ("by", "shared")}
+    if (table := Labelled.of(data, options, default="auto")) is None:
+        return answer(ranked_forms(data, target, inputs, search, plain))
+    inputs = table.inputs(target, plain) if inputs is None and form is None else inputs
+    halved = replace(search, time_limit=_settings(search, plain).time_limit / 2)
+    forms_of = partial(ranked_forms, target=target, inputs=inputs, search=halved, options=plain)
+    return discovered_family(table, Response.of(table.data, target), forms_of, plain)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,11 @@ class Opening:
         """``if_short`` are the constants to share if most groups are too short for their own."""
         is_shared = if_short & (np.median(groups.blocks.sizes) <= len(if_short))
         pooled = groups.pooled()
-        found = groups.searched(groups.refined(pooled, is_shared), is_shared)
+        starts = [pooled]
+        if not np.isnan(groups.problem.start).any():
+            starts.append(np.tile(groups.problem.start, (len(pooled), 1)))
+        trials = (groups.refined(start, is_shared) for start in starts)
+        found = groups.searched(min(trials, key=lambda own: own.costs.sum()), is_shared)
         aside = np.zeros(0, np.intp)
         if assumptions.sets_aside and assumptions.errors != "classical" and not is_shared.all():
             points = found.points.copy()

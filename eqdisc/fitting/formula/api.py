@@ -1,6 +1,7 @@
 """`fit_formula`: the constants of a formula whose shape the user knows."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack, overload
 
 import sympy as sp
@@ -78,13 +79,15 @@ def fit_formula(
     response = Response.of(dataset, target)
     name = None
     if isinstance(formula, KnownLaw):
-        offered = table.searched(target, options) if table else dataset
-        name, known = formula.name, applied(formula, offered, response, constants, options)
+        if table and not formula.columns and len(inputs := table.inputs(target, options)) == 1:
+            formula = formula.of(*inputs)
+        name, known = formula.name, applied(formula, dataset, response, constants, options)
         formula, start = known.expr, {**known.starts, **start}
         options["constraints"] = [*known.ranges, *list_of(options.get("constraints"))]
     parsed = Formula.of(dataset, response, formula, start, constants)
     planned = FormulaFit.of(dataset, response, parsed, options, effort=float(search))
     with progress_bar("Fitting", options.get("progress")):
         if table:
-            return family_of(FamilyPlan.of(table, planned).run(), name=name)
+            named = replace(parsed, law=parsed.law.replace(name=name))
+            return family_of(FamilyPlan.of(table, replace(planned, formula=named)).run())
         return equation_of_fit(planned, planned.run()).replace(name=name)

@@ -52,7 +52,7 @@ def family_from_terms(
     if table.shared is not None:
         table = replace(table, shared=[str(weight_of.get(term_of(n), n)) for n in table.shared])
 
-    def planned(terms: Set[sp.Expr]) -> FormulaFit:
+    def planned(terms: Set[sp.Expr], data: Dataset) -> FormulaFit:
         own = tuple(term for term in whole.terms if term in terms)
         weights = tuple(weight_of[term] for term in own)
         constants = {n: c for n, c in whole.constants.items() if n in names_in(*own, *weights)}
@@ -60,15 +60,16 @@ def family_from_terms(
             terms=own, weights=weights, constants=constants, uncertainty=None, review=Review()
         )
         starts = {name: own.magnitude for name, own in constants.items() if own.exact is None}
-        # Every form is judged on the same rows.
-        return FormulaFit.of(
-            table.data.complete(whole.variables), response, Formula(law, starts), options
-        )
+        return FormulaFit.of(data, response, Formula(law, starts), options)
+
+    # All sets of terms are judged on the same rows.
+    numbers = table.data.complete(whole.variables).row_numbers
+    complete = table.only(table.data.positions(numbers), response)
 
     @cache
     def score(terms: frozenset[sp.Expr]) -> float:
         with suppress(EqdiscError):
-            plain = planned(terms)
+            plain = planned(terms, complete)
             quick = replace(plain, assumptions=replace(plain.assumptions, sets_aside=False))
             plan = FamilyPlan.of(replace(table, shared=None), quick)
             groups, found = plan.opening.groups, plan.opening.found.points
@@ -82,7 +83,7 @@ def family_from_terms(
             return round(own - math.log(math.comb(len(whole.terms), len(terms))), 6)
         return -math.inf
 
-    choices = [kept | (own & {*whole.terms}) for own in _choices(table, select)]
+    choices = [kept | (own & {*whole.terms}) for own in _choices(table, response, select)]
     best = max(filter(None, choices), key=score, default=frozenset(whole.terms))
     while may_change and len(table.grouping.labels) > 1:
         free = [term for term in whole.terms if term not in kept]
@@ -93,13 +94,13 @@ def family_from_terms(
         if (leader := max([best, *swaps], key=score) if leader == best else leader) == best:
             break
         best = leader
-    return family_of(FamilyPlan.of(table, planned(best)).run())
+    return family_of(FamilyPlan.of(table, planned(best, table.data)).run())
 
 
 def _choices(
-    table: Labelled, select: Callable[[Dataset], Equation]
+    table: Labelled, response: Response, select: Callable[[Dataset], Equation]
 ) -> Iterator[frozenset[sp.Expr]]:
     longest = sorted(table.grouping.members().values(), key=len, reverse=True)[:_ASKED_GROUPS]
-    for rows in (slice(None), *longest):
+    for rows in (np.arange(len(table.data)), *longest):
         with suppress(EqdiscError):
-            yield frozenset(select(table.data.take(rows)).terms)
+            yield frozenset(select(table.only(rows, response)).terms)

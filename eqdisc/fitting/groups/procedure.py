@@ -21,7 +21,7 @@ from eqdisc.errors import EqdiscError, list_of, suggestion
 from eqdisc.estimation import Choice, GroupFit, Groups, Opening, estimate_groups
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.measurements.inputs import default_inputs
-from eqdisc.fitting.measurements.response import Target
+from eqdisc.fitting.measurements.response import Response, Target
 from eqdisc.fitting.options import GroupOptions
 from eqdisc.fitting.review.notes import listed_rows
 from eqdisc.solvers.grouped import Blocks
@@ -62,6 +62,19 @@ class Labelled:
         blocks = Blocks(np.array([len(rows) for rows in members]))
         steady = described(self.data, np.concatenate(members), blocks.starts, self.by, ())
         return [n for n in default_inputs(self.data, [target], options).names if n not in steady]
+
+    def only(self, rows: Indices, response: Response) -> Dataset:
+        """The table with no target on the other rows, so that arrays of weights still match it."""
+        name = next(iter(response.column_units))
+        values = np.full(len(self.data), np.nan)
+        values[rows] = self.data.values(name)[rows]
+        return self.data.with_values({name: values})
+
+    def within(self, rows: Indices) -> "Labelled":
+        """With the other rows in no group."""
+        of_row = np.full(len(self.data), -1)
+        of_row[rows] = self.grouping.of_row[rows]
+        return replace(self, grouping=self.grouping._replace(of_row=of_row))
 
     @property
     def notes(self) -> list[Note]:
@@ -128,11 +141,15 @@ class FamilyPlan:
                 return cls(table, planned, [every[g] for g in kept], left_out, opening)
             reasons |= dict.fromkeys(failed.tolist(), "the formula is undefined on its rows")
 
-    def run(self, choice: Choice | None = None) -> FamilyFit:
-        """With the sharing that the user named, or that the evidence has chosen or now chooses."""
-        is_shared, start = _flags(self.table, self.planned), self.opening.found.points
+    @property
+    def is_shared(self) -> Flags:
+        return _flags(self.table, self.planned)
+
+    def run(self) -> FamilyFit:
+        """With the sharing that the user named, or else that the evidence chooses."""
+        is_shared, start, choice = self.is_shared, self.opening.found.points, None
         if self.table.shared is None and len(self.labels) > 1:
-            choice = choice or self.opening.choice()
+            choice = self.opening.choice()
             is_shared, start, _ = choice.best
         plan = self
         if (self.opening.groups.blocks.sizes < (~is_shared).sum()).any():

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 FIGURE_INCHES = (5.0, 3.6)
 FIGURE_WITH_PANEL_INCHES = (5.0, 4.4)
+FIGURE_WITH_LEGEND_INCHES = (6.4, 4.4)
 POINTS = "0.2"
 GUIDE: Mapping[str, Any] = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
 MANY_POINTS = 2_000
@@ -21,13 +22,13 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
 _DASHES = ("-", "--", "-.", ":")
 
 
-def axes(ax: "Axes | None") -> "Axes":
+def axes(ax: "Axes | None", inches: tuple[float, float] = FIGURE_INCHES) -> "Axes":
     """The given axes, or those of a new pyplot figure."""
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt
 
-    return plt.subplots(figsize=FIGURE_INCHES, layout="constrained")[1]
+    return plt.subplots(figsize=inches, layout="constrained")[1]
 
 
 def with_panel(ax: "Axes | None") -> tuple["Axes", "Axes"]:

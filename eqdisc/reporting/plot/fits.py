@@ -141,7 +141,8 @@ def _family(
     unit, held = table.unit(x), {n: float(np.median(whole.column(n))) for n in names if n != x}
     across, up = scales(_chosen(log, ax), [(whole.column(x), unit), (whole.observed, whole.unit)])
     has_panel = residuals or (residuals is None and ax is None)
-    ax, below = canvas.with_panel(ax) if has_panel else (canvas.axes(ax), None)
+    ax = canvas.axes(ax, canvas.FIGURE_WITH_LEGEND_INCHES)
+    ax, below = canvas.with_panel(ax) if has_panel else (ax, None)
     across.apply(ax, "x")
     up.apply(ax, "y")
     grouping = family.grouping(table)
@@ -154,9 +155,8 @@ def _family(
             canvas.group_style(index, len(shown)),
         )
         positions, errors = seen.column(x), seen.observed - seen.predicted
-        grid = across.grid(
-            *(_ends(span, unit) if span else (positions.min(), positions.max())), positions
-        )
+        low, high = _ends(span, unit) if span else (positions.min(), positions.max())
+        grid = across.grid(low, high, positions)
         places = [
             {x: at, **{n: np.full(len(at), held[n]) for n in held}} for at in (positions, grid)
         ]
