@@ -35,6 +35,7 @@ nav:
       - Fitting a library: fitting.md
       - Candidate terms: terms.md
       - Formulas: formulas.md
+      - Several experiments: groups.md
       - Solvers: solvers.md
       - Constraints: constraints.md
       - Options, errors and outliers: uncertainty.md

@@ -7,7 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from eqdisc.arrays import Indices
+from eqdisc.analysis.region import predicted
+from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset, column_named
 from eqdisc.equations import Equation, Note
 from eqdisc.errors import EqdiscError, list_of
@@ -46,6 +47,10 @@ class Repeatable(ABC):
 
     def rows(self, data: Dataset) -> tuple[Rows, Dataset]:
         return Rows.of(data, self.variables, self.responses, self.weightings)
+
+    def predicted(self, law: Equation, rows: Rows) -> Floats:
+        """On rows that the equation was not fitted to."""
+        return predicted(law, rows.values, len(rows))
 
     def for_parts_of(self, data: Dataset) -> Self:
         """Less any choice that these rows forbid, but which a part of them might allow."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 import sympy as sp
 
 import eqdisc
+from eqdisc.analysis.families import FamilyCall
 from eqdisc.analysis.repeatable import CalledFit, LibraryFit, Repeatable
 from eqdisc.analysis.results import one_target
 from eqdisc.data import Dataset, as_dataset, column_named
@@ -15,12 +17,14 @@ from eqdisc.equations import Equation, Note
 from eqdisc.errors import EqdiscError, list_of, mapping_of
 from eqdisc.fitting import (
     FitOptions,
+    GroupOptions,
     Libraries,
     Options,
     Split,
     Target,
     check_options,
     default_inputs,
+    fit,
     fit_formula,
     plan,
 )
@@ -80,9 +84,18 @@ class Request:
         check_options(options, known)
         given = {n: own for n, own in options.items() if own is not None or n == "time_limit"}
         table, targets, notes = as_dataset(data), list_of(target), []
-        if (by := given.pop("by", None)) is not None:
+        if (by := given.get("by")) is None and "shared" in given:
+            raise EqdiscError("shared= needs groups: name their column, as in by='run'.")
+        if by is not None:
+            if not isinstance(by, str):
+                raise EqdiscError(f"Rows are held out by one column of labels, not by {by!r}.")
             given.setdefault("split", f"group:{column_named(by, table.names)}")
-            text = f"Each fit pools its groups, as a new {by} has no constants of its own yet."
+            text = (
+                f"A new {by} keeps the form and the shared constants. Each of its rows is "
+                "predicted with its own constants fitted to its other rows."
+                if "shared" in given
+                else f"Each fit pools its groups, as a new {by} has no constants of its own yet."
+            )
             notes.append(Note(text, "groups"))
         return cls(
             table, targets, given, Split.of(given.get("split"), given.get("folds")), (*notes,)
@@ -144,25 +157,29 @@ class Request:
 
     def _planned(self, subject: Any, solver: Solver | None, is_shared: bool) -> Repeatable:
         keywords = self._keywords(subject)
-        if keywords == _OF_LIBRARIES:
+        groups = self.taken_by(GroupOptions) if "shared" in self.options else {}
+        called = FamilyCall.grouped if groups else CalledFit.of
+        if keywords == _OF_LIBRARIES and not groups:
             options = self.taken_by(FitOptions)
             return LibraryFit.of(plan(self.table, self.targets, subject, solver, **options))
         [target] = one_target(self.targets)
-        options = self.taken_by(Options) | {
+        options = (groups or self.taken_by(Options)) | {
             n: self.options[n] for n in keywords if n in self.options
         }
         options["progress"] = False
+        if keywords == _OF_LIBRARIES:
+            return called(partial(fit, library=subject, solver=solver), self.table, target, options)
         if keywords == _OF_FORMULAS:
             formula = subject.formula if isinstance(subject, GivenFormula) else subject
             options = self._with_formula(formula, options, is_shared)
-            return CalledFit.of(fit_formula, self.table, target, options)
-        if self.split.kind == "group" and not {"inputs", "form"} & options.keys():
+            return called(fit_formula, self.table, target, options)
+        if self.split.kind == "group" and not groups and not {"inputs", "form"} & options.keys():
             # The label of a group that is held out cannot be an input.
             inputs = default_inputs(self.table, [target], self.options).names
             is_number = self.split.column in self.table.numeric_names
             options |= {"inputs": inputs} if is_number else {}
         function = eqdisc.discover if subject == "discover" else subject
-        return CalledFit.of(function, self.table, target, options)
+        return called(function, self.table, target, options)
 
     def _with_formula(self, formula: Any, options: Any, is_shared: bool) -> dict[str, Any]:
         own = as_formula(formula) if isinstance(formula, Equation) else {"formula": formula}

@@ -10,7 +10,7 @@ import eqdisc
 from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
-from eqdisc.cli.shared import HoldOut, SharedOptions, score_fields, with_scores
+from eqdisc.cli.shared import Groups, HoldOut, SharedOptions, score_fields, with_scores
 
 _PANEL = "Search"
 
@@ -51,7 +51,8 @@ def discover(
         str, typer.Option(help="The column to explain.", metavar="NAME", show_default=False)
     ],
     search: Search,
-    shared: SharedOptions,
+    common: SharedOptions,
+    groups: Groups,
     hold_out: HoldOut,
     output: Output,
     style: Style,
@@ -65,7 +66,11 @@ def discover(
     """
     output.check([file])
     data = reading.dataset(file)
-    options = search.keywords(data.names) | shared.options(data.names)
+    options = (
+        search.keywords(data.names)
+        | common.options(data.names)
+        | groups.options(data.names, "auto")
+    )
     law = eqdisc.discover(data, target, **options)
     held_out = hold_out.validated(data, [target], "discover", **options)
     law = with_scores(law, held_out)

@@ -11,7 +11,13 @@ from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.candidates import Candidates
 from eqdisc.cli.output import Output, Style
 from eqdisc.cli.reading import Reading, TableFile, title_of
-from eqdisc.cli.shared import HoldOut, SharedOptions, score_fields, with_scores
+from eqdisc.cli.shared import (
+    Groups,
+    HoldOut,
+    SharedOptions,
+    score_fields,
+    with_scores,
+)
 from eqdisc.cli.solver import SolverChoice
 from eqdisc.errors import EqdiscError
 
@@ -20,7 +26,6 @@ if TYPE_CHECKING:
 
     from eqdisc.analysis import Validation
     from eqdisc.data import Source
-    from eqdisc.equations import Equation
     from eqdisc.terms import Library
 
 _FORMULA_FLAGS = ("target", "parameter", "constant")
@@ -61,7 +66,8 @@ def fit(
     question: Question,
     terms: Candidates,
     choice: SolverChoice,
-    shared: SharedOptions,
+    common: SharedOptions,
+    groups: Groups,
     hold_out: HoldOut,
     output: Output,
     style: Style,
@@ -74,8 +80,8 @@ def fit(
     Example: eqdisc fit spring.csv --target F --terms "1, x, x**2" --sigma dF
     """
     output.check([file])
-    source = reading.dataset(file) if hold_out.is_asked else reading.source(file)
-    options = shared.options(source.names)
+    source = reading.dataset(file) if hold_out.is_asked or groups.by else reading.source(file)
+    options = common.options(source.names) | groups.options(source.names, "none")
     fitter = _selected if question.formula is None and question.law is None else _formula
     laws, held_out = fitter(source, question, terms, choice, options, hold_out)
     laws = [with_scores(law, held_out) for law in laws]
@@ -91,12 +97,14 @@ def _selected(
     choice: SolverChoice,
     shared: dict[str, Any],
     hold_out: HoldOut,
-) -> "tuple[list[Equation], Mapping[str, Validation]]":
+) -> "tuple[list[Any], Mapping[str, Validation]]":
     own = given_only(keep=items(question.keep), shared_support=question.shared_support)
     options = shared | own | hold_out.options
     library, left_out = _library(source, question, terms, options)
     arguments = (source, items(question.target, source.names), library, choice.built())
     system = eqdisc.fit(*arguments, **options)
+    if isinstance(system, eqdisc.Family):
+        return [system], hold_out.validated(*arguments, **options)
     is_open = len(system) > 1 and "constraints" not in options
     hints = [
         f"{text} holds within the scatter; --constraint can impose it."
@@ -132,7 +140,7 @@ def _formula(
     choice: SolverChoice,
     shared: dict[str, Any],
     hold_out: HoldOut,
-) -> "tuple[list[Equation], Mapping[str, Validation]]":
+) -> "tuple[list[Any], Mapping[str, Validation]]":
     targets = items(question.target, source.names)
     given = given_only(**vars(question), **vars(terms), **vars(choice))
     flags = (*(["formula"] if question.law is None else ["law", "inputs"]), *_FORMULA_FLAGS)

@@ -1,7 +1,7 @@
 """The flags that mean the same in every command that fits."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import eqdisc
@@ -10,7 +10,6 @@ from eqdisc.cli.documents import scores_document
 
 if TYPE_CHECKING:
     from eqdisc.analysis import Validation
-    from eqdisc.equations import Equation
 
 _PANEL, _VALIDATION = "Errors and constraints", "Validation"
 
@@ -58,6 +57,28 @@ class SharedOptions:
 
 
 @dataclass(frozen=True)
+class Groups:
+    """``GroupOptions`` as flags."""
+
+    by: Annotated[
+        list[str] | None,
+        option("Groups", "Fit one form to the groups with these labels.", "COLUMNS"),
+    ] = None
+    shared: Annotated[
+        list[str] | None, option("Groups", "Constants in common; or 'auto', or 'none'.", "NAMES")
+    ] = None
+
+    def options(self, names: Collection[str], default: str) -> dict[str, Any]:
+        by, shared = items(self.by, names), items(self.shared) or [default]
+        if not by and not self.shared:
+            return {}
+        return {
+            "by": by[0] if len(by) == 1 else by or None,
+            "shared": [n for n in shared if n != "none"],
+        }
+
+
+@dataclass(frozen=True)
 class HoldOut:
     """Whether and how a command validates its result."""
 
@@ -87,10 +108,12 @@ class HoldOut:
         return eqdisc.validate(data, targets, *arguments, **options | self.options)
 
 
-def with_scores(law: "Equation", held_out: "Mapping[str, Validation]") -> "Equation":
-    """The equation with its held-out figures among its notes."""
+def with_scores(law: Any, held_out: "Mapping[str, Validation]") -> Any:
+    """The equation or family with its held-out figures among its notes."""
     if (own := held_out.get(law.target)) is None:
         return law
+    if isinstance(law, eqdisc.Family):
+        return replace(law, equations={n: with_scores(law[n], held_out) for n in law})
     return law.replace(notes=dict.fromkeys([*law.notes, f"{own.table().title}.", *own.notes]))
 
 

@@ -39,7 +39,7 @@ from eqdisc.equations.parts.details import ConstraintReport, FitDetails, LeftSid
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.parts.note import Note, NoteKind
 from eqdisc.equations.parts.record import Review, split_formula
-from eqdisc.equations.printing.families import verdicts
+from eqdisc.equations.printing.families import text_cells, verdicts
 from eqdisc.equations.printing.rounding import SHARE_OF_ERROR
 from eqdisc.equations.printing.summary import constant_rows, share_text, standing
 from eqdisc.equations.result import Equation
@@ -100,6 +100,7 @@ __all__ = [
     "solve_rows",
     "split_formula",
     "standing",
+    "text_cells",
     "unit_latex",
     "velocity_name",
     "verdicts",

@@ -20,6 +20,7 @@ from eqdisc.equations import (
     name_latex,
     share_text,
     standing,
+    text_cells,
     verdicts,
     write_atomically,
 )
@@ -80,8 +81,7 @@ def report(
         sections=[
             _section(law, sources[0] if sources else None, sigma) for law in laws if not family
         ],
-        family=family
-        and (standing(family.first), verdicts(family), family_figures(family, data, sigma)),
+        family=family and _groups(family, data, sigma),
         constraints=System(laws).constraints,
         analyses=[(each.table().html(), analysis_figures(each)) for each in _tabular(analyses)],
         runs=run_figures(result, sources) if isinstance(result, DynamicalSystem) else ([], []),
@@ -110,6 +110,19 @@ def _section(law: Equation, source: Source | None, sigma: Any) -> dict[str, Any]
         "standing": standing(law),
         "constants": [(name_latex(name), *rest) for name, *rest in constant_rows(law)],
         "figures": list(equation_figures(law, source, sigma)),
+    }
+
+
+def _groups(family: Family, data: Any, sigma: Any) -> dict[str, Any]:
+    shared, rows = text_cells(family, {})
+    facts = [*standing(family.first), f"{len(family):,} groups", str(family.metrics)]
+    figures = family_figures(family, data, sigma)
+    return {
+        "shared": shared,
+        "rows": rows,
+        "facts": facts,
+        "verdicts": verdicts(family),
+        "figures": figures,
     }
 
 

@@ -221,3 +221,17 @@ def test_errors_in_an_input_and_kept_outliers(document, model):
     found = document(f"fit - --target y {model} {flags}", table(x=x, y=y))
     normal = np.linalg.svd(np.column_stack([x, y]))[2][-1]
     assert list(values(found).values()) == pytest.approx([-normal[0] / normal[1]])
+
+
+def test_groups_are_fitted_saved_and_predicted(run, document):
+    x = np.tile(np.arange(5.0), 2)
+    Path("runs.csv").write_text(
+        table(run=np.repeat(["a", "b"], 5), x=x, y=2 * x + (np.arange(10) > 4))
+    )
+    found = document(
+        "fit runs.csv --target y --formula 'm*x + c' --by run --shared m --save f.json"
+    )
+    assert found["family"]["sharing"] == [["m"]]
+    assert [law["parameters"]["c"]["value"] for law in found["equations"]] == pytest.approx([0, 1])
+    last = run("predict f.json runs.csv").stdout.splitlines()[-1]
+    assert float(last.split(",")[-1]) == pytest.approx(9)

@@ -33,11 +33,13 @@ class ValidationOptions(RepeatOptions, total=False):
         libraries: A list of libraries or formulas, or a mapping from names to them.
         degrees: Degrees of the polynomial in the library's variables, or in all the inputs.
         solvers: A list of solvers.
+        shared: With ``by``, each fit is a family that shares these constants, or ``"auto"``.
     """
 
     libraries: Iterable[Subject] | Mapping[str, Subject] | None
     degrees: Iterable[int] | None
     solvers: Iterable[Solver] | None
+    shared: str | Iterable[str] | None
 
 
 @overload

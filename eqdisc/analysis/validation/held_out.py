@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from eqdisc.analysis.region import predicted
 from eqdisc.analysis.repeatable import LibraryFit, Repeatable
 from eqdisc.analysis.residuals import stretches
 from eqdisc.arrays import Flags, Floats, Indices
@@ -152,7 +151,7 @@ def cross_validated(
 def _residuals(method: Repeatable, laws: Sequence[Equation], rows: Rows) -> tuple[Floats, Flags]:
     """Floats[response, row]. Where a formula fails, the mean of its training rows stands in."""
     observed = np.array(rows.observed)
-    residuals: Floats = observed - [predicted(law, rows.values, len(rows)) for law in laws]
+    residuals: Floats = observed - [method.predicted(law, rows) for law in laws]
     is_undefined = ~(np.abs(residuals) < _LARGEST_RESIDUAL)
     if isinstance(method, LibraryFit) and is_undefined.any():
         response, row = np.argwhere(is_undefined)[0]

@@ -111,7 +111,7 @@ class _Candidate:
     def scored(self, plan: FamilyPlan, chooses: bool) -> Ranked:
         """As the search scores a form, with the typical value of each constant for its prior."""
         opening, form, law = plan.opening, self.found.form, self.planned.formula.law
-        (groups, noise), points, is_shared = opening.evened, opening.found.points, opening.is_shared
+        (groups, noise), points, is_shared = opening.evened, opening.weighed[0], opening.is_shared
         if self.table.shared is not None:
             is_shared = plan.is_shared
             points = groups.refined(points, is_shared).points
@@ -124,7 +124,7 @@ class _Candidate:
             widths, surprise = form.prior_at(np.median(points, axis=0) * scales)
             widths = widths / scales
         fit = opening.groups.residuals(points)
-        score = joint_evidence(groups, points, is_shared, noise, widths) - opening.noise.cost
+        score = joint_evidence(groups, points, is_shared, noise, widths) - opening.weighed[1].cost
         error = np.std(fit.observed - fit.prediction) + 1e-11 * np.std(fit.observed) + 1e-300
         score -= math.log(error) + surprise + form.nats + CONSTANT_COST * form.size
         return Ranked(form, points[0], fit, noise, score if math.isfinite(score) else -math.inf)

@@ -26,7 +26,7 @@ class Cells(NamedTuple):
     shared: dict[str, str]
 
 
-def cells(family: AnyFamily, notation: TextNotation, style: Any, most: int | None) -> Cells:
+def _cells(family: AnyFamily, notation: TextNotation, style: Any, most: int | None) -> Cells:
     """A row opens with the labels, as plain text. A shared constant gets the most digits needed."""
     with_errors, constants = style.get("uncertainty", True), family.first.constants
     headings = [(name, family.columns[name].unit or ONE) for name in family.by]
@@ -61,18 +61,23 @@ def cells(family: AnyFamily, notation: TextNotation, style: Any, most: int | Non
     return Cells(headings, rows, shared)
 
 
-def text_table(family: AnyFamily, style: rendering.TextStyle) -> str:
+def text_cells(family: AnyFamily, style: rendering.TextStyle) -> tuple[list[str], list[list[str]]]:
+    """A line for each constant that has one value, and a table of the others under its headings."""
     notation = TextNotation(list(family.first.symbol_units))
-    headings, rows, shared = cells(family, notation, style, MOST_SHOWN)
-    rows = [[name if unit == ONE else f"{name} [{unit}]" for name, unit in headings], *rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    headings, rows, shared = _cells(family, notation, style, MOST_SHOWN)
     lines = [
-        f"{name} = {text}" + " in all groups" * (name in family.shared)
-        for name, text in shared.items()
+        f"{n} = {text}" + " in all groups" * (n in family.shared) for n, text in shared.items()
     ]
-    if family.own:
-        lines += ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        lines += [f"and {len(family) - MOST_SHOWN:,} more"] * (len(family) > MOST_SHOWN)
+    rows.insert(0, [name if unit == ONE else f"{name} [{unit}]" for name, unit in headings])
+    if len(family) > MOST_SHOWN:
+        rows.append([f"{len(family) - MOST_SHOWN:,} more", *["..."] * (len(headings) - 1)])
+    return lines, rows if family.own else []
+
+
+def text_table(family: AnyFamily, style: rendering.TextStyle) -> str:
+    lines, rows = text_cells(family, style)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines += ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     return "\n".join(f"  {line}" for line in lines)
 
 
@@ -83,7 +88,7 @@ def latex_with(formula: str, family: AnyFamily, style: rendering.LatexStyle) -> 
         [" & ".join(heading), r"\hline " + " & ".join(rows[0]), *map(" & ".join, rows[1:])]
     )
     table = f"\\begin{{array}}{{{_alignment(family)}}}\n{body}\n\\end{{array}}"
-    lines = [formula, *shared, *[table] * bool(family.own)]
+    lines = [rf"\displaystyle {formula}", *shared, *[table] * bool(family.own)]
     return "\\begin{array}{l}\n" + " \\\\\n".join(lines) + "\n\\end{array}"
 
 
@@ -103,7 +108,7 @@ def _latex_cells(
     family: AnyFamily, style: rendering.LatexStyle, most: int | None
 ) -> tuple[list[str], list[list[str]], list[str]]:
     notation, count = rendering.latex_notation(family.first, style), len(family.by)
-    headings, rows, shared = cells(family, notation, style, most)
+    headings, rows, shared = _cells(family, notation, style, most)
     return (
         [notation.name(n) + rf"\;({notation.unit(unit)})" * (unit != ONE) for n, unit in headings],
         [[*(rf"\text{{{escaped(own)}}}" for own in row[:count]), *row[count:]] for row in rows],

@@ -49,7 +49,7 @@ class Linearised:
         self._directions = Directions([rest.T])
         self.common = self._directions.images[0].T
         absorbed = blocks.mixed(self.own, blocks.products(self.own, fit.raw[None]))[0]
-        self.misfit = fit.raw - absorbed - (self.common @ fit.raw) @ self.common
+        self.misfit = fit.raw - absorbed
         self.leverages = squares(self.own) + squares(self.common)
         self.spares = np.maximum(blocks.sizes - blocks.sums(self.leverages), 0.0).round(6)
         scaled = self._whitenings * np.abs(triangles).max(axis=1)[:, :, None]
@@ -103,6 +103,12 @@ class GroupNoise:
     cost: float
 
     @property
+    def length(self) -> float:
+        """The nats that the residuals take, up to a constant."""
+        power = self.noise.correlation.mean_power if self.noise.correlation else 1.0
+        return float(np.log(self.deviations * math.sqrt(power)).sum()) + self.cost
+
+    @property
     def shared_dof(self) -> float:
         """A shared constant rests on every group's level."""
         is_apart = self.is_uneven and self.noise.correlation is None
@@ -135,7 +141,7 @@ def noise_of_groups(
         whole = noise.correlation.mean_power**-0.5
         white = max(noise.level, whole) if fit.is_declared else noise.level
         levels, dofs = levels * white, np.minimum(dofs, noise.correlation.dof)
-    cost += noise.cost if noise.correlation is None else 0.0
+    cost += noise.cost
     return GroupNoise(noise, levels, dofs, levels[blocks.of_row] * shape, cost)
 
 

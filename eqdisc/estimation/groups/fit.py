@@ -15,10 +15,11 @@ from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
 from eqdisc.estimation.groups.restricted import restricted
 from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
 from eqdisc.estimation.settling import WORTHWHILE, Assumptions, settle
-from eqdisc.noise import Curve, Nearest, Noise, Residuals, robust_deviation
+from eqdisc.noise import Curve, Nearest, Noise, Residuals, proportional, robust_deviation
 from eqdisc.noise.losses import EFFICIENCY
 from eqdisc.noise.outliers import DEVIATIONS, reach_of_noise
 from eqdisc.noise.residuals import ROUNDING
+from eqdisc.noise.scatter import OBSERVED
 from eqdisc.solvers.levenberg import Optima
 
 
@@ -60,8 +61,22 @@ class Opening:
         return cls(groups, assumptions, found, is_shared, pooled, aside)
 
     @cached_property
-    def noise(self) -> GroupNoise:
-        return noise_of_groups(self.groups, self.found.points, self.is_shared, self.assumptions)
+    def weighed(self) -> tuple[Floats, GroupNoise]:
+        """The noise of a fit that is weighted for it, and the points of that fit."""
+        groups, points, assumptions = self.groups, self.found.points, self.assumptions
+        noise = noise_of_groups(groups, points, self.is_shared, assumptions)
+        fit, accounts = groups.residuals(points), [(points, noise)]
+        if noise.noise.scatter:
+            accounts = [self._under(noise.deviations)]
+        # A plain fit can miss the small rows by so much that it hides their small scatter.
+        is_open = assumptions.errors != "classical" and fit.roots is None
+        if is_open and (relative := proportional(fit.observed)):
+            accounts.append(self._under(relative.at({OBSERVED: fit.observed}, fit.prediction)))
+        return min(accounts, key=lambda account: account[1].length)
+
+    def _under(self, deviations: Floats) -> tuple[Floats, GroupNoise]:
+        points = self.groups.over(deviations).refined(self.found.points, self.is_shared).points
+        return points, noise_of_groups(self.groups, points, self.is_shared, self.assumptions)
 
     @cached_property
     def evened(self) -> tuple[Groups, Noise]:
@@ -70,10 +85,10 @@ class Opening:
         That may be a departure from the law that all groups have in common, which more groups do
         not average out.
         """
-        groups, deviations = self.groups, self.noise.deviations
+        groups, points, deviations = self.groups, self.weighed[0], self.weighed[1].deviations
         if not np.isfinite(deviations).all() or self.assumptions.errors == "classical":
             return groups, Noise()
-        fit = groups.residuals(self.found.points).times(1 / deviations)
+        fit = groups.residuals(points).times(1 / deviations)
         some = in_panel(fit, groups.blocks, groups.panels()[0], self.is_shared)
         # Declared weights leave only the correlation to be sought.
         modelled = replace(self.assumptions, sets_aside=False)
@@ -83,7 +98,7 @@ class Opening:
 
     def choice(self, widths: Floats | None = None) -> Choice:
         groups, noise = self.evened
-        return likeliest_sharing(groups, self.found.points, self.is_shared, noise, widths)
+        return likeliest_sharing(groups, self.weighed[0], self.is_shared, noise, widths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,24 +142,21 @@ def estimate_groups(opening: Opening, is_shared: Flags, start: Floats) -> GroupF
     found = _finished(groups, start, is_shared)
     if assumptions.loss != "squared" or assumptions.input_deviations:
         groups, found = _reweighted(_Attempt(groups, found, is_shared), assumptions)
+    weights = np.ones(len(groups.numbers))
+    is_open = assumptions.loss == "squared" and not groups.problem.is_declared
+    if is_open and (assumptions.reweights or is_shared.any()):
+        noise = opening.weighed[1]
+        even = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
+        if np.ptp(even) > 0:
+            fits = (
+                GroupFit(groups, found, is_shared, noise, own, assumptions)
+                for own in (weights, 1 / even)
+            )
+            before, after = (np.median((fit.factors**2).sum(axis=2), axis=0) for fit in fits)
+            if (before > WORTHWHILE * after).any():
+                weights, found = 1 / even, _finished(groups.over(even), start, is_shared)
     noise = noise_of_groups(groups, found.points, is_shared, assumptions)
-    plain = GroupFit(groups, found, is_shared, noise, np.ones(len(groups.numbers)), assumptions)
-    deviations = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
-    if not np.ptp(deviations) > 0 or assumptions.loss != "squared":
-        return plain
-    weighted = replace(plain, weights=1 / deviations)
-    before, after = (np.median((own.factors**2).sum(axis=2), axis=0) for own in (plain, weighted))
-    if not (before > WORTHWHILE * after).any():
-        return plain
-    # The first levels came from a fit that the noisy groups had dragged, so they are read again.
-    for _ in range(2):
-        roots = groups.residuals(found.points).weighted(weighted.weights)
-        found = _finished(groups.weighted(roots), found.points, is_shared)
-        noise = noise_of_groups(groups, found.points, is_shared, assumptions)
-        fit = replace(weighted, found=found, noise=noise)
-        levels = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
-        weighted = replace(fit, weights=1 / levels)
-    return fit
+    return GroupFit(groups, found, is_shared, noise, weights, assumptions)
 
 
 def _finished(groups: Groups, start: Floats, is_shared: Flags) -> Optima:

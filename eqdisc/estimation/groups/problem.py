@@ -53,6 +53,10 @@ class Groups:
         rows = replace(self.rows, roots=roots)
         return replace(self, problem=replace(self.problem, observation=rows))
 
+    def over(self, deviations: Floats) -> "Groups":
+        """With the rows divided by these, besides their weights."""
+        return self.weighted(Whitener(self.rows.roots)(1 / deviations))
+
     def panels(self) -> list[Indices]:
         """The groups, dealt into sets so small that each constant can have a column of its own."""
         count = max(len(self.blocks) / _PANEL_GROUPS, len(self.numbers) / _PANEL_ROWS)

@@ -121,7 +121,7 @@ class FamilyPlan:
         of_row = table.grouping.of_row[table.data.positions(planned.rows.numbers)]
         sizes = np.bincount(of_row[of_row >= 0], minlength=len(every))
         reasons = {
-            group: f"it has {sizes[group]} usable row{'s' * (sizes[group] != 1)}"
+            group: f"it has {sizes[group]} usable row{'s' * int(sizes[group] != 1)}"
             + f" for {needed} constants of its own" * bool(sizes[group])
             for group in np.flatnonzero(sizes < max(needed, 1)).tolist()
         }

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.data import Dataset, Inputs, Source, without_bookkeeping
-from eqdisc.errors import EqdiscError
+from eqdisc.data import Dataset, Inputs, Source, column_named, without_bookkeeping
+from eqdisc.errors import EqdiscError, list_of
 from eqdisc.fitting.measurements.response import Response, Target
 from eqdisc.fitting.measurements.splits import Split
 
@@ -20,6 +20,7 @@ def default_inputs(source: Source, targets: Sequence[Target], options: Mapping[s
     """The numeric columns that vary, and are not targets, errors, weights or group labels."""
     split = Split.of(options.get("split"))
     spoken_for: list[Any] = [split.column] if split.kind == "group" else []
+    spoken_for += [column_named(name, source.names) for name in list_of(options.get("by"))]
     for given in (options.get("sigma"), options.get("weights"), options.get("input_sigma")):
         spoken_for += given.values() if isinstance(given, Mapping) else [given]
     measured = [name for target in targets for name in Response.of(source, target).column_units]
