@@ -17,7 +17,7 @@ _STEPS_OF_CHOICE = 2
 """How many of the steps towards the nearest points may still change the form."""
 _NEAREST_SETTLED, _LOSS_SETTLED = 1e-7, 1e-5
 """The share of its scatter by which a curve may still move in the last step."""
-_WORTHWHILE = 4.0
+WORTHWHILE = 4.0
 """The factor by which weights must lower some variance to be applied to the constants."""
 _STILL_CLOSE = 1.5
 """The factor by which whitening may raise the squared error, so that the curve follows the rows."""
@@ -70,7 +70,7 @@ def worth_applying(trial: Trial, noise: Noise) -> Noise:
         old_variances, old_error = _outcome(fit, noise, best)
         new_variances, new_error = _outcome(fit, noise, weights)
         is_close = weights.correlation is None or new_error < _STILL_CLOSE * old_error
-        if is_close and (old_variances > _WORTHWHILE * new_variances).any():
+        if is_close and (old_variances > WORTHWHILE * new_variances).any():
             best = weights
     return best
 

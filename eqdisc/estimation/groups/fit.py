@@ -14,7 +14,8 @@ from eqdisc.estimation.groups.errors import GroupNoise, Linearised, in_panel, no
 from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
 from eqdisc.estimation.groups.restricted import restricted
 from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
-from eqdisc.estimation.settling import WORTHWHILE, Assumptions, settle
+from eqdisc.estimation.reweighting import WORTHWHILE
+from eqdisc.estimation.settling import Assumptions, settle
 from eqdisc.noise import Curve, Nearest, Noise, Residuals, proportional, robust_deviation
 from eqdisc.noise.losses import EFFICIENCY
 from eqdisc.noise.outliers import DEVIATIONS, reach_of_noise
