@@ -17,7 +17,7 @@ from eqdisc.estimation.evidence import evidence
 from eqdisc.estimation.groups.problem import Groups
 from eqdisc.noise import Noise, Residuals
 
-_DIFFERS = 2.0
+_DIFFERS = 3.0
 """The nats that it takes to say by how much a constant differs between groups."""
 
 
