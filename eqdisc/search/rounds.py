@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -36,7 +37,6 @@ _WORK = 46_000
 """In units of about what it takes to fit one term."""
 _MOST_LEARNED = 16
 _SHORT_LAW = 22.0
-_DECADES = 100.0
 _TELLING = 1e-6
 """The square of the share of its spread to which all rows together must fix the target."""
 
@@ -138,7 +138,9 @@ class _Search:
         """Whether the best form is short, and rows are so many and precise as to show any flaw."""
         fit = self._best.fit
         is_telling = fit.squares < _TELLING * len(fit.sample) * fit.sample.variation
-        if not is_telling or self.noise.correlation or self._best.candidate.size > 2 * _SHORT_LAW:
+        # A few terms of a series can fit as well as the law, so a sum must stand a further round.
+        is_short = self._best.candidate.size < 2 * _SHORT_LAW and len(fit.model) < 3
+        if not (is_telling and is_short) or self.noise.correlation:
             return False
         fits = [leader.fit for leader in self._shortlist.leaders[:6]]
         return not pattern_of(fits, sorted(variables_of(fit.model))).is_suspected
@@ -189,10 +191,10 @@ class _Search:
             return
         # Scatter that follows an input is as often the misfit of an unfinished form.
         scatter = found.scatter if isinstance(found.scatter, Growth) else None
-        sizes = np.abs(fit.observed)
-        small, middle, large = np.quantile(sizes, [0.1, 0.5, 0.9]).tolist()
-        is_lost = np.median(np.abs(fit.observed - fit.prediction) - sizes / 3) > 0
-        if is_lost and 0 < _DECADES * small < large and self._rows.roots is None:
+        errors = np.abs(fit.observed - fit.prediction)
+        is_lost = np.median(errors - np.abs(fit.observed) / 3) > 0
+        if is_lost and self._spans_decades and not 3 * errors.std() < fit.observed.std():
+            small, middle = np.quantile(np.abs(fit.observed), [0.1, 0.5]).tolist()
             # A form that misses most rows cannot say which are quiet, nor which are wild.
             scatter, aside = Growth(small / 10, middle, along=OBSERVED), self.noise.aside
         noise = replace(found, aside=aside, scatter=scatter)
@@ -209,9 +211,8 @@ class _Search:
     def _power_law(self) -> Exploration:
         """The first candidate, which also gives the first estimate of the scatter."""
         sample = self._draw(_ROWS)
-        relative = sample.target.all() and self._rows.roots is None
-        small, large = np.quantile(np.abs(sample.target), [0.1, 0.9])
-        if relative and (np.ptp(np.sign(sample.target)) == 0 or _DECADES * small < large):
+        has_one_sign = np.ptp(np.sign(sample.target)) == 0 and self._rows.roots is None
+        if sample.target.all() and (has_one_sign or self._spans_decades):
             sample = replace(sample, weights=1 / np.abs(sample.target))
         law = seeds.power_law(Vocabulary(self._space, sample, self._everything, 0), sample.target)
         if (fit := refine(law, sample, steps=0)) and fit.squares > sample.rounding:
@@ -220,6 +221,12 @@ class _Search:
         exploration = Exploration(vocabulary, Budget())
         exploration.pool.consider(law)
         return exploration
+
+    @cached_property
+    def _spans_decades(self) -> bool:
+        """On both sides of its median size, which rows lost in even noise do not."""
+        small, middle, large = np.quantile(np.abs(self._rows.observed), [0.1, 0.5, 0.9]).tolist()
+        return self._rows.roots is None and 0 < 100 * small < 10 * middle < large
 
     def _draw(self, count: int) -> Sample:
         whole = self._sample
