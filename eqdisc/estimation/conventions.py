@@ -34,10 +34,12 @@ def conventional(rows: RowObservation, values: Floats, start: Floats) -> Floats:
         return np.asarray((linearised(points, np.arange(0))[:, 0] ** 2).sum(axis=1) <= limit)
 
     is_phase = is_same(values + math.tau * axes) & ~is_same(values + axes) & has_waves
+    # A squared sine repeats after half a turn.
+    periods = np.where(is_same(values + math.pi * axes), math.pi, math.tau)
     centre = np.where(is_free, 0.0, start)
 
     def wrapped(points: Floats) -> Floats:
-        turned = centre + (points - centre + math.pi) % math.tau - math.pi
+        turned = centre + (points - centre + periods / 2) % periods - periods / 2
         return np.where(is_phase & (unknowns.clipped(turned) == turned), turned, points)
 
     def oddness(points: Floats) -> Floats:

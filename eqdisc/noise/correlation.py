@@ -93,54 +93,74 @@ def correlation_in(spectra: Mapping[str | None, Bands]) -> Finding | None:
     return max(filter(None, found), key=lambda finding: finding.gain, default=None)
 
 
+class _Likelihood:
+    """Of spectra over the bands that hold any waves, given as Floats[spectrum, band] of logs."""
+
+    def __init__(self, bands: Bands) -> None:
+        self.used = np.flatnonzero(bands.counts)
+        self.counts, self._products = bands.counts[self.used], bands.products[self.used]
+        self.rows = float(self.counts.sum())
+        self.spare = self.rows - self._products.shape[1] + 1
+        self.slowest = len(self.used) - 2 - int(self.used[-1] == BANDS)
+        """The band of the slowest wave. The next one holds the mean."""
+        self.shapes = _shapes(tuple((bands.frequencies[self.used] / self.counts).tolist()))
+
+    def __call__(self, logs: Floats) -> tuple[Floats, Floats]:
+        """The log-likelihood of each, and the logarithm of the white variance that goes with it."""
+        pivots = _log_pivots(np.exp(-logs), self._products)
+        totals = logs @ self.counts + pivots[:, :-1].sum(axis=1) + self.spare * pivots[:, -1]
+        values = -totals / 2
+        # An exact misfit would otherwise be followed down to its last digit.
+        widest = max(math.log(5 * _HEIGHTS[-1]), 2 * math.log(self.rows) + 3)
+        values[np.ptp(logs, axis=1) > widest] = -np.inf
+        return values, pivots[:, -1] - math.log(self.spare)
+
+    def total(self, logs: Floats) -> Floats:
+        """The summed variance of all waves but the mean."""
+        return np.asarray(np.exp(logs) @ self.counts - np.exp(logs[..., self.slowest + 1]))
+
+    def excess(self, logs: Floats, levels: Floats) -> Floats:
+        """The logarithm of the variance that each implies, over that of the residuals."""
+        return np.asarray(levels + np.log(self.total(logs) / self._products[:, -1, -1].sum()))
+
+
 def _fitted(along: str | None, bands: Bands, odds: float) -> Finding | None:
-    used = np.flatnonzero(bands.counts)
-    counts, products = bands.counts[used], bands.products[used]
-    spare = float(counts.sum()) - products.shape[1] + 1
-    shapes, inverses = _shapes(tuple((bands.frequencies[used] / counts).tolist()))
-    lowest = len(used) - 2 - int(used[-1] == BANDS)
-
-    def likelihoods(logs: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """For each spectrum, and the logarithm of the white variance that goes with it."""
-        pivots = _log_pivots(weights, products)
-        totals = logs @ counts + pivots[:, :-1].sum(axis=1) + spare * pivots[:, -1]
-        return -totals / 2, pivots[:, -1] - math.log(spare)
-
-    seen, is_seen = products[:, -1, -1].sum(), np.arange(len(used)) != lowest + 1
-    logs, gain, doubt, is_smooth = np.zeros(len(used)), 0.0, 0.0, False
-    current, level = (float(own[0]) for own in likelihoods(logs[None], np.exp(-logs[None])))
-    # An exact misfit would otherwise be followed down to its last digit.
-    white, widest = current, max(math.log(5 * _HEIGHTS[-1]), 2 * math.log(counts.sum()) + 3)
+    likelihood = _Likelihood(bands)
+    shapes, logs = likelihood.shapes, np.zeros(len(likelihood.used))
+    [white], [level] = likelihood(logs[None])
+    current, gain, doubt, is_smooth = white, 0.0, 0.0, False
     for part in range(_MOST_PARTS):
         # A further part may also take back what the first overdid.
         trials = logs + np.concatenate([shapes, -shapes]) if part else shapes
-        values, levels = likelihoods(trials, np.exp(-trials) if part else inverses)
-        values[np.ptp(trials, axis=1) > widest] = -np.inf
+        values, levels = likelihood(trials)
         if not part:
-            by_kind = np.exp(values - values.max()).reshape(len(_HEIGHTS), 2, -1).sum(axis=(0, 2))
-            is_smooth = bool(by_kind[1] > _PLAUSIBLE * by_kind.sum())
+            rough, smooth = np.exp(values - values.max()).reshape(len(_HEIGHTS), 2, -1).sum((0, 2))
+            is_smooth = bool(smooth > _PLAUSIBLE * (rough + smooth))
         # What the fit has absorbed is extrapolated, and should not dwarf what it has left.
-        implied = levels + np.log(np.exp(trials[:, is_seen]) @ counts[is_seen] / seen)
-        values -= _STEEPNESS * np.maximum(implied - math.log(_HIDDEN[is_smooth]), 0)
-        shares = np.exp(values - (highest := float(values.max())))
-        own = highest + math.log(shares.mean()) - current - (_FURTHER_PART if part else odds)
+        beyond = likelihood.excess(trials, levels) - math.log(_HIDDEN[is_smooth])
+        values -= _STEEPNESS * np.maximum(beyond, 0)
+        shares = np.exp(values - values.max())
+        own = values.max() + math.log(shares.mean()) - current - (_FURTHER_PART if part else odds)
         if not own > 0:
             break
         shares /= shares.sum()
-        slow = trials[:, lowest] + levels
-        logs, gain = shares @ trials, gain + own
+        slow = trials[:, likelihood.slowest] + levels
+        logs, gain = shares @ trials, gain + float(own)
         doubt += float(shares @ (slow - shares @ slow) ** 2)
-        current, level = (float(own[0]) for own in likelihoods(logs[None], np.exp(-logs[None])))
+        [current], [level] = likelihood(logs[None])
     if not gain:
         return None
-    waves = used < BANDS
-    powers = np.exp(np.interp(np.arange(BANDS), used[waves], logs[waves]))
-    dof = min(max(2 / (doubt + 1e-300), _FEWEST_DOF), spare)
-    rows, total = float(counts.sum()), float(counts[is_seen] @ np.exp(logs[is_seen]))
-    independent = min(total / math.exp(logs[lowest]), rows)
-    is_misfit = along is not None and is_smooth and independent < _FEW_BENDS
-    correlation = Correlation(along, powers, dof, independent, total / rows, is_misfit)
-    return Finding(correlation, gain, current - white - gain, math.exp(level))
+    waves, total = likelihood.used < BANDS, float(likelihood.total(logs))
+    independent = min(total / math.exp(logs[likelihood.slowest]), likelihood.rows)
+    correlation = Correlation(
+        along,
+        powers=np.exp(np.interp(np.arange(BANDS), likelihood.used[waves], logs[waves])),
+        dof=min(max(2 / (doubt + 1e-300), _FEWEST_DOF), likelihood.spare),
+        independent_rows=independent,
+        mean_power=total / likelihood.rows,
+        may_be_misfit=along is not None and is_smooth and independent < _FEW_BENDS,
+    )
+    return Finding(correlation, gain, float(current - white) - gain, math.exp(level))
 
 
 def _log_pivots(weights: Floats, products: Floats) -> Floats:
@@ -154,8 +174,8 @@ def _log_pivots(weights: Floats, products: Floats) -> Floats:
 
 
 @lru_cache(maxsize=64)
-def _shapes(frequencies: tuple[float, ...]) -> tuple[Floats, Floats]:
-    """The logarithms of the candidate spectra at these frequencies, and their inverses.
+def _shapes(frequencies: tuple[float, ...]) -> Floats:
+    """The logarithms of the candidate spectra at these frequencies, by height, kind and corner.
 
     Replicates, which have the frequency 0, are white in all of them.
     """
@@ -166,4 +186,4 @@ def _shapes(frequencies: tuple[float, ...]) -> tuple[Floats, Floats]:
     falls = (1 + (2 * slowest / corners[:, None]) ** 2) / (1 + (sines / corners[:, None]) ** 2)
     falls = np.minimum(np.concatenate([falls, falls**2]), 4) * (sines > 0)
     spectra = 1 + (_HEIGHTS[:, None, None] * falls).reshape(-1, len(sines))
-    return np.log(spectra), 1 / spectra
+    return np.asarray(np.log(spectra))

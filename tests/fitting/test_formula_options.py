@@ -53,7 +53,7 @@ def test_an_idle_constraint_changes_nothing_and_a_wrong_one_is_noted():
         (["a + b = 1", "a + b = 2"], "No constants were found"),
         (["kk > 0"], "Did you mean 'k'"),
         (["k > 1 V"], "dimensions differ"),
-        (["V(x=0) = 1"], "must give t"),
+        (["V(x=0) = 1"], "not a variable"),
         ([5], "A constraint is text"),
     ],
 )
@@ -212,3 +212,8 @@ def test_deeply_nested_roots_are_printed():
     nested = "sqrt(1 + " * 19 + "x" + ")" * 19
     law = eq.fit({"x": T, "y": 2 * T}, "y", ["1", nested], eq.LeastSquares())
     assert nested[:60] in law.summary()
+
+
+def test_the_phase_of_a_squared_wave_is_within_a_quarter_turn():
+    law = eq.fit_formula({"t": T, "y": 2 * np.cos(T - 0.1) ** 2 + NOISE}, "y", "a*cos(t - p)**2")
+    assert law.values["p"] == pytest.approx(0.1, abs=0.01)
