@@ -82,7 +82,7 @@ def test_the_spread_of_constants_is_their_standard_error_and_a_wild_row_stays_as
     random, t = np.random.default_rng(1), np.linspace(0, 4, 200)
     y = decay(t, 5, 0.8) + 0.05 * random.normal(size=200)
     t = t + 0.02 * random.normal(size=200) * ("input_sigma" in options)
-    y[77] = y[77] if "input_sigma" in options else -999
+    y[77] = -999
     result = eq.stability({"t [s]": t, "y [V]": y}, "y", DECAY, resamples=40, **options)
     for name, constant in result.law.constants.items():
         assert result.spread[name].m_as(constant.stderr.u) == pytest.approx(constant.error, rel=0.4)

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, Unpack, overload
 
-from eqdisc.analysis.repeatable import CalledFit, LibraryFit
+from eqdisc.analysis.procedures.repeatable import CalledFit, LibraryFit
+from eqdisc.analysis.procedures.request import RepeatOptions, RepeatRequest
+from eqdisc.analysis.procedures.subjects import SubjectLike, subjects_in
 from eqdisc.analysis.resampling.constants import ConstantStability, constant_stability
 from eqdisc.analysis.resampling.forms import FormStability, form_stability
 from eqdisc.analysis.resampling.frequencies import Stabilities, Stability
 from eqdisc.analysis.resampling.terms import term_stability
 from eqdisc.analysis.results import is_single
-from eqdisc.analysis.subjects import RepeatOptions, Request, Subject
 from eqdisc.errors import EqdiscError
 from eqdisc.fitting import Libraries, Target
 from eqdisc.solvers import Solver
@@ -22,7 +23,7 @@ MOST_RESAMPLES = 100_000
 def stability(
     data: Any,
     target: str,
-    library: Subject = None,
+    library: SubjectLike = None,
     solver: Solver | None = None,
     *,
     resamples: int = 100,
@@ -43,7 +44,7 @@ def stability(
 def stability(
     data: Any,
     target: Target | Sequence[Target],
-    library: Subject = None,
+    library: SubjectLike = None,
     solver: Solver | None = None,
     *,
     resamples: int = 100,
@@ -74,9 +75,9 @@ def stability(
         raise EqdiscError(
             f"resamples must be a whole number from 1 to {MOST_RESAMPLES:,}, not {resamples!r}."
         )
-    request = Request.of(data, target, options, RepeatOptions)
-    subjects = request.subjects(library)
-    methods = request.planned([(subject, solver) for subject in subjects.values()])
+    request = RepeatRequest.of(data, target, options, RepeatOptions)
+    subjects = subjects_in(library, options.get("formula"), request.table.names)
+    methods = request.planned([subject._replace(solver=solver) for subject in subjects])
     called = [method for method in methods if isinstance(method, CalledFit)]
     if isinstance(first := methods[0], LibraryFit) and len(methods) == 1:
         results = term_stability(request, first.procedure, blocks, resamples)
@@ -85,4 +86,5 @@ def stability(
         return constant_stability(request, called[0], blocks, resamples)
     if len(methods) > 1 and (called != methods or any(own.is_search for own in called)):
         raise EqdiscError("stability compares formulas only. For other candidates, use validate.")
-    return form_stability(request, dict(zip(subjects, called, strict=True)), blocks, resamples)
+    named = {subject.name: method for subject, method in zip(subjects, called, strict=True)}
+    return form_stability(request, named, blocks, resamples)

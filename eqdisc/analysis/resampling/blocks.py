@@ -9,8 +9,8 @@ from typing import TypeVar
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from eqdisc.analysis.procedures.request import RepeatRequest
 from eqdisc.analysis.residuals import stretches
-from eqdisc.analysis.subjects import Request
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.equations import Note
@@ -91,7 +91,7 @@ class RowBlocks:
         return np.bincount(random.integers(self.count, size=self.count), minlength=self.count)
 
     def repeated(
-        self, refit: Callable[[Indices], Result], resamples: int, request: Request
+        self, refit: Callable[[Indices], Result], resamples: int, request: RepeatRequest
     ) -> tuple[list[Result], list[Note]]:
         """What ``refit`` makes of each draw, and notes on the drawing."""
         results, failures, random = [], [], np.random.default_rng(request.seed)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from eqdisc.analysis.repeatable import CalledFit
+from eqdisc.analysis.procedures.repeatable import CalledFit
+from eqdisc.analysis.procedures.request import RepeatRequest
+from eqdisc.analysis.procedures.subjects import as_formula
 from eqdisc.analysis.resampling.blocks import RowBlocks
 from eqdisc.analysis.resampling.whitened import WhitenedFit
 from eqdisc.analysis.residuals import without_outliers
 from eqdisc.analysis.results import terms_cell
-from eqdisc.analysis.subjects import Request, as_formula
 from eqdisc.analysis.table import Cell, Math, Table, Tabular
 from eqdisc.arrays import Floats, Indices
 from eqdisc.equations import Equation, Note, unit_latex
@@ -72,7 +73,7 @@ def _labelled(name: str, unit: Unit) -> Math:
 
 
 def constant_stability(
-    request: Request, method: CalledFit, blocks: str | int | None, resamples: int
+    request: RepeatRequest, method: CalledFit, blocks: str | int | None, resamples: int
 ) -> ConstantStability:
     law = method.law
     rows, data = method.rows(without_outliers(request.table, law))

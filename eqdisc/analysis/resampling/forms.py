@@ -10,12 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from eqdisc.analysis.repeatable import CalledFit
+from eqdisc.analysis.procedures.repeatable import CalledFit
+from eqdisc.analysis.procedures.request import RepeatRequest
+from eqdisc.analysis.procedures.subjects import form_text
 from eqdisc.analysis.resampling.blocks import RowBlocks
 from eqdisc.analysis.resampling.whitened import WhitenedFit
 from eqdisc.analysis.residuals import without_outliers
 from eqdisc.analysis.results import equation_cell
-from eqdisc.analysis.subjects import Request, form_text
 from eqdisc.analysis.table import Cell, Table, Tabular
 from eqdisc.arrays import Indices
 from eqdisc.equations import Equation, Note
@@ -58,7 +59,10 @@ class FormStability(Tabular):
 
 
 def form_stability(
-    request: Request, methods: Mapping[str, CalledFit], blocks: str | int | None, resamples: int
+    request: RepeatRequest,
+    methods: Mapping[str, CalledFit],
+    blocks: str | int | None,
+    resamples: int,
 ) -> FormStability:
     """Of several formulas, or of the leaders of one search."""
     first, notes = next(iter(methods.values())), []

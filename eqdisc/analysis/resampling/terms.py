@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eqdisc.analysis.repeatable import without_undefined
+from eqdisc.analysis.procedures.repeatable import without_undefined
+from eqdisc.analysis.procedures.request import RepeatRequest
 from eqdisc.analysis.resampling.blocks import BlockSummaries, RowBlocks
 from eqdisc.analysis.resampling.frequencies import Stability
 from eqdisc.analysis.residuals import MOST_BLOCKS
-from eqdisc.analysis.subjects import Request
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.equations import Note
@@ -39,7 +39,7 @@ _MOST_SUMMARY_ENTRIES = 15_000_000
 
 
 def term_stability(
-    request: Request, procedure: Procedure, blocks: str | int | None, resamples: int
+    request: RepeatRequest, procedure: Procedure, blocks: str | int | None, resamples: int
 ) -> dict[str, Stability]:
     table, notes = request.table, list(procedure.notes)
     whole, correlation = _selections(procedure, table)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from eqdisc.analysis.repeatable import CalledFit
-from eqdisc.analysis.subjects import as_formula
+from eqdisc.analysis.procedures.repeatable import CalledFit
+from eqdisc.analysis.procedures.subjects import as_formula
 from eqdisc.arrays import Floats, Indices
 from eqdisc.data import Dataset
 from eqdisc.equations import Equation

@@ -8,10 +8,18 @@ from typing import Any, Unpack, overload
 
 import numpy as np
 
-from eqdisc.analysis.repeatable import CalledFit
+from eqdisc.analysis.procedures.repeatable import CalledFit
+from eqdisc.analysis.procedures.request import RepeatOptions, RepeatRequest
+from eqdisc.analysis.procedures.subjects import (
+    Subject,
+    SubjectLike,
+    form_text,
+    listed_subjects,
+    several,
+    subjects_in,
+)
 from eqdisc.analysis.results import ByTarget, is_single, one_target
-from eqdisc.analysis.subjects import RepeatOptions, Request, Subject, form_text, several
-from eqdisc.analysis.validation.candidates import Comparison, Contender, by_degree, crossed
+from eqdisc.analysis.validation.candidates import Comparison, by_degree, crossed
 from eqdisc.analysis.validation.held_out import HeldOutErrors
 from eqdisc.analysis.validation.results import Validation, ValidationCurve
 from eqdisc.equations import Metrics, Note
@@ -36,7 +44,7 @@ class ValidationOptions(RepeatOptions, total=False):
         shared: With ``by``, each fit is a family that shares these constants, or ``"auto"``.
     """
 
-    libraries: Iterable[Subject] | Mapping[str, Subject] | None
+    libraries: Iterable[SubjectLike] | Mapping[str, SubjectLike] | None
     degrees: Iterable[int] | None
     solvers: Iterable[Solver] | None
     shared: str | Iterable[str] | None
@@ -46,7 +54,7 @@ class ValidationOptions(RepeatOptions, total=False):
 def validate(
     data: Any,
     target: str,
-    library: Subject = None,
+    library: SubjectLike = None,
     solver: Solver | None = None,
     **options: Unpack[ValidationOptions],
 ) -> Validation: ...
@@ -54,14 +62,14 @@ def validate(
 def validate(
     data: Any,
     target: list[str] | tuple[str, ...],
-    library: Subject = None,
+    library: SubjectLike = None,
     solver: Solver | None = None,
     **options: Unpack[ValidationOptions],
 ) -> ByTarget[Validation]: ...
 def validate(
     data: Any,
     target: Target | Sequence[Target],
-    library: Subject = None,
+    library: SubjectLike = None,
     solver: Solver | None = None,
     **options: Unpack[ValidationOptions],
 ) -> Validation | ByTarget[Validation]:
@@ -78,11 +86,9 @@ def validate(
     >>> result.best.name, round(result.r2, 9)
     ('degree 2', 1.0)
     """
-    request = Request.of(data, target, options, ValidationOptions)
+    request = RepeatRequest.of(data, target, options, ValidationOptions)
     solvers = _solvers(solver, options.get("solvers"))
-    comparison = Comparison.of(
-        request, crossed(request, _subjects(request, library), solvers), True
-    )
+    comparison = Comparison.of(request, crossed(_subjects(request, library), solvers), True)
     best, results = comparison.best, {}
     for response in range(len(request.targets)):
         candidates = comparison.candidates(response)
@@ -129,11 +135,14 @@ def validation_curve(
     """
     if (degrees is None) == (penalties is None):
         raise EqdiscError("A curve varies one thing. Pass either degrees=[...] or penalties=[...].")
-    request = Request.of(data, one_target(target), options, FitOptions)
+    request = RepeatRequest.of(data, one_target(target), options, FitOptions)
     if degrees is not None:
         libraries = by_degree(request, library, degrees)
         setting, values = "degree", list(libraries)
-        entries = [Contender(str(d), own, solver or LeastSquares()) for d, own in libraries.items()]
+        entries = [
+            Subject(str(d), "library", own, solver or LeastSquares())
+            for d, own in libraries.items()
+        ]
     else:
         varied: Any = solver or Lasso()
         setting = next((name for name in _SETTINGS if hasattr(varied, name)), "")
@@ -142,24 +151,25 @@ def validation_curve(
         values = several(penalties, "penalties")
         solvers = [replace(varied, **{setting: value}) for value in values]
         names = ["chosen" if value is None else f"{value:g}" for value in values]
-        entries = [Contender(name, library, own) for name, own in zip(names, solvers, strict=True)]
+        entries = [
+            Subject(name, "library", library, own) for name, own in zip(names, solvers, strict=True)
+        ]
     comparison = Comparison.of(request, entries, is_nested=False)
     return ValidationCurve(
         setting, tuple(values), comparison.candidates(0), values[comparison.best]
     )
 
 
-def _subjects(request: Request, library: Any) -> dict[str, Any]:
-    options = request.options
-    subjects = request.named(options["libraries"]) if "libraries" in options else {}
+def _subjects(request: RepeatRequest, library: Any) -> list[Subject]:
+    options, columns = request.options, request.table.names
+    subjects = listed_subjects(options["libraries"], columns) if "libraries" in options else []
     if "degrees" in options:
         polynomials = by_degree(request, library, options["degrees"])
-        subjects |= {f"degree {degree}": own for degree, own in polynomials.items()}
+        subjects += [Subject(f"degree {n}", "library", own) for n, own in polynomials.items()]
         library = None
     if subjects and library is None and "formula" not in options:
         return subjects
-    given = request.subjects(library)
-    return {name or ("library" if subjects else ""): own for name, own in given.items()} | subjects
+    return [*subjects_in(library, options.get("formula"), columns), *subjects]
 
 
 def _solvers(solver: Any, solvers: Any) -> list[Solver | None]:
@@ -170,7 +180,7 @@ def _solvers(solver: Any, solvers: Any) -> list[Solver | None]:
     return [*filter(None, [solver]), *several(solvers, "solvers")]
 
 
-def _row_notes(request: Request, comparison: Comparison, metrics: Metrics) -> Iterator[Note]:
+def _row_notes(request: RepeatRequest, comparison: Comparison, metrics: Metrics) -> Iterator[Note]:
     errors, folds = comparison.errors[comparison.best], comparison.folds
     yield from (*errors.method.notes, *request.notes)
     complete = request.table.complete(folds.keys)
@@ -208,13 +218,13 @@ def _choice_notes(comparison: Comparison) -> Iterator[Note]:
         return
     yield Note(
         f"Each fold chose a candidate from its own training rows; {winners.count(best)} of "
-        f"{len(winners)} chose {comparison.contenders[best].name}. Quote the held-out figures, "
+        f"{len(winners)} chose {comparison.subjects[best].name}. Quote the held-out figures, "
         "not the lowest validation error, which flatters the winner.",
         "rival",
     )
     close = [
-        f"'{contender.name}'"
-        for contender, own in zip(comparison.contenders, errors, strict=True)
+        f"'{subject.name}'"
+        for subject, own in zip(comparison.subjects, errors, strict=True)
         if own is not errors[best] and _is_close(own, errors[best])
     ]
     if close:

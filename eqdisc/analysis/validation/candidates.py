@@ -1,15 +1,16 @@
 """The procedures that a validation compares, on the same folds of the same rows."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
-from eqdisc.analysis.repeatable import CalledFit, LibraryFit, Repeatable
+from eqdisc.analysis.procedures.repeatable import CalledFit, LibraryFit, Repeatable
+from eqdisc.analysis.procedures.request import RepeatRequest
+from eqdisc.analysis.procedures.subjects import MOST_CANDIDATES, Subject, several
 from eqdisc.analysis.residuals import correlation_of, without_outliers
-from eqdisc.analysis.subjects import MOST_CANDIDATES, GivenFormula, Request, several
 from eqdisc.analysis.validation.held_out import FoldedRows, HeldOutErrors, best_of, cross_validated
 from eqdisc.analysis.validation.results import ScoredCandidate
 from eqdisc.equations import Equation
@@ -18,14 +19,6 @@ from eqdisc.fitting import FitOptions, Libraries, default_inputs, no_rows_error,
 from eqdisc.progress import progress_bar
 from eqdisc.solvers import Solver
 from eqdisc.terms import Library, polynomial
-
-
-class Contender(NamedTuple):
-    """A candidate before it is fitted."""
-
-    name: str
-    subject: Any
-    solver: Solver | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +30,7 @@ class Comparison:
         winners: For each fold, the method that its own training rows prefer.
     """
 
-    contenders: Sequence[Contender]
+    subjects: Sequence[Subject]
     folds: FoldedRows
     laws: Sequence[Sequence[Equation]]
     errors: Sequence[HeldOutErrors]
@@ -45,9 +38,11 @@ class Comparison:
     winners: Sequence[int]
 
     @classmethod
-    def of(cls, request: Request, contenders: Sequence[Contender], is_nested: bool) -> "Comparison":
+    def of(
+        cls, request: RepeatRequest, subjects: Sequence[Subject], is_nested: bool
+    ) -> "Comparison":
         with progress_bar("Validating", request.options.get("progress")) as report:
-            methods = request.planned([(own.subject, own.solver) for own in contenders])
+            methods = request.planned(subjects)
             folds = _folds(request, methods)
             laws = [own.equations(folds.data, replace(folds.split, folds=None)) for own in methods]
             folds = _by_stretches(folds, request, methods, laws)
@@ -68,7 +63,7 @@ class Comparison:
             aside = sorted({row for law in sound if law.details for row in law.details.outliers})
             winners = [best_of([e.without(aside) for e in errors_in(own)]) for own in inner]
         errors = [own.without(aside) for own in errors]
-        return cls(contenders, folds, laws, errors, aside, winners or [0] * len(errors[0].laws))
+        return cls(subjects, folds, laws, errors, aside, winners or [0] * len(errors[0].laws))
 
     @cached_property
     def best(self) -> int:
@@ -76,19 +71,16 @@ class Comparison:
 
     def candidates(self, response: int) -> tuple[ScoredCandidate, ...]:
         data, candidates = without_outliers(self.folds.data, *self.laws[self.best]), []
-        for (name, subject, _), laws, errors in zip(
-            self.contenders, self.laws, self.errors, strict=True
-        ):
+        for subject, laws, errors in zip(self.subjects, self.laws, self.errors, strict=True):
             law, method = laws[response], errors.method
-            given = subject.formula if isinstance(subject, GivenFormula) else subject
             solver = method.procedure.solver if isinstance(method, LibraryFit) else None
             training = law.metrics if isinstance(method, CalledFit) else None
             scores = training or law.score(data), errors.metrics(response)
-            candidates.append(ScoredCandidate(name, given, solver, law, *scores))
+            candidates.append(ScoredCandidate(subject.name, subject.given, solver, law, *scores))
         return tuple(candidates)
 
 
-def _folds(request: Request, methods: Sequence[Repeatable]) -> FoldedRows:
+def _folds(request: RepeatRequest, methods: Sequence[Repeatable]) -> FoldedRows:
     """Of the rows that every method can use."""
     data, first = request.table, methods[0]
     names = [name for response in first.responses for name in response.column_units]
@@ -104,7 +96,7 @@ def _folds(request: Request, methods: Sequence[Repeatable]) -> FoldedRows:
 
 def _by_stretches(
     folds: FoldedRows,
-    request: Request,
+    request: RepeatRequest,
     methods: Sequence[Repeatable],
     laws: Sequence[Sequence[Equation]],
 ) -> FoldedRows:
@@ -121,7 +113,7 @@ def _by_stretches(
     return stretched if len(stretched.parts) == len(folds.parts) else folds
 
 
-def by_degree(request: Request, library: Libraries, degrees: Any) -> dict[Any, Library]:
+def by_degree(request: RepeatRequest, library: Libraries, degrees: Any) -> dict[Any, Library]:
     """The polynomial of each degree, in the library's variables or else in all the inputs."""
     data, targets, options = request.table, request.targets, request.taken_by(FitOptions)
     if library is None:
@@ -131,23 +123,22 @@ def by_degree(request: Request, library: Libraries, degrees: Any) -> dict[Any, L
     return {degree: polynomial(variables, degree) for degree in several(degrees, "degrees")}
 
 
-def crossed(
-    request: Request, subjects: Mapping[str, Any], solvers: Sequence[Solver | None]
-) -> list[Contender]:
+def crossed(subjects: Sequence[Subject], solvers: Sequence[Solver | None]) -> list[Subject]:
     """Every library with every solver, named by whichever of the two varies."""
     if len(subjects) * len(solvers) > MOST_CANDIDATES:
         raise EqdiscError(
             f"{len(subjects):,} libraries with {len(solvers):,} solvers are more than the "
             f"{MOST_CANDIDATES:,} candidates that can be compared. List fewer."
         )
-    contenders = []
-    for name, subject in subjects.items():
-        own = solvers if request.is_library(subject) else solvers[:1]
+    candidates = []
+    for subject in subjects:
+        name = subject.name or ("library" if len(subjects) > 1 else "")
+        own = solvers if subject.kind == "library" else solvers[:1]
         for solver in own:
             parts = [name] if name else []
             parts += [_solver_name(solver)] if len(own) > 1 or not name else []
-            contenders.append(Contender(", ".join(parts), subject, solver))
-    return contenders
+            candidates.append(subject._replace(name=", ".join(parts), solver=solver))
+    return candidates
 
 
 def _solver_name(solver: Any) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from eqdisc.analysis.repeatable import LibraryFit, Repeatable
+from eqdisc.analysis.procedures.repeatable import LibraryFit, Repeatable
 from eqdisc.analysis.residuals import stretches
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.data import Dataset

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from eqdisc.analysis.procedures.repeatable import CalledFit
 from eqdisc.analysis.region import predicted
-from eqdisc.analysis.repeatable import CalledFit
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset
 from eqdisc.equations import Constant, Equation, Family

@@ -1,0 +1,1 @@
+"""What `validate` and `stability` repeat: a way from rows to equations."""
