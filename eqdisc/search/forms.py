@@ -91,7 +91,7 @@ class Form:
         law, values = self.source.trial.law, self.source.values
         names = zip(law.inputs, map(variable_name, self.variables), strict=True)
         expr = law.expr.xreplace({sp.Symbol(own): sp.Symbol(name) for own, name in names})
-        bounds = {name: (ROLES[own.role].lower, np.inf) for name, own in law.constants.items()}
+        bounds = {name: (ROLES[law.constants[name].role].lower, np.inf) for name in self.likely}
         return Model(expr, tuple(values), bounds), np.array(list(values.values()))
 
 

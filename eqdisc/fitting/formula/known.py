@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy as sp
 
 from eqdisc.data import Dataset, column_named
@@ -12,12 +13,13 @@ from eqdisc.fitting.measurements.inputs import default_inputs
 from eqdisc.fitting.measurements.response import Response
 from eqdisc.fitting.options import Options
 from eqdisc.search.prior import KnownLaw
-from eqdisc.search.prior.roles import ROLES
+from eqdisc.search.prior.roles import ROLES, Axis
 from eqdisc.terms import symbol
+from eqdisc.units import quantity
 
 
 class Applied(NamedTuple):
-    """The formula in a table's columns, a start of None for each constant, and their ranges."""
+    """The formula in a table's columns, its constants' starts, mostly None, and their ranges."""
 
     expr: sp.Expr
     starts: Mapping[str, Any]
@@ -41,4 +43,13 @@ def applied(
     free = {name: own for name, own in law.constants.items() if name not in fixed}
     names = {sp.Symbol(own): symbol(name) for own, name in zip(law.inputs, columns, strict=False)}
     ranges = [f"{name} >= 0" for name, own in free.items() if ROLES[own.role].lower == 0]
-    return Applied(law.expr.xreplace(names), dict.fromkeys(free), ranges)
+    starts = dict.fromkeys(free)
+    for name in (name for name, own in free.items() if own.role in ("below", "above")):
+        # No descent would carry a pole past the rows, so it starts on its own side of them.
+        values = data.complete(columns).working(columns)[columns[0]]
+        if len(axis := np.unique(values)) > 1:
+            likely = Axis(axis).below if free[name].role == "below" else Axis(axis).above
+            starts[name] = quantity(
+                float(likely.at(np.array(-1.0))[0]), data.unit(columns[0]).working
+            )
+    return Applied(law.expr.xreplace(names), starts, ranges)

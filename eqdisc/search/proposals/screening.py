@@ -101,6 +101,8 @@ class _Batch:
     def __init__(self, trials: Sequence[Trial], sample: Sample) -> None:
         self._trials, self._sample = trials, sample
         self._inputs = [trial.inputs(sample) for trial in trials]
+        # A target that is negative throughout, as a current may be, follows the mirrored laws.
+        self._sign = -1.0 if 5 * sample.target.max() < -sample.target.min() else 1.0
         self._linear = len(trials[0].coefficients)
         self._width = width = len(trials[0].law.constants)
         unbounded = np.full(width + 1, math.inf)
@@ -123,7 +125,9 @@ class _Batch:
         """The lowest few points of each trial, of those that are in range."""
         owners = points[:, -1].round().astype(np.intp)
         lowest = np.array([trial.lowest for trial in self._trials])[owners]
-        is_sound = (points[:, : self._linear] >= lowest).all(axis=1) & np.isfinite(costs)
+        is_sound = (self._sign * points[:, : self._linear] >= lowest).all(axis=1) & np.isfinite(
+            costs
+        )
         order = np.flatnonzero(is_sound)
         order = order[np.lexsort((costs[order], owners[order]))]
         chosen = order[np.arange(len(order)) - owners[order].searchsorted(owners[order]) < count]
@@ -152,7 +156,13 @@ class _Batch:
         values = {name: float(own[0, 0]) for name, own in trial.at(point[None])[0].items()}
         for name, constant in trial.law.constants.items():
             if constant.role == "phase":
-                values[name] = math.remainder(values[name], 2 * math.pi)
+                # A squared or rectified wave repeats after half a turn.
+                phases = np.array([[math.remainder(values[name], n * math.pi)] for n in (1, 2)])
+                curves = trial.program.slopes(values | trial.inputs(self._sample) | {name: phases})[
+                    0
+                ]
+                is_same = np.ptp(curves[0] - curves[1]) < 1e-9 * np.ptp(curves)
+                values[name] = float(phases[0 if is_same else 1, 0])
         deviates = [own.deviate(np.array(values[name])) for name, own in trial.likely.items()]
         ordered = {name: values[name] for name in trial.law.constants}
         return Screened(
