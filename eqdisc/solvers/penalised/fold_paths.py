@@ -19,7 +19,8 @@ from eqdisc.solvers.summary import Summary
 
 _LEAST_RECIPROCAL_CONDITION = 1e-5
 """Of the columns and the target together. The held-out errors then keep six digits or more."""
-_MOST_ENTRIES = 5_000_000
+_MOST_ENTRIES = 200_000
+"""Beyond about 200 columns in five folds, a sweep costs more than the steps that it replaces."""
 _STEPS_AT_ONCE = 20
 
 
