@@ -15,7 +15,7 @@ from eqdisc.observation.smoothing import neighbours, polynomial_weights
 from eqdisc.observation.weak_form import hat_functions
 
 FEWEST_FRAMES, FEWEST_POINTS = 11, 16
-_STENCIL = 9
+_STENCIL, _MOST_WAVES = 9, 400
 _TAPER_SHARE, _SHORTEST_TAPER, _KAISER = 0.3, 24, 16.0
 """A window rises over this share of an axis, so smoothly that six derivatives have no steps."""
 _SEAM = 3.0
@@ -90,7 +90,7 @@ class Waves:
             rise = np.kaiser(taper, _KAISER) - 1 / np.i0(_KAISER)
             bump = np.convolve(rise, np.ones(len(points) - taper + 1))
             window[points] = bump / bump.max()
-        highest = int(window.sum() / 4)
+        highest = min(int(window.sum() / 4), _MOST_WAVES)
         return cls(window, np.arange(-highest * is_signed, highest + 1))
 
     def matrix(self, order: int) -> Any:

@@ -160,6 +160,17 @@ def test_library_solver_and_constraints():
     assert held["u_xx"].magnitude <= 0.099 + 1e-12
 
 
+def test_constraints_tie_the_equations_of_two_fields():
+    library = {"u": ["v_xx", "v**3", "u**2*v", "u"], "v": ["u_xx", "u**3", "u*v**2", "v"]}
+    rule = "coef(u, v_xx) + coef(v, u_xx) = 0"
+    system = eq.discover_pde(
+        with_noise(solved("Schrödinger"), 0.1), library=library, constraints=rule
+    )
+    assert_right("Schrödinger", system)
+    first, second = system["u"].coefficients["v_xx"], system["v"].coefficients["u_xx"]
+    assert (first.magnitude, first.error) == pytest.approx((-second.magnitude, second.error))
+
+
 def test_saving_simulating_and_scoring(tmp_path):
     system, clean = eq.discover_pde(burgers()), solved("Burgers")
     system.save(tmp_path / "burgers.json")
@@ -208,6 +219,7 @@ T, X, U = np.arange(30.0), np.arange(20.0), np.ones((30, 20))
         ({"u_x": U}, {}, "'u_x' names a derivative"),
         ({}, {"space": ["y"]}, "no axis or field 'y'"),
         ({}, {"periodic": ["t"]}, "periodic names 't'"),
+        ({}, {"library": {"w": ["u"]}}, "among the fields"),
         ({}, {"order": 3}, "order is 1 or 2"),
     ],
 )

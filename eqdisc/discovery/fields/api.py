@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,11 @@ from eqdisc.discovery.fields.side import Side
 from eqdisc.discovery.fields.sources import angle_candidates, with_known_sources
 from eqdisc.equations import FieldSystem, FitDetails
 from eqdisc.errors import EqdiscError
+from eqdisc.fitting import Libraries
 from eqdisc.solvers import BestSubset, Solver
-from eqdisc.terms import LibraryLike, as_library
+from eqdisc.terms import Library, as_library
 
-_MOST_RIVALS, _LEAST_SHARE = 3, 0.02
+_MOST_FIELDS, _MOST_RIVALS, _LEAST_SHARE = 6, 3, 0.02
 _PATCHWORK = 20.0
 """No equation in the textbooks costs more nats than this."""
 _MENDED = 0.1
@@ -31,7 +34,7 @@ def discover_pde(
     data: Any,
     time: str = "t",
     space: Names = None,
-    library: "LibraryLike | None" = None,
+    library: "Libraries | None" = None,
     solver: Solver | None = None,
     *,
     fields: Names = None,
@@ -47,7 +50,8 @@ def discover_pde(
         data: An xarray Dataset, a mapping of axes and of arrays indexed [time, *space], a long
             table, or a NetCDF, ``.npz`` or table file. NaN marks a missing cell.
         space: One to three axes. By default the other axes; in a table, x, y and z.
-        library: The candidate terms, in names such as ``u``, ``u_x``, ``u_xy`` and ``u_t``.
+        library: The candidate terms, in names such as ``u``, ``u_x``, ``u_xy`` and ``u_t``;
+            or a mapping from fields to their own.
         solver: Chooses the terms in place of the evidence, such as ``eq.LeastSquares()``.
         fields: The arrays to use; by default all.
         units: Units for names that lack them, such as ``{"x": "mm"}``.
@@ -63,26 +67,30 @@ def discover_pde(
     """
     if order not in (None, 1, 2):
         raise EqdiscError(f"order is 1 or 2, the order in time, not {order!r}.")
+    if solver is not None and not isinstance(solver, Solver):
+        raise EqdiscError(f"solver is one such as eq.BestSubset(3), not {solver!r}.")
     record = Record(read_fields(data, time, space, fields, units))
     names, texts = record.names, listed_names(constraints)
-    bound, undefined = (None, []) if library is None else record.bind(as_library(library))
+    libraries = _libraries(library, names.fields)
+    bound, undefined = record.bind(reduce(add, libraries.values())) if libraries else (None, [])
     if bound is None:
         candidates = [*offered.default_candidates(names, record.is_isotropic)]
         candidates += angle_candidates(record) if known_laws else ()
     else:
         candidates = [*offered.listed_candidates(names, bound)]
+    offers = dict.fromkeys(names.fields, candidates)
+    if isinstance(library, Mapping):
+        offers = {n: [t for t in candidates if t.written in own] for n, own in libraries.items()}
     is_free = solver is None and not texts
     may_widen = is_free and bound is None
 
     def contests(wrapped: Sequence[str]) -> dict[str, Contest]:
         weak, orders = record.weak(wrapped), [order] if order else [1, 2]
-        found = {}
-        for name in names.fields:
-            contest = Contest([Side.blank(weak, name, own) for own in orders])
-            contest.search(candidates)
-            found[name] = (
-                _widened(contest, record, candidates, known_laws) if may_widen else contest
-            )
+        found = {name: Contest([Side.blank(weak, name, n) for n in orders]) for name in offers}
+        for name, contest in found.items():
+            contest.search(offers[name])
+            if may_widen:
+                found[name] = _widened(contest, record, candidates, known_laws)
         return found
 
     with np.errstate(all="ignore"):
@@ -95,15 +103,29 @@ def discover_pde(
         if is_free:
             choice = Choice({name: _with_shares(contest) for name, contest in found.items()})
         else:
-            choice = solve_jointly(record, found, candidates, solver or BestSubset(), texts, bound)
+            choice = solve_jointly(
+                record, found, candidates, offers, solver or BestSubset(), texts, bound
+            )
         details = FitDetails(
-            found[names.fields[0]].best.rows,
+            next(iter(found.values())).best.rows,
             solver=type(solver).__name__ if solver else "weak form",
             settings={"periodic": ", ".join(wrapped)},
             excluded=dict.fromkeys(undefined, "is undefined for some values of the fields"),
             constraints=choice.reports,
         )
         return FieldSystem(equations(record, choice, details, bound))
+
+
+def _libraries(library: "Libraries | None", fields: Sequence[str]) -> dict[str, Library]:
+    if library is None and len(fields) > _MOST_FIELDS:
+        raise EqdiscError(
+            f"There are {len(fields)} fields. Name at most {_MOST_FIELDS}, or give a library."
+        )
+    if not isinstance(library, Mapping):
+        return {} if library is None else dict.fromkeys(fields, as_library(library))
+    if not library or not library.keys() <= set(fields):
+        raise EqdiscError(f"The keys of library must be among the fields, {', '.join(fields)}.")
+    return {name: as_library(own) for name, own in library.items()}
 
 
 def _widened(

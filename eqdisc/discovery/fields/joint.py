@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ def solve_jointly(
     record: Record,
     contests: Mapping[str, Contest],
     candidates: Sequence[Candidate],
+    offers: Mapping[str, Sequence[Candidate]],
     solver: Solver,
     texts: Sequence[str],
     bound: BoundLibrary | None,
@@ -49,7 +51,12 @@ def solve_jointly(
     constraints = Constraints.of(texts, Context(bound, rates, units, bound.values | inner))
     width = len(candidates)
     linear = constraints.linear(list(rates), width)
-    allowed = np.array([[term.suits(side.order) for term in candidates] for side in sides])
+    allowed = np.array(
+        [
+            [term in offers[name] and term.suits(own.best.order) for term in candidates]
+            for name, own in contests.items()
+        ]
+    )
 
     def split(flat: Floats) -> list[Side]:
         pairs = zip(sides, flat.reshape(allowed.shape), strict=True)
@@ -58,7 +65,7 @@ def solve_jointly(
     for _ in range(_ROUNDS):
         blocks, lefts = [], []
         for side, own, contest in zip(sides, allowed, contests.values(), strict=True):
-            table = side.among(candidates).table / np.sqrt(contest.variance)
+            table = side.among(compress(candidates, own)).table / np.sqrt(contest.variance)
             blocks.append(np.zeros((side.rows, width)))
             blocks[-1][:, own] = table[: own.sum()].T
             lefts.append(table[-1])

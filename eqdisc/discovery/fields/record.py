@@ -21,10 +21,9 @@ from eqdisc.observation.field_tests import (
     usable_slices,
 )
 from eqdisc.observation.field_values import NoisyField
-from eqdisc.observation.smoothing import local_fit
 from eqdisc.terms import BoundLibrary, Library, substitute
 
-_STENCIL = 9
+_STENCIL, _DEGREE = 9, 6
 
 
 class Record:
@@ -90,12 +89,13 @@ class Record:
         if name in self.axes:
             grids = np.meshgrid(*self.axes.values(), indexing="ij", copy=False)
             return grids[self.names.axes.index(name)]
+        from scipy.signal import savgol_filter
+
         field, orders = self.names.meaning(name) or (name, ())
         values = self.fields[field].smooth
         for axis in self.names.suffix(orders):
-            points, place = self.axes[axis], self.names.axes.index(axis)
-            matrix = local_fit(points, np.eye(len(points)), _STENCIL, _STENCIL - 1, 1)[0]
-            values = np.moveaxis(np.tensordot(values, matrix, (place, 0)), -1, place)
+            step, place = np.diff(self.axes[axis][:2])[0], self.names.axes.index(axis)
+            values = savgol_filter(values, _STENCIL, _DEGREE, deriv=1, axis=place) / step
         return values
 
 
