@@ -19,6 +19,7 @@ from eqdisc.units import ONE, Unit, convert
 Names: TypeAlias = str | Sequence[str] | None
 
 _ARRAY_SUFFIXES = (".npz", ".nc", ".nc4", ".cdf")
+_GEOGRAPHIC = ("degrees_east", "degrees_north", "degree_east", "degree_north")
 _ROUNDED = 0.06
 """A point may be off the even grid by this share of a step, as one printed to few digits is."""
 _SPARSEST_TABLE = 10
@@ -129,6 +130,7 @@ def _from_xarray(data: Any, axes: list[str]) -> tuple[dict[str, Any], dict[str, 
     arrays = {name: data[name] for name in axes}
     arrays |= {str(n): a.transpose(*axes) for n, a in data.items() if set(a.dims) == set(axes)}
     units = {name: a.attrs["units"] for name, a in arrays.items() if a.attrs.get("units")}
+    units |= {name: "deg" for name, unit in units.items() if unit in _GEOGRAPHIC}
     return {name: array.data for name, array in arrays.items()}, units
 
 
