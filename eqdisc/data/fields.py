@@ -87,6 +87,9 @@ def read_fields(
             "axes as space, and at least one other array or column as a field."
         )
     numbers = {name: columns[name].working([name])[name] for name in (*axes, *names)}
+    if not shapes:
+        is_placed = ~np.isnan([numbers[axis] for axis in axes]).any(axis=0)
+        numbers = {name: own[is_placed] for name, own in numbers.items()}
     for name, own in numbers.items():
         if np.isinf(own).any() or (name in axes and np.isnan(own).any()):
             raise EqdiscError(f"{name!r} holds a value that is not finite. Correct it.")

@@ -1,7 +1,7 @@
 """Measured fields, made ready for the weak form."""
 
 from collections.abc import Collection
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -82,7 +82,8 @@ class Record:
         wraps = [
             a in periodic and bool(u.all()) for a, u in zip(self.axes, self.usable, strict=True)
         ]
-        return WeakFields(self.fields, cache(self._exact), steps, self.usable, wraps[1:])
+        exact = lru_cache(len(steps) - 1)(self._exact)  # One gradient at a time.
+        return WeakFields(self.fields, exact, steps, self.usable, wraps[1:])
 
     def _exact(self, name: str) -> Floats:
         """A coordinate, or a derivative of a smooth field for a term that has no weak form."""
@@ -96,7 +97,7 @@ class Record:
         for axis in self.names.suffix(orders):
             step, place = np.diff(self.axes[axis][:2])[0], self.names.axes.index(axis)
             values = savgol_filter(values, _STENCIL, _DEGREE, deriv=1, axis=place) / step
-        return values
+        return np.asarray(values)
 
 
 def residual_field(law: Equation, fields: Fields) -> tuple[Floats, Floats]:
