@@ -4,6 +4,7 @@ The slopes S of the states by the constants obey S' = J S + P, where J and P are
 right sides by the states and by the constants. They are integrated along with the states.
 """
 
+import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -146,8 +147,7 @@ def trajectories(
     own = point[run.places].tolist()
     by, count = dynamics.constants * with_slopes, len(dynamics.states)
     values = {**run.given, **dict(zip(dynamics.constants, own, strict=True))}
-    program = compiled(*dynamics.starts)
-    starts = [program.slopes(values, by, state) for state in range(count)]
+    starts = [_slopes(start, values, by) for start in dynamics.starts]
     start = np.array([[value, *slopes] for value, slopes in starts], dtype=float).T
     path = _path(dynamics, run, values, start, by, effort).reshape(len(run.times), -1, count).T
 
@@ -155,16 +155,21 @@ def trajectories(
     columns = {name: np.array([*map(run.inputs[name], run.times)]) for name in read}
     columns |= {dynamics.time: run.times, **dict(zip(dynamics.states, path[:, 0], strict=True))}
     table = np.zeros((len(dynamics.outputs), len(by) + 1, len(run.times)))
-    program, names = compiled(*dynamics.outputs), (*dynamics.states, *by) * with_slopes
-    for output, block in enumerate(table):
-        block[-1], slopes = program.slopes({**values, **columns}, names, output)
-        for place, slope in enumerate(slopes):
-            if not (isinstance(slope, float) and slope == 0):
-                if place < count:
-                    block[:-1] += slope * path[place, 1:]
-                else:
-                    block[place - count] += slope
+    for output, block in zip(dynamics.outputs, table, strict=True):
+        if output.is_Symbol:
+            own = path[dynamics.states.index(output.name)]
+            block[-1], block[:-1] = own[0], own[1:]
+            continue
+        block[-1], slopes = _slopes(output, {**values, **columns}, (*dynamics.states, *by))
+        through, direct = np.split(np.array(np.broadcast_arrays(run.times, *slopes))[1:], [count])
+        block[:-1] = direct + np.einsum("st,skt->kt", through, path[:, 1:])
     return table
+
+
+def _slopes(expr: sp.Expr, values: Mapping[str, Any], by: tuple[str, ...]) -> tuple[Any, list[Any]]:
+    if expr.is_Symbol:
+        return values[expr.name], [float(name == expr.name) for name in by]
+    return compiled(expr).slopes(values, by)
 
 
 def _path(
@@ -179,7 +184,7 @@ def _path(
     from scipy.integrate import ODEintWarning, odeint
 
     times = run.times
-    sizes = tuple((10 ** np.round(np.log10(run.sizes))).tolist())
+    sizes = tuple(10.0 ** round(math.log10(size)) for size in run.sizes.tolist())
     function, is_timed = _extended(dynamics, by, (*values, *run.inputs), sizes)
     others, origin, signals = list(values.values()), float(times[0]), run.inputs.values()
 
@@ -197,7 +202,7 @@ def _path(
     errors = np.empty(start.shape)
     errors[0] = effort.tolerance * 1e-2 * run.sizes
     for row, name in enumerate(by, 1):
-        errors[row] = 1e2 * effort.tolerance * run.sizes / (abs(values[name]) or 1e-100)
+        errors[row] = 1e3 * effort.tolerance * run.sizes / (abs(values[name]) or 1e-100)
     with warnings.catch_warnings(action="error", category=ODEintWarning):
         try:
             path[:] = odeint(

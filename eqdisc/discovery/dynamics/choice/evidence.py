@@ -17,6 +17,8 @@ from eqdisc.arrays import Flags, Floats
 # The directions of a departure, for each state in each run. A term that costs 6 nats must then cut
 # the departure to about a quarter, as it does if it belongs to the law.
 _DIRECTIONS = 4.0
+# And the directions in which it changes from row to row.
+_BENDS = 2.0
 # Nats along one direction, for departures of these shares of a state's spread. With no prior, each
 # tenfold would cost 2.3. But instruments mostly depart by about 1 %, and integrators by less than
 # 1e-4, so improving on those earns less. Below the first share, a miss is that of the quadrature.
@@ -33,12 +35,15 @@ class Miss(NamedTuple):
     Attributes:
         white: The most of the miss that can be white noise.
         spread: That of the measurements about their mean.
+        bends: The mean square of the miss's second differences. Precise rows show in them whether
+            the law follows each quick change, which the slow drift of a simulation would hide.
         over_walk: The nats by which the law foretells them better than a random walk does.
     """
 
     squares: Floats
     white: Floats
     spread: Floats
+    bends: Floats
     over_walk: Floats
 
     @classmethod
@@ -57,8 +62,10 @@ class Miss(NamedTuple):
         white = steps(errors / noise) / 2 * (rows + _SIGNIFICANT * np.sqrt(rows))
         foretold = np.minimum(steps(errors), np.mean(errors**2, axis=1) + 1e-300)
         over_walk = rows / 2 * (np.log(steps(observed)) - np.log(foretold))
+        bent = np.diff([errors, _SHARES[2] * observed], 2)[..., linked[1:] & linked[:-1]]
+        bends = np.sum(bent**2, axis=(0, 2)) + 1e-300
         squares = np.sum(weights * errors**2, axis=1) + rest
-        return cls(squares, white + rest, spread, over_walk)
+        return cls(squares, white + rest, spread, bends, over_walk)
 
 
 class Evidence:
@@ -81,11 +88,12 @@ class Evidence:
         noise = self._noise * (self._rows + _SIGNIFICANT * np.sqrt(self._rows))
         return np.asarray(np.sqrt(np.maximum(miss.squares - noise, 0.0) / miss.spread))
 
-    def nats(self, squares: Floats) -> float:
+    def nats(self, miss: Miss) -> float:
+        squares = miss.squares
         white = self._rows / 2 * np.log(squares / self._noise / self._rows)
         departure = self.departure(squares)
         shares = np.sqrt(np.array([np.ones_like(departure), departure]) / self._whole)
         least, own = np.interp(np.log(shares), np.log(_SHARES), _NATS)
         departing = self._directions * (own - least)
         departing += self._turns / 2 * np.log1p((departure - 1) / (_FAILED**2 * self._whole))
-        return float(np.minimum(white, departing).sum())
+        return float(np.sum(np.minimum(white, departing) + _BENDS / 2 * np.log(miss.bends)))

@@ -94,7 +94,7 @@ class Final:
     def ranked(self) -> list[tuple[float, Finalist]]:
         """The finalists with their lengths in nats, the shortest first."""
         evidence = self.evidence
-        lengths = [(evidence.nats(f.miss.squares) + f.cost, f) for f in self._finalists]
+        lengths = [(evidence.nats(f.miss) + f.cost, f) for f in self._finalists]
         return sorted(lengths, key=lambda pair: pair[0])
 
     def enter(self, division: Division, start: Estimate) -> bool:
@@ -150,7 +150,7 @@ class Final:
             linear = _NearbyModels(division.record, leader.fit, pools)
         except FloatingPointError:
             return []
-        limit = evidence.nats(leader.miss.squares) + leader.cost + RIVAL_MARGIN
+        limit = evidence.nats(leader.miss) + leader.cost + RIVAL_MARGIN
         options = {}
         for equation, pool in pools.items():
             for terms in _edits(leader.model[equation].terms, pool, laws[equation].values()):
@@ -160,7 +160,9 @@ class Final:
                 shares = evidence.departure(leader.miss.squares)
                 expected = leader.miss.squares + change * shares / shares.sum()
                 expected = np.maximum(expected, 1e-9 * leader.miss.squares)
-                length = evidence.nats(expected) + division.cost(model)
+                length = evidence.nats(leader.miss._replace(squares=expected)) + division.cost(
+                    model
+                )
                 if length < limit and (key := self._identity(division, model)) not in self._tried:
                     options[key] = (length, model)
         return [model for _, model in sorted(options.values(), key=lambda o: o[0])[:_EDITS_FITTED]]

@@ -19,7 +19,7 @@ Terms: TypeAlias = Sequence[Term]
 _BEAM = 8
 # A whole tier is pruned backward, or tried as the base of a new factor, up to these sizes.
 _LARGEST_PRUNED, _LARGEST_BASE = 60, 15
-_SEEDS_REFINED = 8
+_SEEDS_REFINED, _MOST_SEEDS = 8, 3000
 _FACTOR_ROUNDS = 4
 # Nats behind the lead within which a subset is fitted in full, and a new factor is kept.
 _SUBSET_MARGIN, _FACTOR_MARGIN = 25.0, 8.0
@@ -59,7 +59,7 @@ class EquationSearch:
         for proposal in filter(None, map(self._consider, candidates.guesses)):
             self._trim(proposal)
         bases = self._choose_terms(candidates, candidates.tiers)
-        seeds = Seeds(self._regression, candidates.seeds)
+        seeds = Seeds(self._regression, self._affordable(candidates.seeds))
         if seeds.terms:
             for _ in range(_FACTOR_ROUNDS):
                 before = self._ranked()[0].length
@@ -70,6 +70,14 @@ class EquationSearch:
                     break
                 bases = []
         return self._ranked()
+
+    def _affordable(self, seeds: Terms) -> Terms:
+        """Of very many, those in the variables that the leading plain terms have shown to matter."""
+        if len(seeds) <= _MOST_SEEDS:
+            return seeds
+        leaders = (term for proposal in self._ranked()[:4] for term in proposal.side.terms)
+        used = {v for term in leaders for factor in term for v in factor.variables}
+        return [term for term in seeds if all(used.issuperset(f.variables) for f in term)]
 
     def _ranked(self) -> list[Proposal]:
         return sorted(self._found.values(), key=lambda proposal: proposal.length)
