@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import eqdisc
-from eqdisc.cli.arguments import given_only, items, one_or_pairs, option, pairs, switch
+from eqdisc.cli.arguments import given_only, items, option, pairs, switch
 from eqdisc.cli.candidates import Candidates
-from eqdisc.cli.output import Output, Style
+from eqdisc.cli.output import Format, Output, Style
 from eqdisc.cli.reading import TABLE_HELP, Reading, title_of
-from eqdisc.cli.solver import Constraints, SolverChoice
+from eqdisc.cli.shared import SharedOptions
+from eqdisc.cli.solver import SolverChoice
+from eqdisc.cli.streams import show_result
 from eqdisc.errors import EqdiscError
 
 if TYPE_CHECKING:
@@ -43,23 +45,14 @@ class Roles:
     derivatives: Annotated[
         list[str] | None, option(_PANEL, "Each state's measured derivative.", "STATE=NAME")
     ] = None
-    constraint: Constraints = None
-    sigma: Annotated[
-        list[str] | None, option(_PANEL, "A column or a value; or NAME=SIGMA for each.", "SIGMA")
-    ] = None
-    errors: Annotated[
-        str | None, option(_PANEL, "Standard errors: auto, classical or robust.", "KIND")
-    ] = None
 
     def options(self, names: "Sequence[str]") -> dict[str, Any]:
         lists = {
             "states": items(self.states, names),
             "inputs": items(self.inputs, names),
             "derivatives": pairs(items(self.derivatives), "--derivatives", "x=dxdt"),
-            "constraints": self.constraint,
-            "sigma": one_or_pairs(self.sigma, names, "--sigma", "x=dx"),
         }
-        options = given_only(**asdict(self) | lists | {"constraint": None})
+        options = given_only(**asdict(self) | lists)
         return options | {"time_dependent": self.time_dependent}
 
     def variables(self, first: "Dataset", time: str) -> list[str]:
@@ -113,6 +106,7 @@ def dynamics(
     ],
     roles: Roles,
     written: Written,
+    shared: SharedOptions,
     terms: Candidates,
     choice: SolverChoice,
     output: Output,
@@ -133,28 +127,24 @@ def dynamics(
     names = tables[0].names
     named = [NamedRun(title_of(file), table) for file, table in zip(files, tables, strict=True)]
     runs = named if len(named) > 1 else named[0]
-    own, options = written.arguments(), given_only(**roles.options(names))
+    own, options = written.arguments(), roles.options(names) | shared.options(names)
     system: Any
     if own:
-        searching = given_only(
-            **vars(choice), degree=terms.degree, terms=terms.terms, domain=terms.domain
-        )
-        searching |= {
-            n: v for n, v in options.items() if n not in ("run", "constraints", "sigma", "errors")
-        }
-        if "equations" not in own or searching:
+        searching = vars(choice) | vars(roles) | {"degree": terms.degree, "terms": terms.terms}
+        if "equations" not in own or given_only(**searching).keys() - {"run"}:
             raise EqdiscError(
-                "--equations fits what you write and searches for nothing. It goes with --initial, "
-                "--observe, --parameter, --constant, --constraint, --sigma, --errors, --run, --by "
-                "and --shared only."
+                "--equations fits what you write, and takes no option of the search. Only it takes "
+                "--initial, --observe, --by and --shared."
             )
-        given: dict[str, Any] = {"start": terms.parameters, "constants": terms.constants}
-        system = eqdisc.fit_dynamics(runs, time, **own, **given, **options)
+        own |= given_only(**options, start=terms.parameters, constants=terms.constants)
+        if written.by or written.shared:
+            if output.save or output.report or output.format is not Format.TEXT:
+                raise EqdiscError("Runs with constants of their own can only be printed as text.")
+            return show_result(eqdisc.fit_dynamics(runs, time, **own).summary())
+        system = eqdisc.fit_dynamics(runs, time, **own)
     else:
         library = terms.library(names, lambda: roles.variables(tables[0], time))
-        system = eqdisc.discover_dynamics(
-            runs, time, library, choice.built(), **roles.options(names)
-        )
+        system = eqdisc.discover_dynamics(runs, time, library, choice.built(), **options)
     text = style.formatted(system, output.format)
-    separate = [run.table for run in labelled_runs(runs, roles.run or written.by)]
+    separate = [run.table for run in labelled_runs(runs, roles.run)]
     output.deliver(text, system, system, separate, title=title_of(*files))

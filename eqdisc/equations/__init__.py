@@ -16,7 +16,8 @@ from eqdisc.equations.calculation.propagation import (
     sensitivities,
 )
 from eqdisc.equations.calculation.questions import solve_rows
-from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem, SystemFamily
+from eqdisc.equations.dynamics.family import SystemFamily
+from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem
 from eqdisc.equations.dynamics.runs import is_held, one_number, signal, velocity_name
 from eqdisc.equations.dynamics.simulation import SimulationError
 from eqdisc.equations.dynamics.system import DynamicalSystem

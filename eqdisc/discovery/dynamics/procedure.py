@@ -10,6 +10,7 @@ import numpy as np
 
 from eqdisc.discovery.dynamics.choice.finalists import RIVAL_MARGIN, Division, Final, Finalist
 from eqdisc.discovery.dynamics.choice.selection import Selection, pilot
+from eqdisc.discovery.dynamics.choice.static_forms import static_sides
 from eqdisc.discovery.dynamics.fits.every_row import fit_every_row
 from eqdisc.discovery.dynamics.fits.library_problem import LibraryProblem
 from eqdisc.discovery.dynamics.fits.trajectory import (
@@ -26,7 +27,7 @@ from eqdisc.discovery.dynamics.records.series import Piece
 from eqdisc.discovery.dynamics.records.thinning import restarted, thinned
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.sides.candidates import monomials
-from eqdisc.discovery.dynamics.sides.sums import Sum, structure
+from eqdisc.discovery.dynamics.sides.sums import Sum, adjustable, structure
 from eqdisc.discovery.dynamics.sides.vocabulary import BuiltIn, Listed, Vocabulary
 from eqdisc.equations import FitDetails, velocity_name
 from eqdisc.errors import EqdiscError, suggestion
@@ -37,7 +38,8 @@ from eqdisc.terms import Library, as_library, names_in
 _MOST_JUDGED, _MOST_FOR_SECOND_ORDER = 4000, 700
 # The full search of a further layout takes seconds, so it waits for a departure of this share of a
 # state's spread.
-_WORTH_A_SEARCH, _WORTH_A_CLOCK = 0.01, 0.02
+_WORTH_A_SEARCH, _WORTH_A_CLOCK, _WORTH_A_WIDE_SEARCH = 0.01, 0.02, 0.5
+_WORTH_A_FORM = 1e-5
 # With fewer rows a drive cannot be told from noise.
 _FEWEST_FOR_A_CLOCK = 25
 _MOST_STATES_ON_A_CURVE = 3
@@ -109,12 +111,15 @@ class Procedure:
             departure = final.evidence.departure_share(final.ranked()[0][1].miss).max()
             if layout.order > first.order and division.record.positions:
                 continue  # The velocities were measured.
-            if departure > (_WORTH_A_CLOCK if layout.time_dependent else _WORTH_A_SEARCH):
+            worth = _WORTH_A_CLOCK if layout.time_dependent else _WORTH_A_SEARCH
+            if departure > (_WORTH_A_WIDE_SEARCH if layout.roles.is_wide else worth):
                 self._enter(final, self._division(layout))
             elif layout.order == 2 and not layout.time_dependent and self._may_be_a_curve:
                 other = self._division(layout)
                 final.enter_textbook_laws(other, pilot(other.record).slack)
 
+        if len(final) and self._libraries is None:
+            self._enter_static_forms(final)
         ranked = final.ranked() if len(final) else []
         if not ranked or ranked[0][1].is_like_a_walk:
             return self._without_simulation(division, choice, is_walk=bool(ranked))
@@ -123,6 +128,22 @@ class Procedure:
         outcome = self._outcome(winner.division, winner.fit)
         departure = final.evidence.departure_share(winner.miss)
         return replace(outcome, rivals=self._rivals(winner, close), departure=departure)
+
+    def _enter_static_forms(self, final: Final) -> None:
+        """For each equation of the winner that is contrived, or departs and is no textbook's."""
+        winner = final.ranked()[0][1]
+        division, departures = winner.division, final.evidence.departure_share(winner.miss)
+        roles = division.record.roles
+        if not roles.is_flow or roles.is_wide or winner.is_like_a_walk:
+            return
+        own = (finalist for _, finalist in final.ranked() if finalist.division is division)
+        closest = min(own, key=lambda finalist: finalist.miss.squares.sum())
+        for equation, departure in zip(roles.unknown, departures, strict=True):
+            terms = winner.model[equation].terms
+            is_odd = departure > _WORTH_A_FORM and not division.costs.is_textbook(equation, terms)
+            if is_odd or (adjustable(terms) and len(terms) + len(adjustable(terms)) > 4):
+                for side in static_sides(closest, equation):
+                    final.enter(division, closest.fit.estimate.with_side(equation, side))
 
     def _without_simulation(self, division: Division, choice: Choice, is_walk: bool) -> Outcome:
         """What the weak form found under random disturbances, or else no law at all."""

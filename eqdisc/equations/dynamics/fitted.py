@@ -1,6 +1,6 @@
 """A system that the user wrote, with what was measured and where each run began."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from eqdisc.equations.parts.constant import Constant, coverage_factor
 from eqdisc.equations.parts.metrics import Metrics
 from eqdisc.equations.printing.summary import constant_rows
 from eqdisc.equations.result import Equation
-from eqdisc.errors import EqdiscError, UnknownKeyError, suggestion
+from eqdisc.errors import EqdiscError
 from eqdisc.observation.trajectories import Dynamics, Run, trajectories
 from eqdisc.terms import compiled
 from eqdisc.units import Unit
@@ -142,7 +142,7 @@ class FittedSystem(DynamicalSystem):
 
     def summary(self) -> str:
         """The equations with their constants, initial values, metrics and notes."""
-        lines = [self.text(named=True)]
+        lines = [self.text(), "", self.text(named=True)]
         lines += [law.text(named=True) for n, law in self.observed.items() if n not in self.states]
         laws = (*self.values(), *self.observed.values())
         values = {name: shown for law in laws for name, shown, _ in constant_rows(law)}
@@ -196,27 +196,3 @@ class FittedSystem(DynamicalSystem):
             )
         start, _, grid, given = min(options, key=lambda option: option[1])
         return self._solve(start, grid, given)[-len(times) :]
-
-
-class SystemFamily(Mapping[str, FittedSystem]):
-    """One form of equations, fitted to several runs: a mapping from their labels to their systems.
-
-    Attributes:
-        shared: The constants that have one value in all runs.
-    """
-
-    def __init__(self, systems: Mapping[str, FittedSystem], shared: Iterable[str]) -> None:
-        self._systems, first = dict(systems), next(iter(systems.values()))
-        self.shared = {name: first.constants[name] for name in shared}
-
-    def __getitem__(self, label: str) -> FittedSystem:
-        if label not in self._systems:
-            hint = suggestion(str(label), self._systems)
-            raise UnknownKeyError(f"There is no run labelled {label!r}.{hint}")
-        return self._systems[label]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._systems)
-
-    def __len__(self) -> int:
-        return len(self._systems)

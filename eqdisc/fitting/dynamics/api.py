@@ -21,11 +21,13 @@ from eqdisc.fitting.dynamics.starts import best_start
 from eqdisc.fitting.dynamics.tables import labelled_runs
 from eqdisc.fitting.formula.reading import held
 from eqdisc.fitting.options import Options, assumptions_of, check_options
+from eqdisc.observation.trajectories import Effort
 from eqdisc.progress import progress_bar
 from eqdisc.units import Unit, parse_quantity
 
-# What the errors of the integrator's steps add up to.
-_ACCURACY = 1e-7
+# The errors of the integrator's steps add up to about so many of them.
+_ACCUMULATION = 10.0
+_FOR_EXACT_DATA = Effort(1e-12)
 # Columns of one dimension count alike, as in plain least squares, unless their sizes or their
 # scatters differ by more than these factors.
 _LIKE_SIZE, _LIKE_SCATTER = 100.0, 5.0
@@ -77,6 +79,7 @@ def fit_dynamics(
     if run is not None and by is not None:
         raise EqdiscError("Give run= for runs that share their constants or by=, not both.")
     tables = list(labelled_runs(runs, run or by))
+    tables = [own._replace(table=own.table.respelled([time, *(observe or ())])) for own in tables]
     each: list[Any] = (
         list(initial) if isinstance(initial, list | tuple) else [initial] * len(tables)
     )
@@ -117,7 +120,9 @@ def fit_dynamics(
     result = DynamicsResult(planned, fit)
     if not is_family:
         return result.system(range(len(tables)))
-    return SystemFamily({t.key: result.system([n]) for n, t in enumerate(tables)}, common)
+    return SystemFamily(
+        {t.key: result.system([n]) for n, t in enumerate(tables)}, common, by or "run"
+    )
 
 
 def _columns(table: Dataset, time: str) -> tuple[tuple[str, Unit | None], ...]:
@@ -144,8 +149,9 @@ def _fitted(planned: DynamicsFit, start: Floats, options: Options) -> Fit:
     assumptions = assumptions_of(options, reweights=False)
 
     def fitted_from(values: Floats) -> Fit:
+        accuracy = _ACCUMULATION * observation.effort.tolerance
         problem = Estimation(
-            observation, values, is_declared=planned.is_declared, accuracy=_ACCURACY
+            observation, values, is_declared=planned.is_declared, accuracy=accuracy
         )
         return estimate(problem, assumptions)
 
@@ -180,6 +186,10 @@ def _fitted(planned: DynamicsFit, start: Floats, options: Options) -> Fit:
             break
         scales, observation = wanted, replace(plain, roots=plain.roots / wanted)
         fit = fitted_from(fit.values)
+    if fit.residuals.is_exact:
+        observation = replace(observation, effort=_FOR_EXACT_DATA)
+        with suppress(EqdiscError):
+            fit = fitted_from(fit.values)
     return fit
 
 

@@ -71,7 +71,7 @@ class Miss(NamedTuple):
 class Evidence:
     """The best of the `misses` shows how much noise there is."""
 
-    def __init__(self, misses: Sequence[Miss], rows: int, runs: int, turns: Floats) -> None:
+    def __init__(self, misses: Sequence[Miss], rows: int, runs: float, turns: Floats) -> None:
         self._rows, self._directions = rows, min(_DIRECTIONS * runs, rows / 2)
         self._turns = np.minimum(turns, _MOST_TURNS)
         least = np.min([np.minimum(miss.squares, miss.white) for miss in misses], axis=0)

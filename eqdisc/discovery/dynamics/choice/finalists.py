@@ -89,7 +89,9 @@ class Final:
     def evidence(self) -> Evidence:
         record = self._finalists[0].division.record
         misses = [finalist.miss for finalist in self._finalists]
-        return Evidence(misses, record.observed.shape[1], record.runs, record.turns)
+        # A restart is less of a new experiment than a new run is.
+        runs = np.sqrt(record.runs * len(record.stretches))
+        return Evidence(misses, record.observed.shape[1], runs, record.turns)
 
     def ranked(self) -> list[tuple[float, Finalist]]:
         """The finalists with their lengths in nats, the shortest first."""

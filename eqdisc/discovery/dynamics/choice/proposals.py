@@ -72,7 +72,7 @@ class EquationSearch:
         return self._ranked()
 
     def _affordable(self, seeds: Terms) -> Terms:
-        """Of very many, those in the variables that the leading plain terms have shown to matter."""
+        """Of very many, those in the variables that the leading plain terms use."""
         if len(seeds) <= _MOST_SEEDS:
             return seeds
         leaders = (term for proposal in self._ranked()[:4] for term in proposal.side.terms)

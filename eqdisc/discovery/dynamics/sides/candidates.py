@@ -14,7 +14,7 @@ from eqdisc.discovery.dynamics.sides import shapes
 from eqdisc.discovery.dynamics.sides.forcing import Forcing
 from eqdisc.discovery.dynamics.sides.sums import Factor, Term, variable_term
 
-_MOST_MONOMIALS = 300
+_MOST_MONOMIALS = 500
 _MOST_PRODUCTS = 200
 _MOST_MULTIPLIERS = 15
 _MOST_IN_BASE = 20

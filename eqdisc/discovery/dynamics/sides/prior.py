@@ -125,6 +125,10 @@ class Costs:
         # A spring's terms may correct each other, but each kind of friction must oppose.
         return _RUNAWAY * (int(springs.sum() > 0) + int((frictions > 0).any()))
 
+    def is_textbook(self, equation: int, terms: Sequence[Term]) -> bool:
+        words = {self._words[equation].get(_form(term), ("",))[0] for term in terms}
+        return any({*law.needs} <= words <= {*law.needs, *law.may} for law in self._laws[equation])
+
     def term(self, equation: int, term: Term) -> float:
         """The cost of a term that is new to the model, without its inner constants."""
         return self.number + self._form(equation, _form(term))

@@ -15,7 +15,16 @@ from eqdisc.discovery.dynamics.sides.candidates import Candidates, default_candi
 from eqdisc.discovery.dynamics.sides.sums import Factor, Term, adjustable, variable_term
 from eqdisc.equations import Constant, constant_names
 from eqdisc.errors import EqdiscError
-from eqdisc.terms import BoundLibrary, Library, compiled, exact, infer_units, names_in, symbol
+from eqdisc.terms import (
+    BoundLibrary,
+    Library,
+    Localiser,
+    compiled,
+    exact,
+    infer_units,
+    names_in,
+    symbol,
+)
 from eqdisc.units import ONE
 
 # Multiples of a parameter's starting value that are tried as well.
@@ -67,6 +76,7 @@ class BuiltIn:
             spelled[factor] = factor.shape.formula(sp, arguments, list(map(symbol, own)))
             known = units | {name: constant.unit for name, constant in constants.items()}
             inferred = infer_units(sp.Symbol("?") * spelled[factor], ONE, known, ["?", *own])
+            Localiser(known | inferred)(spelled[factor])
             for name, value in zip(own, factor.constants, strict=True):
                 constants[name] = Constant(value, inferred[name])
         products = {term: sp.Mul(*(spelled[factor] for factor in term)) for term in terms}
