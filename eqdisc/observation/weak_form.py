@@ -17,6 +17,8 @@ from eqdisc.observation.smoothing import neighbours, polynomial_weights
 _STENCIL, _WIDE_STENCIL = 8, 12
 # Noise may be magnified up to this share of the signal, and always as much as even sampling does.
 _HARMLESS, _LEAST_MAGNIFICATION = 1e-3, 5.0
+# A short, rough series gets half the order: it needs no more, and its ends would swing wildly.
+_ROUGH, _SHORT = 0.02, 100
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ def flow_form(time: Floats, noise: float) -> WeakForm:
     more samples than it needs, and its degree is lowered until the magnification is harmless.
     """
     limit = max(_HARMLESS / noise, _LEAST_MAGNIFICATION)
-    size, step = min(_STENCIL, len(time)), np.diff(time)
+    is_rough = noise > _ROUGH and len(time) < _SHORT
+    size, step = min(_STENCIL // 2 if is_rough else _STENCIL, len(time)), np.diff(time)
     rules = [(size, size)] + [(_WIDE_STENCIL, terms) for terms in range(size, 2, -2)] + [(2, 2)]
     integral = error = sparse.csr_array((len(step), len(time)))
     pending = np.ones(len(step), dtype=bool)

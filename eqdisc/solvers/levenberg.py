@@ -36,6 +36,11 @@ class Unknowns:
     lower: Floats
     upper: Floats
 
+    @classmethod
+    def free(cls, count: int) -> "Unknowns":
+        """So many constants, none of them linear or bounded."""
+        return cls(np.zeros(count, dtype=bool), np.full(count, -np.inf), np.full(count, np.inf))
+
     @cached_property
     def is_bounded(self) -> bool:
         return bool(np.isfinite(self.lower).any() or np.isfinite(self.upper).any())

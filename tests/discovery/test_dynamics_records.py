@@ -96,3 +96,13 @@ def test_scales_beyond_floating_point_are_refused(time, state):
     t = np.linspace(0, 5, 50)
     with pytest.raises(eq.EqdiscError, match="range of floating-point"):
         eq.discover_dynamics({"t": t * time, "x": decay(0, t) * state})
+
+
+def test_a_right_side_outside_the_tiers_comes_from_the_static_search():
+    def rates(t, s):
+        return [s[1], -1.3 * s[0] / np.sqrt(1 + 0.8 * s[0] ** 2)]
+
+    t = np.linspace(0, 15, 200)
+    x, v = solve_ivp(rates, (0, 15), [4, 0], "DOP853", t, rtol=1e-11, atol=1e-12).y
+    law = eq.discover_dynamics({"t": t, "x": x, "v": v})["v"]
+    assert law.predict({"x": [40.0]}).m == pytest.approx(rates(0, [40, 0])[1], rel=1e-5)

@@ -128,6 +128,8 @@ def test_runs_share_or_separate_their_constants():
     family = eq.fit_dynamics(table, "t", "x' = -k*(x - c)", by="cup", shared=["c"])
     assert [family[cup].constants["k"].magnitude for cup in "ab"] == pytest.approx([0.5, 0.9], 0.02)
     assert family["a"].constants["c"] == family["b"].constants["c"] == family.shared["c"]
+    assert family.table().values("k") == pytest.approx([0.5, 0.9], rel=0.02)
+    assert "in all runs" in family.summary()
     together = eq.fit_dynamics(table, "t", "x' = -k*(x - c)", run="cup")
     assert 0.5 < together.constants["k"].magnitude < 0.9
     assert together.runs[1].initial["x"].magnitude > together.runs[0].initial["x"].magnitude + 1

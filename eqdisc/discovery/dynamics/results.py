@@ -1,26 +1,21 @@
 """From a fitted model to Equations, with standard errors that allow for noise in the states."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
-from itertools import groupby
-from operator import add
+from functools import cached_property
 
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.dynamics.fits.trajectory import TrajectoryFit, free_factors, row_errors
+from eqdisc.discovery.dynamics.fits.trajectory import TrajectoryFit, free_factors
 from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Term
 from eqdisc.discovery.dynamics.sides.vocabulary import Spelling, Vocabulary
 from eqdisc.equations import (
     Constant,
-    DynamicalSystem,
     Equation,
     FitDetails,
-    Metrics,
-    SimulationError,
     constant_names,
 )
 from eqdisc.noise import Residuals, Uncertainty, noise_of
@@ -77,40 +72,6 @@ class Outcome:
             details=self.details,
             recorded=layout.runs.recorded,
         )
-
-    def system(self) -> DynamicalSystem:
-        """The equations, each with the errors of its state's simulation."""
-        system = DynamicalSystem(map(self.equation, self.layout.lefts))
-        if self.record.roles.is_flow:
-            metrics = [reduce(add, own) for own in zip(*self._simulated(system), strict=True)]
-        else:
-            observed, errors = row_errors(self.record, self.fit.estimate.model)
-            metrics = list(map(Metrics.of, observed, errors, [law.unit for law in system.values()]))
-        pairs = zip(system.values(), metrics, strict=True)
-        return DynamicalSystem(law.replace(metrics=own) for law, own in pairs)
-
-    def _simulated(self, system: DynamicalSystem) -> Iterator[list[Metrics]]:
-        """Each run's errors in a simulation from its fitted start."""
-        layout, record = self.layout, self.record
-        firsts = np.flatnonzero(np.r_[True, ~record.linked])
-        for number, group in groupby(
-            zip(record.stretches, firsts, strict=True), lambda p: p[0].number
-        ):
-            (stretches, [first, *_]), piece = zip(*group, strict=True), layout.runs.pieces[number]
-            piece = piece.part(
-                (stretches[0].time[0] <= piece.time) & (piece.time <= stretches[-1].time[-1])
-            )
-            times, columns = piece.time, dict(zip(layout.names, piece.values, strict=False))
-            start = self.fit.estimate.states[list(record.roles.states), first]
-            try:
-                run = system.simulate(start, times, {name: columns[name] for name in system.inputs})
-                errors = [columns[name] - run.values(name) for name in system]
-            except SimulationError:
-                errors = [np.full(len(times), np.inf)] * len(system)
-            yield [
-                Metrics.of(columns[name], error, layout.units[name])
-                for name, error in zip(system, errors, strict=True)
-            ]
 
     @cached_property
     def _spelling(self) -> Spelling:

@@ -6,6 +6,7 @@ import numpy as np
 
 from eqdisc.discovery.dynamics.invariants import invariant_notes
 from eqdisc.discovery.dynamics.results import Outcome
+from eqdisc.discovery.dynamics.simulated import simulated_system
 from eqdisc.equations import DynamicalSystem, Equation, Note
 from eqdisc.fitting import dropped_notes, excluded_notes, listed
 
@@ -21,11 +22,11 @@ _FOLLOWS = 0.5
 def reviewed(outcome: Outcome, chose_order: bool) -> DynamicalSystem:
     shared, laws = list(_shared_notes(outcome, chose_order)), []
     systems: dict[int, DynamicalSystem] = {}
-    for place, (state, law) in enumerate(outcome.system().items()):
+    for place, (state, law) in enumerate(simulated_system(outcome).items()):
         rivals = []
         for rival in outcome.rivals.get(state, ())[:_MOST_RIVALS]:
             if id(rival.fit) not in systems:
-                systems[id(rival.fit)] = rival.system()
+                systems[id(rival.fit)] = simulated_system(rival)
             rivals.append(systems[id(rival.fit)][state])
         notes = [*shared, *_own_notes(outcome, place, law)]
         if rivals:

@@ -119,7 +119,7 @@ class FittedSystem(DynamicalSystem):
         values = {name: value for law in self._laws(own) for name, value in law.values.items()}
         outputs = {name: sp.Symbol(name) for name in self.states}
         outputs |= {name: law.form for name, law in self.observed.items()}
-        rates = self._first_order({name: law.form for name, law in self.items()})
+        rates = self.first_order({name: law.form for name, law in self.items()})
         starts = tuple(law.form for law in own.starts)
         dynamics = Dynamics(
             self.states, self.time, tuple(rates), starts, tuple(outputs.values()), tuple(values)

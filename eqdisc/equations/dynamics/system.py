@@ -164,10 +164,10 @@ class DynamicalSystem(System):
 
     @cached_property
     def _expressions(self) -> list[sp.Expr]:
-        return self._first_order({name: law.expr for name, law in self.items()})
+        return self.first_order({name: law.expr for name, law in self.items()})
 
-    def _first_order(self, sides: Mapping[str, sp.Expr]) -> list[sp.Expr]:
-        """The right side of each of ``states``."""
+    def first_order(self, sides: Mapping[str, sp.Expr]) -> list[sp.Expr]:
+        """The rate of each of ``states``, given a right side for each equation."""
         second = [name for name, law in self.items() if law.left.order == 2]
         own = [sp.Symbol(velocity_name(name)) if name in second else sides[name] for name in self]
         return own + [sides[name] for name in second]
@@ -312,7 +312,7 @@ class DynamicalSystem(System):
         given = dict(zip(names[~is_free].tolist(), start[~is_free].tolist(), strict=True))
         signals = self._signals(times, inputs)
         run = Run(times, places, observed, np.arange(count), self._sizes(start), given, signals)
-        unknowns = Unknowns(np.zeros(count, bool), np.full(count, -np.inf), np.full(count, np.inf))
+        unknowns = Unknowns.free(count)
         roots = np.concatenate([np.full(len(own), 1 / (own.std() or 1.0)) for own in observed])
         whole = TrajectoryObservation(dynamics, [run], unknowns, roots, Effort(1e-10))
         # A few rows first: over many, a chaotic system gives the fit no slope to follow.

@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 
 from eqdisc.arrays import Flags, Floats
+from eqdisc.discovery.dynamics.records.record import Record
 
 # The directions of a departure, for each state in each run. A term that costs 6 nats must then cut
 # the departure to about a quarter, as it does if it belongs to the law.
 _DIRECTIONS = 4.0
-# And the directions in which it changes from row to row.
-_BENDS = 2.0
+# And the directions in which it bends, as seen on at most so many rows.
+_BENDS, _MOST_BENDS = 2.0, 1000
 # Nats along one direction, for departures of these shares of a state's spread. With no prior, each
 # tenfold would cost 2.3. But instruments mostly depart by about 1 %, and integrators by less than
 # 1e-4, so improving on those earns less. Below the first share, a miss is that of the quadrature.
@@ -62,7 +63,11 @@ class Miss(NamedTuple):
         white = steps(errors / noise) / 2 * (rows + _SIGNIFICANT * np.sqrt(rows))
         foretold = np.minimum(steps(errors), np.mean(errors**2, axis=1) + 1e-300)
         over_walk = rows / 2 * (np.log(steps(observed)) - np.log(foretold))
-        bent = np.diff([errors, _SHARES[2] * observed], 2)[..., linked[1:] & linked[:-1]]
+        lag = max(rows // _MOST_BENDS, 1)
+        is_whole = (
+            np.convolve(np.diff(np.cumsum(np.r_[True, ~linked])[::lag]), [1, 1], "valid") == 0
+        )
+        bent = np.diff(np.array([errors, _SHARES[2] * observed])[..., ::lag], 2)[..., is_whole]
         bends = np.sum(bent**2, axis=(0, 2)) + 1e-300
         squares = np.sum(weights * errors**2, axis=1) + rest
         return cls(squares, white + rest, spread, bends, over_walk)
@@ -71,9 +76,12 @@ class Miss(NamedTuple):
 class Evidence:
     """The best of the `misses` shows how much noise there is."""
 
-    def __init__(self, misses: Sequence[Miss], rows: int, runs: float, turns: Floats) -> None:
-        self._rows, self._directions = rows, min(_DIRECTIONS * runs, rows / 2)
-        self._turns = np.minimum(turns, _MOST_TURNS)
+    def __init__(self, misses: Sequence[Miss], record: Record) -> None:
+        self._rows = rows = record.observed.shape[1]
+        self._directions = min(_DIRECTIONS * record.runs, rows / 2)
+        # Each restart holds new swings of the inputs for the law to follow.
+        self._bends = _BENDS * np.sqrt(record.runs * len(record.stretches))
+        self._turns = np.minimum(record.turns, _MOST_TURNS)
         least = np.min([np.minimum(miss.squares, miss.white) for miss in misses], axis=0)
         self._noise: Floats = least / rows
         self._whole = misses[0].spread / self._noise / self._directions
@@ -96,4 +104,4 @@ class Evidence:
         least, own = np.interp(np.log(shares), np.log(_SHARES), _NATS)
         departing = self._directions * (own - least)
         departing += self._turns / 2 * np.log1p((departure - 1) / (_FAILED**2 * self._whole))
-        return float(np.sum(np.minimum(white, departing) + _BENDS / 2 * np.log(miss.bends)))
+        return float(np.sum(np.minimum(white, departing) + self._bends / 2 * np.log(miss.bends)))

@@ -89,9 +89,7 @@ class Final:
     def evidence(self) -> Evidence:
         record = self._finalists[0].division.record
         misses = [finalist.miss for finalist in self._finalists]
-        # A restart is less of a new experiment than a new run is.
-        runs = np.sqrt(record.runs * len(record.stretches))
-        return Evidence(misses, record.observed.shape[1], runs, record.turns)
+        return Evidence(misses, record)
 
     def ranked(self) -> list[tuple[float, Finalist]]:
         """The finalists with their lengths in nats, the shortest first."""
@@ -238,13 +236,20 @@ def _miss(record: Record, fit: TrajectoryFit) -> Miss:
         return Miss.of(observed, errors, noise, np.ones(len(errors.T) - 1, dtype=bool))
     rates = np.array([record.values(estimate.states).total(side) for side in estimate.model])
     changes = record.fine.left @ record.observed[list(roles.targets)].T
-    limits = _UNRESOLVED * np.linalg.norm(changes, axis=0) + record.precision[list(roles.targets)]
-    if (np.linalg.norm(record.fine.error @ rates.T, axis=0) > limits).any():
+    errors, steps = (
+        np.quantile(np.abs(own), 0.75, axis=0) for own in (record.fine.error @ rates.T, changes)
+    )
+    if (errors > _UNRESOLVED * steps + record.precision[list(roles.targets)]).any():
         raise FloatingPointError("the rates swing between samples, and so could explain anything")
     nearest, squares = estimate.states, fit.squares
-    if estimate.slack.drift.any():  # To first order, since the fit without drift has failed.
-        linear = Linearisation(record, record.fine, estimate, range(len(estimate.model)))
-        whitener = linear.whitener(0 * estimate.slack.drift)
+    # To first order, for a fit that was not made as a simulation.
+    rows = record.fine.rows * len(states)
+    for tightness in (1.0, None, None) if estimate.slack.tightness is None else ():
+        slack = Slack(0 * estimate.slack.drift, rates, tightness or max(squares / rows, 1.0))
+        linear = Linearisation(
+            record, record.fine, replace(estimate, slack=slack), range(len(rates))
+        )
+        whitener = linear.whitener()
         whitened = whitener.whiten(linear.residual)[:, 0]
         nearest = linear.nearest_states(whitener, whitened)
         squares = float(whitened @ whitened) + linear.floor(whitener)

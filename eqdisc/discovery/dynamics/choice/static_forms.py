@@ -22,8 +22,8 @@ from eqdisc.terms import compiled, expression_size, names_in, substitute, symbol
 _ROWS, _FORMS, _MOST_VARIABLES = 150, 3, 3
 # Scatter of this share of the rates hides the approximation's own wiggles.
 _BLUR = 2e-3
-# Nats for each part of a function, which makes a Hill term about as dear as the tiers' own.
-_PART = 0.6
+# Nats for each part of a function: more than the tiers' own, as there are more to choose from.
+_PART = 0.9
 
 
 def static_sides(closest: Finalist, equation: int) -> Iterator[Sum]:

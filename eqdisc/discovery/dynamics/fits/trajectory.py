@@ -28,6 +28,7 @@ StepSolver: TypeAlias = Callable[[Model, Floats, Floats], Floats]
 """From a model and its whitened sensitivities and residual, the change in its constants."""
 
 _MOST_STEPS, _TIGHTENINGS = 12, 3
+_ROUGHLY = 0.1
 # A step in an inner constant longer than this leaves the range of the linearisation.
 _LONGEST_STEP = 0.5
 # Drift to add until a fit converges, in multiples of the noise variance per sample.
@@ -101,7 +102,10 @@ def fit_trajectories(
         if change < 0.1 * fit.squares / rows:
             break
         estimate, previous = fit.estimate, fit.squares
-    return fit if change < 5 * fit.squares / rows and _is_sound(record, fit.estimate) else None
+    allowed = 5 * fit.squares / rows
+    if start.slack.tightness:  # A miss far above the noise need only be known roughly.
+        allowed += _ROUGHLY * max(fit.squares - 2 * rows, 0.0)
+    return fit if change < allowed and _is_sound(record, fit.estimate) else None
 
 
 def fit_simulations(record: Record, start: Estimate) -> TrajectoryFit | None:
@@ -119,10 +123,7 @@ def fit_simulations(record: Record, start: Estimate) -> TrajectoryFit | None:
             break
         tightness = level
         start = replace(fit.estimate, slack=slack._replace(tightness=tightness))
-        try:
-            fit = fit_trajectories(record, start) or _step(record, start, free_step)
-        except FloatingPointError:
-            return None
+        fit = fit_trajectories(record, start)
     return fit
 
 

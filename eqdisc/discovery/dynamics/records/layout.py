@@ -20,6 +20,9 @@ from eqdisc.units import Unit
 _FEWEST_DIFFERENCES = 25
 # Where the series is too rough to show its noise, only the ratios between variables matter.
 _TOO_ROUGH, _NOMINAL_NOISE = 0.3, 1e-6
+# Noise below this share of the spread is that of rounding. It grows with the reading, but a law
+# departs by far more, and evenly.
+_ROUNDING = 1e-4
 # A velocity is derived from its position, so it must not count as a second measurement.
 _VELOCITY_DISTRUST = 100.0
 
@@ -136,7 +139,9 @@ def _noise(pieces: Sequence[Piece], measured: int, trusted: bool) -> list[Floats
         )
         enough = own.shape[2] >= _FEWEST_DIFFERENCES
         laws[run] = np.array(list(map(smoothing.noise_law, *own)) if enough else shared)
-    return [
-        (laws[p.run][:, :1] + laws[p.run][:, 1:] * p.values[:measured] ** 2) / p.weights
-        for p in pieces
-    ]
+    variances = [laws[p.run][:, :1] + laws[p.run][:, 1:] * p.values[:measured] ** 2 for p in pieces]
+    for variance in variances:
+        usual = variance.mean(axis=1)
+        is_rounding = usual < (_ROUNDING * spread) ** 2
+        variance[is_rounding] = usual[is_rounding, None]
+    return [variance / piece.weights for variance, piece in zip(variances, pieces, strict=True)]

@@ -25,6 +25,8 @@ _MULTIPLIER_SHARES = (0.45, 0.35, 0.15, 0.03, 0.01, 0.01)
 # Pointing at a term or a factor that the model already has.
 _REUSE = 1.2
 _OWN_SHARE = 0.4
+# Further rows make no number dearer, since the departure and not the noise then limits its digits.
+_MOST_ROWS = 1000
 # Most laws do not depend on the time.
 _CLOCK = 2.0
 # Far from its zero, as a temperature in kelvin is, any function of a variable mimics a line.
@@ -65,7 +67,7 @@ class Costs:
 
     def __init__(self, record: Record) -> None:
         self._rows = record.fine.rows
-        self.number = max(log(self._rows) / 2, 2.0)
+        self.number = max(log(min(self._rows, _MOST_ROWS)) / 2, 2.0)
         self._roles = roles = record.roles
         self._is_remote = np.ptp(record.smoothed, axis=1) < np.abs(record.smoothed).min(axis=1)
         self._variables = len(roles.arguments)
