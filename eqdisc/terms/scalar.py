@@ -36,6 +36,7 @@ def point_function(
 ) -> PointFunction:
     """The expressions as a function of the states, the time and the other names' values.
 
+    >>> import numpy as np
     >>> x, k, t = sp.symbols("x k t")
     >>> point_function((k * x**2 + sp.cos(t),), ("x",), "t", ("k",))(np.array([3.0]), 0.0, [2.0])
     [19.0]

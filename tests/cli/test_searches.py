@@ -90,3 +90,13 @@ def test_bases_refits_a_saved_equation(run):
 )
 def test_bad_input_is_one_line(refusal, line, message):
     assert message in refusal(line)
+
+
+def test_dynamics_fits_written_equations(run, document):
+    rates = {1: 0.2, 2: 0.55}
+    rows = (f"{n},{t},{5 * np.exp(-k * t):.4f}\n" for n, k in rates.items() for t in range(9))
+    Path("cups.csv").write_text("cup,t [s],y [m]\n" + "".join(rows))
+    line = "dynamics cups.csv --equations 'dx/dt = -k*x' --observe y=x --initial 'x=5 m'"
+    assert "2: k = (0.55" in run(f"{line} --by cup").stdout
+    (law,) = document(f"{line} --run cup --save cups.json")["equations"]
+    assert -0.55 < law["coefficients"]["x"]["value"] < -0.2

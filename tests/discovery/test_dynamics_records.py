@@ -105,4 +105,4 @@ def test_a_right_side_outside_the_tiers_comes_from_the_static_search():
     t = np.linspace(0, 15, 200)
     x, v = solve_ivp(rates, (0, 15), [4, 0], "DOP853", t, rtol=1e-11, atol=1e-12).y
     law = eq.discover_dynamics({"t": t, "x": x, "v": v})["v"]
-    assert law.predict({"x": [40.0]}).m == pytest.approx(rates(0, [40, 0])[1], rel=1e-5)
+    assert float(law.expr.subs("x", 40)) == pytest.approx(rates(0, [40, 0])[1], rel=1e-5)

@@ -39,7 +39,8 @@ _MOST_JUDGED, _MOST_FOR_SECOND_ORDER = 4000, 700
 # The full search of a further layout takes seconds, so it waits for a departure of this share of a
 # state's spread.
 _WORTH_A_SEARCH, _WORTH_A_CLOCK, _WORTH_A_WIDE_SEARCH = 0.01, 0.02, 0.5
-_WORTH_A_FORM = 1e-5
+# Between these shares, a departure may be that of an approximation to some other form.
+_WORTH_A_FORM, _BEYOND_A_FORM = 1e-5, 0.05
 # With fewer rows a drive cannot be told from noise.
 _FEWEST_FOR_A_CLOCK = 25
 _MOST_STATES_ON_A_CURVE = 3
@@ -134,7 +135,7 @@ class Procedure:
         winner = final.ranked()[0][1]
         division, departures = winner.division, final.evidence.departure_share(winner.miss)
         roles = division.record.roles
-        if not roles.is_flow or roles.is_wide or winner.is_like_a_walk:
+        if not roles.is_flow or roles.is_wide or departures.max() > _BEYOND_A_FORM:
             return
         own = (finalist for _, finalist in final.ranked() if finalist.division is division)
         closest = min(own, key=lambda finalist: finalist.miss.squares.sum())

@@ -2,38 +2,23 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 import sympy as sp
 
-from eqdisc.arrays import Floats
 from eqdisc.data import Dataset
 from eqdisc.equations import FittedSystem, SystemFamily
 from eqdisc.errors import EqdiscError, list_of, mapping_of, suggestion
-from eqdisc.estimation import Estimation, Fit, estimate
 from eqdisc.fitting.dynamics.problem import DynamicsFit
+from eqdisc.fitting.dynamics.procedure import best_fit
 from eqdisc.fitting.dynamics.reading import Request, expression, written
 from eqdisc.fitting.dynamics.result import DynamicsResult
-from eqdisc.fitting.dynamics.starts import best_start
 from eqdisc.fitting.dynamics.tables import labelled_runs
 from eqdisc.fitting.formula.reading import held
-from eqdisc.fitting.options import Options, assumptions_of, check_options
-from eqdisc.observation.trajectories import Effort
+from eqdisc.fitting.options import Options, check_options
 from eqdisc.progress import progress_bar
 from eqdisc.units import Unit, parse_quantity
-
-# The errors of the integrator's steps add up to about so many of them.
-_ACCUMULATION = 10.0
-_FOR_EXACT_DATA = Effort(1e-12)
-# Columns of one dimension count alike, as in plain least squares, unless their sizes or their
-# scatters differ by more than these factors.
-_LIKE_SIZE, _LIKE_SCATTER = 100.0, 5.0
-_REWEIGHTINGS = 3
-# From the user's starts, a fit that leaves this share of the variation is searched afresh.
-_POOR = 0.05
 
 
 def fit_dynamics(
@@ -70,8 +55,9 @@ def fit_dynamics(
         **options: See ``Options``. Constraints are bounds on constants.
 
     >>> t = np.linspace(0, 8, 20)
-    >>> print(fit_dynamics({"t [s]": t, "x [m]": 3 * np.exp(-t / 2)}, "t", "dx/dt = -x/tau"))
-    dx/dt = -x/(2 s)
+    >>> system = fit_dynamics({"t [s]": t, "x [m]": 3 * np.exp(-t / 2)}, "t", "dx/dt = -x/tau")
+    >>> round(system.constants["tau"].magnitude, 6)
+    2.0
     """
     check_options(options, Options)
     if options.get("input_sigma"):
@@ -116,7 +102,7 @@ def fit_dynamics(
     planned = DynamicsFit.of(model, tables, initials, list(dict.fromkeys(common)), options)
     values = {n: held(own, model.everything.constants[n]) for n, own in given.items() if own}
     with progress_bar("Fitting", options.get("progress")), np.errstate(all="ignore"):
-        fit = _fitted(planned, np.array([values.get(n, math.nan) for n in planned.names]), options)
+        fit = best_fit(planned, np.array([values.get(n, math.nan) for n in planned.names]), options)
     result = DynamicsResult(planned, fit)
     if not is_family:
         return result.system(range(len(tables)))
@@ -140,75 +126,3 @@ def _kind_of(initial: Any) -> sp.Expr | Unit | None:
         if not isinstance(initial, str):
             raise
     return expression(initial)
-
-
-def _fitted(planned: DynamicsFit, start: Floats, options: Options) -> Fit:
-    plain, seed = planned.observation, options.get("seed", 0)
-    scales = _scales(planned, plain.observed * plain.roots, _LIKE_SIZE)
-    observation = replace(plain, roots=plain.roots / scales)
-    assumptions = assumptions_of(options, reweights=False)
-
-    def fitted_from(values: Floats) -> Fit:
-        accuracy = _ACCUMULATION * observation.effort.tolerance
-        problem = Estimation(
-            observation, values, is_declared=planned.is_declared, accuracy=accuracy
-        )
-        return estimate(problem, assumptions)
-
-    fit = None
-    if not np.isnan(start).any():
-        with suppress(EqdiscError):
-            fit = fitted_from(start)
-    variation = sum(
-        np.var(own) * len(own)
-        for own in _by_output(planned, observation.observed * observation.roots)
-    )
-    if fit is None or fit.optimum.cost > _POOR * variation:
-        starts = [start, np.full(len(start), math.nan)] if np.isfinite(start).any() else [start]
-        for own in (
-            best_start(observation, given, seed) for given in starts if np.isnan(given).any()
-        ):
-            with suppress(EqdiscError):
-                other = fitted_from(own)
-                if fit is None or other.optimum.cost < 0.99 * fit.optimum.cost:
-                    fit = other
-            if fit is not None and fit.optimum.cost < _POOR * variation:
-                break
-    if fit is None:
-        raise EqdiscError(
-            "No values were found for which the equations can be solved over the whole run. Check "
-            "their signs and the initial values, or give starts."
-        )
-    for _ in range(_REWEIGHTINGS):
-        errors = (plain.observed - fit.residuals.prediction) * plain.roots
-        wanted = _scales(planned, errors * fit.applied.keeps(fit.residuals.numbers), _LIKE_SCATTER)
-        if np.ptp(np.log(wanted / scales)) < 0.1 or fit.residuals.is_exact:
-            break
-        scales, observation = wanted, replace(plain, roots=plain.roots / wanted)
-        fit = fitted_from(fit.values)
-    if fit.residuals.is_exact:
-        observation = replace(observation, effort=_FOR_EXACT_DATA)
-        with suppress(EqdiscError):
-            fit = fitted_from(fit.values)
-    return fit
-
-
-def _by_output(planned: DynamicsFit, values: Floats) -> list[Floats]:
-    return [values[planned.outputs == place] for place in range(len(planned.written.outputs))]
-
-
-def _scales(planned: DynamicsFit, values: Floats, alike: float) -> Floats:
-    """For each row, the size of its column's values, or one size for columns that are alike."""
-    if planned.is_declared or len(planned.written.outputs) == 1:
-        return np.ones(len(values))
-    sizes = np.array(
-        [math.sqrt(own @ own / max(len(own), 1)) for own in _by_output(planned, values)]
-    )
-    units = [law.unit for law in planned.written.outputs]
-    for dimension in {unit.dimension for unit in units}:
-        group = [place for place, unit in enumerate(units) if unit.dimension == dimension]
-        factors = np.array([units[place].scale for place in group])
-        common = sizes[group] * factors
-        common[common == 0] = common.max() or 1.0
-        sizes[group] = (common.max() if common.max() < alike * common.min() else common) / factors
-    return np.asarray(sizes[planned.outputs])

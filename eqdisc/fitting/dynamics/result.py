@@ -97,6 +97,8 @@ class DynamicsResult:
                 row[:] = known.factor[places[name]]
                 error = math.nan if self._is_undetermined[places[name]] else math.hypot(*row)
                 value = float(self.fit.values[places[name]])
+                if error:  # Even exact data give no more digits than the integrator has.
+                    error = max(error, self.fit.problem.accuracy * abs(value))
                 constants[name] = Constant(value, old.unit, error, known.dof)
             elif old.exact is None:
                 constants[name] = Constant.given(exact(run.given[name]), old.unit)

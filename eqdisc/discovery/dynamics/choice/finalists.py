@@ -236,10 +236,10 @@ def _miss(record: Record, fit: TrajectoryFit) -> Miss:
         return Miss.of(observed, errors, noise, np.ones(len(errors.T) - 1, dtype=bool))
     rates = np.array([record.values(estimate.states).total(side) for side in estimate.model])
     changes = record.fine.left @ record.observed[list(roles.targets)].T
-    errors, steps = (
-        np.quantile(np.abs(own), 0.75, axis=0) for own in (record.fine.error @ rates.T, changes)
-    )
-    if (errors > _UNRESOLVED * steps + record.precision[list(roles.targets)]).any():
+    # The estimate of the error is itself wild at the ends of a stretch, so the worst are excused.
+    errors = np.sort(np.abs(record.fine.error @ rates.T), axis=0)[: -4 * len(record.stretches)]
+    limits = _UNRESOLVED * np.linalg.norm(changes, axis=0) + record.precision[list(roles.targets)]
+    if (np.linalg.norm(errors, axis=0) > limits).any():
         raise FloatingPointError("the rates swing between samples, and so could explain anything")
     nearest, squares = estimate.states, fit.squares
     # To first order, for a fit that was not made as a simulation.

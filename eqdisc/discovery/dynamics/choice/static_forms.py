@@ -19,6 +19,7 @@ from eqdisc.discovery.static.api import Search, ranked_forms
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import compiled, expression_size, names_in, substitute, symbol
 
+_SEARCH = Search(time_limit=None, effort=0.5)
 _ROWS, _FORMS, _MOST_VARIABLES = 150, 3, 3
 # Scatter of this share of the rates hides the approximation's own wiggles.
 _BLUR = 2e-3
@@ -41,7 +42,7 @@ def static_sides(closest: Finalist, equation: int) -> Iterator[Sum]:
     table = Dataset(columns, units | {"rate": layout.lefts[equation].unit(layout.units)})
     with suppress(EqdiscError):
         inputs = list(units)
-        forms = ranked_forms(table, "rate", inputs, Search(time_limit=None), {"progress": False})
+        forms = ranked_forms(table, "rate", inputs, _SEARCH, {"progress": False})
         for ranked in forms.ranked[:_FORMS]:
             with suppress(EqdiscError):
                 parts = sp.Add.make_args(sp.expand_mul(forms.equation(ranked).expr, deep=False))

@@ -47,8 +47,8 @@ _AGAINST_DEFINITION = 10.0
 _LENGTH = Dimension((("[length]", Fraction(1)),))
 # For a force that pushes a state away, or that speeds it up, where springs and friction oppose.
 _RUNAWAY = 4.0
-# A term pays for each e-fold, up to so many, by which it is below this share of the largest.
-_FAINT, _FAINTEST = 1e-3, 8.0
+# A term pays 2 for each e-fold, up to so many, that it lies below this share of the largest.
+_FAINT, _FAINTEST = 3e-4, 6.0
 
 
 class _Reading(NamedTuple):
@@ -109,7 +109,7 @@ class Costs:
         forces = side.coefficients[:, None] * self._values.matrix(side.terms)
         sizes = np.abs(np.nan_to_num(forces)).mean(axis=1) + 1e-300
         faintness = np.log(_FAINT * sizes.max(initial=0.0) / sizes).clip(0, _FAINTEST).sum()
-        return float(faintness) + self._runaway(equation, side, forces)
+        return 2 * float(faintness) + self._runaway(equation, side, forces)
 
     def _runaway(self, equation: int, side: Sum, forces: Floats) -> float:
         roles = self._roles
