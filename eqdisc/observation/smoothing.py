@@ -43,6 +43,9 @@ def polynomial_weights(offsets: Floats, functional: Floats) -> Floats:
 
     `functional[k]` is its value on offset**k, and its length sets the degree.
     """
+    if len(offsets) > 8 * _CHUNK:  # The factorisations of all rows at once would fill the memory.
+        parts = np.array_split(offsets, len(offsets) // _CHUNK)
+        return np.vstack([polynomial_weights(part, functional) for part in parts])
     # On an even grid, nearly every row is like the middle one.
     middle = offsets[len(offsets) // 2]
     is_own = np.abs(offsets - middle).max(axis=1) > _SAME_GRID * np.ptp(middle)

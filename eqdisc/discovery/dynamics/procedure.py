@@ -11,7 +11,7 @@ import numpy as np
 from eqdisc.discovery.dynamics.choice.finalists import RIVAL_MARGIN, Division, Final, Finalist
 from eqdisc.discovery.dynamics.choice.selection import Selection, pilot
 from eqdisc.discovery.dynamics.choice.static_forms import static_sides
-from eqdisc.discovery.dynamics.fits.every_row import fit_every_row
+from eqdisc.discovery.dynamics.fits.every_row import block_rows, fit_every_row
 from eqdisc.discovery.dynamics.fits.library_problem import LibraryProblem
 from eqdisc.discovery.dynamics.fits.trajectory import (
     Choice,
@@ -80,8 +80,14 @@ class Procedure:
         return replace(found, vocabulary=listed, details=details, held=held, rivals={})
 
     def _on_every_row(self, found: Outcome, step: StepSolver) -> Outcome:
-        rows = sum(len(piece.time) for piece in self.runs.pieces)
-        if found.record.observed.shape[1] == rows or not found.fit.sensitivities.size:
+        rows, record = sum(len(piece.time) for piece in self.runs.pieces), found.record
+        if record.observed.shape[1] == rows or not found.fit.sensitivities.size:
+            return found
+        spans = [
+            sum(np.ptp(own.time) for own in parts) for parts in (record.stretches, self.runs.pieces)
+        ]
+        # Local means over the whole span tell more than blocks would, which each start afresh.
+        if rows > block_rows(found.fit.estimate.model) and spans[0] > 0.95 * spans[1]:
             return found
         fit, information = fit_every_row(found.layout, found.record, found.fit, step)
         return replace(found, fit=fit, information=information)

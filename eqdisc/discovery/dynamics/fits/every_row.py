@@ -38,7 +38,7 @@ def fit_every_row(
         pull = known @ (_constants(thinned, centre) - _constants(thinned, model))
         return solve(model, np.vstack([columns, known[:, : columns.shape[1]]]), np.r_[target, pull])
 
-    for pieces in _blocks(layout.runs.pieces, max(_BLOCK // len(model) ** 2, 1000)):
+    for pieces in _blocks(layout.runs.pieces, block_rows(model)):
         record = layout.record(pieces)
         start = carried_over(record, replace(fit.estimate, model=model))
         block = insist(record, start, partial(step, known, model))
@@ -47,6 +47,10 @@ def fit_every_row(
     # The errors will take their scale from the thinned fit's residual.
     scale = np.sqrt(fit.squares / thinned.fine.rows / (squares / rows))
     return replace(fit, estimate=replace(fit.estimate, model=model)), known * scale
+
+
+def block_rows(model: Model) -> int:
+    return max(_BLOCK // len(model) ** 2, 1000)
 
 
 def _constants(record: Record, model: Model) -> Floats:

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import percentile_filter
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.equations import Note
 from eqdisc.fitting import listed_rows
-from eqdisc.observation.smoothing import neighbours, roughness, spikes
+from eqdisc.observation.smoothing import roughness, spikes
 
 FEWEST_IN_STRETCH, FEWEST_IN_ALL = 5, 10
 # A step this many times longer than the usual one nearby is a gap.
@@ -119,8 +120,8 @@ def _cut(run: Piece, label: str, discrete: bool, notes: list[Note]) -> list[Piec
     """The run's stretches between gaps, less those too short to use, which `notes` then names."""
     steps, gaps = np.diff(run.time), np.zeros(0, np.intp)
     if len(steps):
-        nearby = steps[neighbours(np.arange(len(steps)), 21, len(steps))]
-        usual = np.quantile(nearby, 0.5 if discrete else 0.75, axis=1)
+        share = 50 if discrete else 75
+        usual = percentile_filter(steps, share, min(21, len(steps)), mode="mirror")
         gaps = np.flatnonzero(steps > (1.5 if discrete else _GAP) * usual) + 1
     parts = np.split(np.arange(len(run.time)), gaps)
     fewest = 2 if discrete else FEWEST_IN_STRETCH
