@@ -28,6 +28,7 @@ _ALIKE = 2e-3
 _LAST_DIGIT = 0.75
 """Rounding errs by up to half a step, and a fit to rounded values by a little more."""
 _NOTABLE_POWER = 1.1
+"""A correlated part that adds under a tenth to the variance may be chance, and is no misfit."""
 _DEPARTURE_ODDS = 1.5
 """The noise model is wary of correlation, but a law of nature is seldom followed exactly."""
 _TRUST_IN_MISFIT = 1 / 3

@@ -37,6 +37,8 @@ _WORK = 46_000
 """In units of about what it takes to fit one term."""
 _MOST_LEARNED = 16
 _SHORT_LAW = 22.0
+_MOSTLY_MISFIT = 30.0
+"""A known law ends the search, unless its smooth error has this many times the noise's variance."""
 _TELLING = 1e-6
 """The square of the share of its spread to which all rows together must fix the target."""
 
@@ -127,7 +129,9 @@ class _Search:
             patterned = self._round(plan)
             self.try_known_laws()
             self._settings.on_progress(self._budget.share_spent)
-            if self._known_leader and number + 1 >= self._settings.effort:
+            correlation = self.noise.correlation
+            is_misfit = correlation is not None and correlation.mean_power > _MOSTLY_MISFIT
+            if self._known_leader and not is_misfit and number + 1 >= self._settings.effort:
                 return
             unchanged = unchanged + 1 if self._best.candidate.shape == before.shape else 0
             patience = self._settings.effort * (1 if before.size < _SHORT_LAW else 2)

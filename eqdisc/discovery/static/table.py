@@ -36,6 +36,7 @@ from eqdisc.units import Unit
 FEWEST_ROWS = 4
 MOST_ROWS = 20_000
 _GAP = 20
+"""How many usual steps between rows make a gap about zero, and not a chance."""
 _FEWEST_STEPS = 20
 """A target with fewer distinct levels is a count or a class, and was not rounded."""
 

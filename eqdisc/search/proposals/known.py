@@ -15,9 +15,10 @@ from eqdisc.search.trees.space import ALL_FUNCTIONS, Space
 from eqdisc.search.trees.tree import Sum, variables_of
 
 _RAREST = 1.5e-4
-"""The chance below which a law is not tried. Together such laws hold about 1 % of the prior."""
+"""The chance below which a law is not tried."""
 _MOST_COPIES = 3
 _TOWERING = 2.0
+"""How many ranges of the target a curve may stray from its middle between the rows."""
 _SHORT_TABLE = 200
 _PLACED = frozenset({"place", "below", "above", "barrier"})
 
