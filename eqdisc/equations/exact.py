@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from eqdisc.equations.calculation.outside import outside_constants
+from eqdisc.equations.calculation.outside import measurement, outside_constants
 from eqdisc.equations.parts.constant import Constant, constant_names
 from eqdisc.equations.parts.details import LeftSide
 from eqdisc.equations.parts.record import split_formula
 from eqdisc.equations.result import Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.noise import Uncertainty
-from eqdisc.terms import Localiser, as_term, names_in, parse
-from eqdisc.units import ONE, parse_unit
+from eqdisc.terms import Localiser, as_term, exact, names_in, parse
+from eqdisc.units import ONE, convert, parse_unit
 
 
 def equation(
@@ -69,8 +70,21 @@ def equation(
         LeftSide(target), terms, tuple(symbols), symbol_units, named, known, term.conditions
     )
     law = law.replace(recorded={name: parse_unit(unit) for name, unit in units.items()})
+    law = _with_differences(law, used)
     law.form  # noqa: B018 - building it checks the dimensions now, not at the first use
     return law
+
+
+def _with_differences(law: Equation, given: Mapping[str, Any]) -> Equation:
+    """An amplitude or a width of "120 °F" is a difference, as it is where a law is printed."""
+    constants = dict(law.constants)
+    for name, value in given.items():
+        size, unit, _ = measurement(value)
+        old = constants[name]
+        if unit and unit.offset and old.display and not old.display.offset:
+            size = convert(size, unit, old.unit, difference=True)
+            constants[name] = replace(old, magnitude=size, exact=old.exact and exact(size))
+    return law.replace(constants=constants)
 
 
 def _sides(text: str | sp.Expr | sp.Eq) -> tuple[str | None, str | sp.Expr]:

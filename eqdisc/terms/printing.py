@@ -13,6 +13,7 @@ from eqdisc.terms.functions import BY_HEAD, arguments_of
 
 PLAIN_NAME = re.compile(r"[^\W\d⁰¹²³⁴-⁹][^\W⁰¹²³⁴-⁹]*")
 _LARGEST_DENOMINATOR = 16
+_ODD, _EVEN = (sp.sin, sp.tan, sp.sinh, sp.tanh, sp.atan, sp.erf), (sp.cos, sp.cosh, sp.Abs)
 
 
 class Piece(NamedTuple):
@@ -81,10 +82,23 @@ class Printer:
             return Piece(self.print(expr), compound=True)
         if expr.is_Number or expr.is_Mul or expr.is_Pow:
             return self.product(sp.Mul.make_args(expr))
+        if expr.func in _ODD + _EVEN and (turned := self._turned(expr.args[0])) is not None:
+            text = self.call(BY_HEAD[expr.func].name, [self.print(turned)])
+            return Piece(text, negative=expr.func in _ODD)
         arguments = [self.print(argument) for argument in arguments_of(expr)]
         if isinstance(expr, ClassicalPolynomial):
             return Piece(self.polynomial(expr, [arguments[0], self._as_factor(expr.args[1])]))
         return Piece(self.call(BY_HEAD[expr.func].name, arguments))
+
+    def _turned(self, argument: sp.Expr) -> sp.Expr | None:
+        """x - a for a - x. SymPy writes sin(x - a) as -sin(a - x), by the order of the names."""
+        factors = sp.Mul.make_args(argument)
+        for total in (f for f in factors if f.is_Add):
+            varying = [part for part in total.args if self._degree(part)]
+            is_shift = self.values and 0 < len(varying) < len(total.args)
+            if is_shift and all(part.could_extract_minus_sign() for part in varying):
+                return sp.Mul(*(-f if f is total else f for f in factors))
+        return None
 
     def product(self, factors: Sequence[sp.Expr]) -> Piece:
         above: list[Piece] = []
@@ -122,8 +136,9 @@ class Printer:
         if exponent == sp.S.Half:
             return Piece(self.call("sqrt", [self.print(base)]))
         simple = base.is_Atom and self.is_single(inner.text) and not inner.negative
-        if simple or base.is_Function:
-            return Piece(self.raised(inner.text, exponent, base.func))
+        if simple or (base.is_Function and (exponent.is_Integer or not inner.negative)):
+            is_negative = inner.negative and bool(exponent.is_odd)
+            return Piece(self.raised(inner.text, exponent, base.func), is_negative)
         return Piece(self.raised(self.bracketed(written(base)), exponent, None))
 
     def _as_factor(self, expr: sp.Expr) -> str:

@@ -25,7 +25,7 @@ _DEGREE = r"(?:° ?|(?<![^\W\d])(?i:deg(?:rees?)?)[._ ]? ?)"
 _PHRASES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
-        (r"(?<=\w) (?:(?i:vs)\.? .*|[AD]C|(?i:rms))$", ""),
+        (r"(?<=\w) (?:(?i:vs)\.? .*|[AD]C|(?i:rms|am?sl|agl|a\.[sg]\.l\.?))$", ""),
         (r"\bdB ?(?:\([AC]\)|[ACci]\b|SPL|FS)", "dB"),
         (r"\b([kMG]?)(?:Sa/s|(?<=[kMG])S/s|SPS|sps)\b", r"\1Hz"),
         # Gas volumes at normal or standard conditions.

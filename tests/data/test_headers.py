@@ -150,3 +150,21 @@ def test_every_way_to_give_a_difference(columns, units):
 @pytest.mark.parametrize("name", ["T", "dew point", "dry temp", "Temp-Top", "phase change temp"])
 def test_other_temperatures_keep_their_offset(name):
     assert eq.Dataset({f"{name} [°C]": [5]})[name].m_as("K") == pytest.approx([278.15])
+
+
+@pytest.mark.parametrize(
+    ("header", "name", "unit"),
+    [
+        ("Heat flux W/m2", "Heat flux W/m2", ""),
+        ("Density_g/cm3", "Density_g/cm3", ""),
+        ("Dose mg/kg", "Dose mg/kg", ""),
+        ("Flux, W/m²", "Flux", "W/m²"),
+        ("Mass m/g", "Mass m", "g"),
+        ("Volume V/cm3", "Volume V", "cm³"),
+        ("T_min/°C", "T_min", "°C"),
+        ("H (m a.s.l.)", "H", "m"),
+    ],
+)
+def test_a_compound_unit_is_not_cut_at_its_slash(header, name, unit):
+    data = eq.Dataset({header: [1, 2]})
+    assert (data.names, str(data.unit(name))) == ((name,), unit)

@@ -66,6 +66,16 @@ def test_merged_cells_fill_their_rows_but_not_the_row_of_units(sheet):
     assert str(data.unit("x")) == "mm"
 
 
+def test_a_merged_header_of_two_rows(sheet):
+    def change(own):
+        own.merge_cells("A1:A2")
+        own.merge_cells("B1:C1")
+
+    data = sheet([["m (g)", "t (s)"], [None, "Trial 1", "Trial 2"], [1, 2, 3], [4, 5, 6]], change)
+    units = {name: str(data.unit(name)) for name in data.numeric_names}
+    assert units == {"m": "g", "t Trial 1": "s", "t Trial 2": "s"}
+
+
 def test_formulas_without_a_result(sheet):
     data = sheet([["x", "y"], [1, 2], [2, "=A3*2"], [3, 6]])
     assert "B3" in data.notes[0]

@@ -76,3 +76,22 @@ def test_predict_does_not_guess_a_unit(fitted, new):
 def test_predict_converts_what_has_one_meaning(fitted, new, value):
     law = eq.fit({fitted: X, "y": 2 * X}, "y", ["x"])
     assert law.predict({new: [value]}).m == pytest.approx([40])
+
+
+@pytest.mark.parametrize(
+    ("expression", "shown"),
+    [
+        ("a + b", "158 °F"),
+        ("b/2", "45 °F"),
+        ("b/tau", "9 °F/min"),
+        ("2*a", "586.3 K"),
+        ("a - z", "20 K"),
+    ],
+)
+def test_derived_places_and_differences(expression, shown):
+    given = {"a": "68 °F", "b": "90 °F", "tau": "10 min"}
+    law = eq.equation("T = a + b*exp(-t/tau)", {"T": "°F", "t": "min"}, given)
+    assert str(law) == "T = 68 °F + (90 °F)*exp(-t/(10 min))"
+    fitted = eq.fit_formula({"t [min]": X, "T [°F]": COOLING}, "T", "a + b*exp(-t/tau)")
+    derived = fitted.derive(expression, {"z": "32 °F"}).as_shown()
+    assert f"{derived.magnitude:.6g} {derived.unit}" == shown

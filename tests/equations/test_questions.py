@@ -181,3 +181,44 @@ def test_outside_quantities_and_the_uncertainties_package(dose):
 def test_bad_questions(dose, ask, message):
     with pytest.raises(eq.EqdiscError, match=message):
         ask(dose)
+
+
+def test_every_root_of_a_fast_wave_is_found():
+    law = eq.equation("y = sin(2*pi*512*x)")
+    roots = law.solutions("x", {"y": 0.5}, within=(0, 1))
+    assert len(roots) == 1024
+    assert roots[0].magnitude == pytest.approx(1 / 12 / 512)
+
+
+def test_values_and_ends_may_be_timestamps():
+    days = np.datetime64("2025-03-01") + np.arange(10)
+    law = eq.fit({"time": days, "m [g]": 50.0 - 2 * np.arange(10)}, "m")
+    assert law.at({"time": "2025-03-03 12:00"}).magnitude == pytest.approx(45)
+    assert law.integral("time", days[1], "2025-03-04").value.m_as("g*day") == pytest.approx(92)
+    with pytest.raises(eq.EqdiscError, match="not fitted on timestamps"):
+        eq.equation("y = t", {"t": "s"}).at({"t": days[3]})
+
+
+def test_an_error_inside_a_sum_is_bracketed():
+    law = eq.equation("y = sin(x - a)", constants={"a": "2.0 ± 0.3"})
+    assert law.text(uncertainty=True) == "y = sin(x - (2.00 ± 0.30))"
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "b*tanh((x - a)/b)",
+        "cos(x - a)**2",
+        "sin(x - a)**3",
+        "sqrt(sin(x - a))",
+        "b/erf(x - a)",
+        "-sin(x - a)",
+        "b**sin(x - a)",
+        "sin(x - a)**b",
+    ],
+)
+def test_a_place_is_printed_after_its_variable(right):
+    law = eq.equation(f"y = {right}", constants={"a": 2, "b": 3})
+    assert "x - 2" in str(law)
+    rows = {"x": [2.5, 3.0]}
+    assert eq.equation(str(law)).predict(rows).m == pytest.approx(law.predict(rows).m)

@@ -115,8 +115,11 @@ def test_residuals_lie_under_the_fit_and_outliers_are_marked_in_both(ax):
     law = eq.fit(data, "y", ["x"], loss="huber")
     eq.plot.fit(law, data, residuals=True, ax=ax).set_xlabel("Mine")
     _, below = ax.figure.axes
-    assert series(ax, "Outlier")[0].tolist() == series(below, "Outlier")[0].tolist() == [2]
-    assert below.lines[1].get_ydata() == pytest.approx(data["y"] - law.predict(data).m)
+    assert (
+        series(ax, "Outlier")[0].tolist() == series(below, "Outlier, off scale")[0].tolist() == [2]
+    )
+    misses = data["y"] - law.predict(data).m
+    assert below.lines[1].get_ydata()[X != 2] == pytest.approx(misses[X != 2])
     assert below.get_xlabel() == "Mine"
 
 
@@ -231,3 +234,17 @@ def test_a_later_file_of_timestamps_lies_on_the_curve(ax):
 def test_bad_arguments(line, draw, message):
     with pytest.raises(eq.EqdiscError, match=message):
         draw(line)
+
+
+def test_a_far_outlier_does_not_flatten_the_figure(ax):
+    data = {"x": X, "y": np.where(X == 2, -999, X + NOISE)}
+    eq.plot.fit(eq.fit(data, "y", ["x"]), data, residuals=True, ax=ax)
+    for own in ax.figure.axes:
+        assert own.get_ylim()[0] > -2
+        assert series(own, "Outlier, off scale")[0].tolist() == [2]
+
+
+def test_the_curve_reaches_the_top_of_a_narrow_peak(ax):
+    law, x = eq.equation("y = exp(-(x - 661.7)**2*9)"), np.linspace(0, 1000, 4000)
+    eq.plot.fit(law, {"x": x, "y": np.exp(-((x - 661.7) ** 2) * 9)}, log="none", ax=ax)
+    assert series(ax, "Fit")[1].max() == pytest.approx(1, abs=0.01)

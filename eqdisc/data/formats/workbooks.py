@@ -7,11 +7,13 @@ import warnings
 import zipfile
 from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from eqdisc.data.formats.files import File
+from eqdisc.data.notation.unit_rows import are_units
 from eqdisc.data.objects import spelled
 from eqdisc.data.options import ReadOptions, option, units_option
 from eqdisc.data.partitions.parts import Part, StoredTable
@@ -51,6 +53,7 @@ def workbook_table(file: File, options: ReadOptions) -> StoredTable:
         )
         if not is_ods:
             _fill_merged(rows, sheet.merged_cell_ranges)
+            _join_headings(rows, sheet.merged_cell_ranges)
         elif re.search(rb'rows-spanned="(?!1")', markup):
             notes.append("In ods files, merged cells have their value in the first row alone.")
     except EqdiscError:
@@ -173,6 +176,20 @@ def _fill_merged(rows: list[list[Any]], ranges: Any) -> None:
         for row in rows[top + 1 : bottom + 1]:
             if left < min(len(row), len(rows[top])) and any(map(_is_number, row)):
                 row[left] = rows[top][left]
+
+
+def _join_headings(rows: list[list[Any]], ranges: Any) -> None:
+    """Two rows of headings as one: "Time (s)" across "Trial 1" and "Trial 2", by a tall name."""
+    for line in {top for (top, _), (bottom, _) in ranges if bottom == top + 1 < len(rows)}:
+        upper, lower = rows[line : line + 2]
+        spans = [(a, b) for (top, a), (bottom, b) in ranges if top == bottom == line]
+        is_text = all(cell is None or isinstance(cell, str) for cell in upper + lower)
+        if not (spans and is_text) or are_units([cell or "" for cell in lower]):
+            continue
+        for left, right in spans:
+            upper[left : right + 1] = upper[left : left + 1] * len(upper[left : right + 1])
+        lower[:] = [" ".join(filter(None, pair)) or None for pair in zip_longest(upper, lower)]
+        upper[:] = [None] * len(upper)
 
 
 def _is_number(value: Any) -> bool:

@@ -18,6 +18,13 @@ from eqdisc.units.spellings import SUPERSCRIPTS, is_everyday_unit
 _SQUARE = re.compile(r"(?P<name>.*\S)\s*\[(?P<unit>[^\[\]]*)\]")
 _ROUND = re.compile(r"(?P<name>.*?\S)(?P<gap>\s*)\((?P<unit>(?:[^()]|\([^()]*\))*)\)")
 _SLASH = re.compile(r"(?P<name>[^/]*[^/\s])(?P<gap>\s*)/\s*(?P<unit>\S.*)")
+# "Speed m/s" is not in seconds. A lone letter may be a symbol, as in "Mass m/g", so it counts as a
+# unit only in the usual pairs.
+_COMPOUND = re.compile(
+    r"[ ,_](?:(?:[kcmµμun](?:[mglLJWNVAS]|mol)|mol|rad|k?cal|lum|lbs?|ft|c?m\^?[23²³])/"
+    r"|[mglLV]/(?:s|min|h)(?![a-z])|[gWN]/[cm]?m\^?[23²³]|[gJW]/(?:m?[lL]|mol|k?g|K|m.?K)\b"
+    r"|[NV]/[cm]?m$)"
+)
 _PHRASE = re.compile(r"(?P<name>.*\S)(?: in |, ?)(?P<unit>\S.*)")
 _QUALIFIED = re.compile(
     r"(?P<head>.*?\S(?: \([^()]+\)| ?\[[^\[\]]+\])) (?P<tail>(?:[-–@#(] ?)?\w.*)"
@@ -240,8 +247,8 @@ def _is_quotient_by_unit(match: re.Match[str], neighbours: Collection[str]) -> b
         or match[0] in ("S/N", "N/A")
     ):
         return False
-    if re.fullmatch(r".* (?:[kcmµ]?m|m?[lL]|k?g|mol|rad)/(?:s|min|h)", match[0]):
-        return False  # "Speed m/s" is not in seconds.
+    if _COMPOUND.search(match[0]):
+        return False
     if unit in neighbours or unit.isdigit() or _is_reference_value(name, unit):
         return False
     if match["gap"]:

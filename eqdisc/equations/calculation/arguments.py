@@ -1,6 +1,7 @@
 """The values that a user gives to a question, as numbers in the equation's units."""
 
 import math
+import re
 from datetime import date
 from typing import Any
 
@@ -19,6 +20,8 @@ from eqdisc.errors import EqdiscError, mapping_of, suggestion
 from eqdisc.terms import working_value
 from eqdisc.units import Unit, convert, parse_quantity
 
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
 
 def _own_unit(law: EquationRecord, name: str, unit: Unit | None) -> Unit:
     """The given unit, or for a plain number the one that the column was recorded in."""
@@ -28,9 +31,20 @@ def _own_unit(law: EquationRecord, name: str, unit: Unit | None) -> Unit:
     return law.recorded.get(name, held) if unit is None else unit
 
 
+def _is_instant(law: EquationRecord, name: str, given: Any) -> bool:
+    is_text = isinstance(given, str) and _ISO_DATE.match(given)
+    if not (is_text or isinstance(given, np.datetime64 | date)):
+        return False
+    if not (law.details and name in law.details.origins):
+        raise EqdiscError(f"{name} was not fitted on timestamps, so it cannot be {given}.")
+    return True
+
+
 def place_of(law: EquationRecord, name: str, given: Any) -> float:
     if isinstance(given, float) and math.isinf(given):
         return given
+    if _is_instant(law, name, given):
+        return float(inputs(law, Dataset({name: [given]}), [name])[name][0])
     value, unit = parse_quantity(given)
     return working_value((value, _own_unit(law, name, unit)), law.symbol_units[name], name)
 
@@ -70,7 +84,7 @@ def one_row(
     # A table needs a column, even for an equation without variables.
     columns, units = {} if needed else {"row": [0.0]}, {}
     for name in needed:
-        if isinstance(given[name], np.datetime64 | date):
+        if _is_instant(law, name, given[name]):
             columns[name] = [given[name]]
             continue
         value, unit, error = measurement(given[name])

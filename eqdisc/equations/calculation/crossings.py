@@ -9,11 +9,13 @@ import sympy as sp
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.equations.calculation.evaluation import Values, evaluated, slopes_by
+from eqdisc.equations.parts.own_units import PERIODIC
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.solvers.roots import find_roots
 from eqdisc.terms import compiled, names_in
 
-_EVEN_POINTS = 257
+_EVEN_POINTS, _MOST_EVEN_POINTS = 257, 1_000_000
+_POINTS_PER_TURN = 8
 _POINTS_PER_DECADE = 16
 _DECADES = 9
 """How far a search goes beyond the observed range, and how near it comes to a pole or an edge."""
@@ -62,7 +64,7 @@ class Section:
         steps = np.logspace(-_DECADES, 0, _DECADES * _POINTS_PER_DECADE + 1)
         width = high - low or abs(low) or 1.0
         # Shapes gather near zero on an axis that spans decades.
-        parts = [np.linspace(low, high, _EVEN_POINTS), high * steps, low * steps]
+        parts = [self._even(low, high), high * steps, low * steps]
         if beyond:
             away = width * np.concatenate([steps[len(steps) // 2 :], 1 / steps])
             parts += [low - away, high + away]
@@ -73,6 +75,17 @@ class Section:
         if self.is_one_curve:
             points = np.union1d(points, sign_changes(self.slopes, points))
         return points
+
+    def _even(self, low: float, high: float) -> Floats:
+        """Even steps, fine enough for a wave. Turns are counted at random, which cannot alias."""
+        count, first = _EVEN_POINTS, self.on(np.zeros(1, dtype=int))
+        while count * _POINTS_PER_TURN < _MOST_EVEN_POINTS and self.law.form.has(*PERIODIC):
+            places = np.sort(np.random.default_rng(0).uniform(low, high, count))
+            signs = np.sign(first.slopes(places))
+            if np.sum(signs[1:] * signs[:-1] < 0) * _POINTS_PER_TURN < count:
+                break
+            count *= _POINTS_PER_TURN
+        return np.linspace(low, high, count)
 
     def _constants_like(self) -> Floats:
         """Each place, give or take each width, so that no narrow peak falls between two points."""

@@ -10,6 +10,7 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.equations.calculation.evaluation import Values, slopes_by
 from eqdisc.equations.parts.constant import Constant, Display, constant_names
+from eqdisc.equations.parts.own_units import display_of_derived
 from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.terms import Condition, derivative, evaluate, names_in, substitute
@@ -65,9 +66,12 @@ def derive(law: EquationRecord, expr: sp.Expr) -> tuple[Constant, Floats]:
     if not fitted:
         given = {name: law.constants[name].number for name in names}
         return Constant.given(substitute(local, given), unit), row
+    slopes = {name: float(evaluate(derivative(local, name), law.values)) for name in sorted(names)}
     for name in fitted:
-        row += evaluate(derivative(local, name), law.values) * factor[order.index(name)]
-    return measured(law, float(evaluate(local, law.values)), unit, row), row
+        row += slopes[name] * factor[order.index(name)]
+    result = measured(law, float(evaluate(local, law.values)), unit, row)
+    display = result.display or display_of_derived(unit, slopes, law.constants, law.physical)
+    return replace(result, display=display), row
 
 
 def reweighted(law: AnyEquation, weight_of: Mapping[sp.Expr, sp.Expr]) -> AnyEquation:

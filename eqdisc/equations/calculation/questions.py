@@ -35,6 +35,7 @@ from eqdisc.terms import derivative, evaluate, names_in
 
 _MOST_LISTED = 6
 _INTEGRAL_ACCURACY = 1e-10
+_MOST_TURNS_TO_SPLIT_AT = 100
 
 
 class Extremum(NamedTuple):
@@ -200,7 +201,9 @@ def integral(law: EquationRecord, name: str, start: Any, end: Any, given: Any) -
     # In steps of the data's own width, so that the answer does not depend on the unit.
     origin, width = min(finite), max(finite) - min(finite) or 1.0
     grid = section.grid(origin, origin + width)
-    turns = np.append(sign_changes(section.slopes, grid), section.edges(grid))
+    turns = sign_changes(section.slopes, grid)
+    is_wavy = len(turns) > _MOST_TURNS_TO_SPLIT_AT
+    turns = np.append(turns[:: 1 + len(turns) // _MOST_TURNS_TO_SPLIT_AT], section.edges(grid))
     near = np.add.outer(turns, np.outer([-width, width], np.logspace(-6, -1, 6))).ravel()
     breaks = np.concatenate([turns, near, finite])
 
@@ -223,6 +226,8 @@ def integral(law: EquationRecord, name: str, start: Any, end: Any, given: Any) -
         raise EqdiscError(
             f"The integral of {law.target} from {span_text(law, name, *ends)} does not exist: the "
             "equation is undefined on the way, has a pole there, or does not fall off."
+            + " Or it has too many turns: integrate it in parts."
+            * is_wavy
         )
     total *= math.copysign(width, ends[1] - ends[0])
     return measured(law, total[0], (law.unit * law.symbol_units[name]).reduced, total[1:])

@@ -78,10 +78,12 @@ class TextNotation(Printer):
         """What follows an equation that needs some variables in certain units."""
         return f"   ({', '.join(f'{self.name(n)} in {unit}' for n, unit in units.items())})"
 
-    def summed(self, pieces: Sequence[Piece]) -> str:
+    def joined(self, pieces: Sequence[Piece]) -> str:
         """Summands in a row. One such as "2.0 ± 0.1" is bracketed, as its sign would mislead."""
-        bare = [p.compound and "±" in p.text and not p.text.startswith("(") for p in pieces]
-        return self.joined(
+        if len(pieces) == 1 and not pieces[0].negative:
+            return super().joined(pieces)
+        bare = [p.numeric and "±" in p.text and not p.text.startswith("(") for p in pieces]
+        return super().joined(
             [
                 piece._replace(text=self.bracketed(piece.text)) if is_bare else piece
                 for piece, is_bare in zip(pieces, bare, strict=True)

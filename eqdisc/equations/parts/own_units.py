@@ -4,17 +4,18 @@ An equation holds in radians and kelvin. A constant is a place if it is only eve
 column or another place, as in T - T0: moving the origin of the scale then changes nothing.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import sympy as sp
 
-from eqdisc.equations.parts.constant import Display
+from eqdisc.equations.parts.constant import Constant, Display
 from eqdisc.equations.parts.details import LeftSide
 from eqdisc.terms import names_in
 from eqdisc.units import ONE, Unit
 
-_PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
+PERIODIC = (sp.sin, sp.cos, sp.tan, sp.cot, sp.sec, sp.csc)
 
 
 class OwnUnits(NamedTuple):
@@ -82,6 +83,32 @@ def _on_scale(
     return OwnUnits(displays, absolute)
 
 
+def display_of_derived(
+    unit: Unit, slopes: Mapping[str, float], constants: Mapping[str, Constant], right: sp.Expr
+) -> Display | None:
+    """For a function of places and widths in °C or °F, given its slope by each of its constants.
+
+    It is a place if it moves with the origin of the scale, and a difference if it stays.
+    """
+    # Only its part in the equation tells which of the two a constant is.
+    shown = {
+        n: how for n in sorted(slopes.keys() & names_in(right)) if (how := constants[n].display)
+    }
+    for name, (own, _, _) in shown.items():
+        held = constants[name].unit
+        is_absolute = any(constants[n].unit == held and n not in shown for n in slopes)
+        if not own.offset or is_absolute:
+            continue
+        zero = Display.of(held, own, 1).offset
+        moves = [slopes[n] * display.offset / zero for n, display in shown.items()]
+        if unit == held and math.isclose(sum(moves), 1):
+            return Display.of(held, own, 1)
+        is_still = abs(sum(moves)) <= 1e-9 * sum(map(abs, moves))
+        if is_still and (replaced := _replaced(unit, held, own)) != unit:
+            return Display.of(unit, replaced)
+    return None
+
+
 def _gathered(total: sp.Expr, like: list[str]) -> sp.Expr:
     """a*u + b*(1 - u) as b + (a - b)*u, which shows that a and b are places."""
     weight_of: dict[sp.Expr, sp.Expr] = {}
@@ -127,7 +154,7 @@ def _loose_names(expr: sp.Expr, shifts: Mapping[str, int], is_angle: bool) -> It
     """The names that occur outside differences, and for an angle outside sines and cosines."""
     if expr.is_Symbol:
         yield expr.name
-    elif not (is_angle and expr.func in _PERIODIC):
+    elif not (is_angle and expr.func in PERIODIC):
         is_difference = _is_difference(expr, shifts)
         for part in expr.args:
             if not (is_difference and part.as_coeff_Mul()[1].is_Symbol):
@@ -138,7 +165,7 @@ def _beside_differences(
     expr: sp.Expr, shifts: Mapping[str, int], constants: Mapping[str, Unit], is_angle: bool
 ) -> Iterator[tuple[str, float]]:
     """The constants that scale a difference, each with the power of the radian that it hides."""
-    if is_angle and expr.func in _PERIODIC:
+    if is_angle and expr.func in PERIODIC:
         return
     if expr.is_Mul and names_in(expr) & shifts.keys():
         powers = {base: p for base, p in expr.as_powers_dict().items() if p.is_Rational}

@@ -52,7 +52,7 @@ class LatexStyle(TextStyle, total=False):
 def text(law: EquationRecord, **style: Unpack[TextStyle]) -> str:
     _check_options(style, TextStyle)
     notation = TextNotation(list(law.symbol_units))
-    right = notation.summed(_summands(law, notation, style))
+    right = notation.joined(_summands(law, notation, style))
     # With named constants the text is a formula, which can be fitted again as it stands.
     remark = "" if style.get("named") else _remark(law, notation, style)
     return f"{law.left.written(notation)} = {right}{remark}"

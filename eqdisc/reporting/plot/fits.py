@@ -1,18 +1,19 @@
 """An equation against the measurements."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from eqdisc.arrays import Floats
+from eqdisc.arrays import Flags, Floats
 from eqdisc.data import as_dataset, as_one_table
 from eqdisc.equations import MOST_ERROR_BARS, Equation, Family
 from eqdisc.errors import EqdiscError
 from eqdisc.reporting.labels import axis_label, rival_label
 from eqdisc.reporting.plot import canvas
 from eqdisc.reporting.plot.observations import Band, Observations, check_static
-from eqdisc.reporting.plot.scales import Logarithmic, scales
+from eqdisc.reporting.plot.scales import Logarithmic, refined, scales
 from eqdisc.units import ONE, Unit, convert, parse_quantity
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ MOST_RIVALS = 3
 _MOST_HELD_NAMES = 3
 _MOST_CURVES, _MOST_IN_LEGEND = 50, 24
 _LONGEST_BESIDE_ANOTHER = 28
+_RING: Mapping[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": "C3"}
 
 
 def fit(
@@ -81,10 +83,13 @@ def fit(
     is_moved = any(name in held for name in law.variables)
     errors = seen.observed - seen.predicted
     points = errors + seen.curve(law, at(positions)) if is_moved else seen.observed
-    across, up = scales(_chosen(log, ax), [(positions, seen.data.unit(x)), (points, seen.unit)])
-    low, high = float(positions.min()), float(positions.max())
+    shown = ~seen.is_far(positions, points)
+    columns = [(positions[shown], seen.data.unit(x)), (points[shown], seen.unit)]
+    across, up = scales(_chosen(log, ax), columns)
+    low, high = float(positions[shown].min()), float(positions[shown].max())
     ends = across.widened(low, high, seen.data.unit(x)) if others else (low, high)
     grid = across.grid(*(ends if span is None else _ends(span, seen.data.unit(x))), positions)
+    grid = refined(grid, lambda places: seen.curve(law, at(places)), positions)
 
     ax, below = (
         canvas.with_panel(ax)
@@ -111,7 +116,7 @@ def fit(
         if others and start < stop:
             ax.axvspan(start, stop, color="0.5", alpha=0.1, lw=0, zorder=0)
     if np.isnan(curve).any() or (span is None and (others or up.is_log)):
-        _keep_points_in_view(ax, points, 1.0 if others and not up.is_log else 0.5)
+        _keep_points_in_view(ax, points[shown], 1.0 if others and not up.is_log else 0.5)
     if below is not None:
         _draw_residuals(below, seen, positions, up.is_log and not is_moved, "")
     canvas.label_axes(ax, axis_label(x, seen.data.unit(x)), seen.label())
@@ -121,7 +126,7 @@ def fit(
             ax, 2 if longest <= _LONGEST_BESIDE_ANOTHER else 1, _held_text(seen, held)
         )
     else:
-        canvas.legend(ax, _held_text(seen, held), loc=_free_corner(curve, len(points)))
+        canvas.legend(ax, _held_text(seen, held), loc=_free_corner(grid, curve, len(points)))
     return ax
 
 
@@ -185,7 +190,9 @@ def predicted(
     """Predicted against observed values, with the line on which they would agree."""
     seen = Observations.of(law, data)
     values = seen.predicted
-    across, up = scales(_chosen(log, ax), [(seen.observed, seen.unit), (values, seen.unit)])
+    shown = ~seen.is_far(seen.observed, values)
+    columns = [(own[shown], seen.unit) for own in (seen.observed, values)]
+    across, up = scales(_chosen(log, ax), columns)
     ax = canvas.axes(ax)
     if log != "auto" or (across == up and not across.linear_below):
         across.apply(ax, "x")
@@ -193,7 +200,7 @@ def predicted(
     _draw_measurements(ax, seen, seen.observed, values, (seen.sigma.get(law.target), None), "")
     if seen.is_aside.any():
         canvas.legend(ax)
-    ends = [min(values.min(), seen.observed.min()), max(values.max(), seen.observed.max())]
+    ends = [min(own.min() for own, _ in columns), max(own.max() for own, _ in columns)]
     ax.plot(ends, ends, **canvas.GUIDE)
     canvas.label_axes(ax, seen.label("Observed"), seen.label("Predicted"))
     return ax
@@ -226,7 +233,8 @@ def residuals(
     across, _ = scales(_chosen(log, ax), [(positions, unit), (seen.observed, seen.unit)])
     ax = canvas.axes(ax)
     across.apply(ax, "x")
-    _draw_residuals(ax, seen, positions, relative, f" of {law.target}")
+    # This is the plot that shows how far off each row is.
+    _draw_residuals(ax, replace(seen, reach=np.inf), positions, relative, f" of {law.target}")
     if seen.is_aside.any():
         canvas.legend(ax)
     horizontal = (
@@ -259,13 +267,27 @@ def _draw_measurements(
     marks: Mapping[str, Any] | None = None,
 ) -> None:
     """``bars`` are the errors of x and of y."""
+    is_far = seen.is_far(x, y)
+    far_x, far_y = x[is_far], y[is_far]
+    x, y = np.where(is_far, np.nan, x), np.where(is_far, np.nan, y)
     if any(own is not None for own in bars) and len(x) <= MOST_ERROR_BARS:
         style: dict[str, Any] = {"ecolor": canvas.POINTS, "elinewidth": 0.8, "alpha": 0.7}
         ax.errorbar(x, y, xerr=bars[0], yerr=bars[1], fmt="none", **style)
     canvas.draw_points(ax, x, y, label, zorder=1.9 if len(x) > 100 else 3, **marks or {})
-    if seen.is_aside.any():
-        ring: dict[str, Any] = {"markersize": 8, "markerfacecolor": "none", "color": "C3"}
-        ax.plot(x[seen.is_aside], y[seen.is_aside], "o", label="Outlier", **ring)
+    if (is_ringed := seen.is_aside & ~is_far).any():
+        ax.plot(x[is_ringed], y[is_ringed], "o", label="Outlier", **_RING)
+    if is_far.any():
+        _draw_at_edge(ax, np.clip(far_x, np.nanmin(x), np.nanmax(x)), far_y > np.nanmedian(y))
+
+
+def _draw_at_edge(ax: "Axes", x: Floats, is_above: Flags) -> None:
+    """Triangles on the frame, which point to where far rows lie."""
+    label = "Outlier, off scale"
+    frame: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, **_RING}
+    for rows, edge, marker in ((is_above, 1, "^"), (~is_above, 0, "v")):
+        if rows.any():
+            ax.plot(x[rows], np.full(rows.sum(), edge), marker, label=label, **frame)
+            label = ""
 
 
 def _draw_residuals(
@@ -318,11 +340,12 @@ def _keep_points_in_view(ax: "Axes", points: Floats, reach: float) -> None:
         ax.set_ylim(*scale.inverted().transform(np.array(ends)))
 
 
-def _free_corner(curve: Floats, points: int) -> str:
+def _free_corner(grid: Floats, curve: Floats, points: int) -> str:
     """matplotlib's own search for the best place is slow on many points."""
     if points <= canvas.MANY_POINTS:
         return "best"
-    return "upper left" if curve[0] < curve[-1] else "upper right"
+    top = grid[np.argmax(np.nan_to_num(curve, nan=-np.inf))]
+    return "upper left" if top > (grid[0] + grid[-1]) / 2 else "upper right"
 
 
 def _held_text(seen: Observations, held: dict[str, float]) -> str:

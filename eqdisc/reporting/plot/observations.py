@@ -43,6 +43,8 @@ class Observations:
     """The declared errors of the target and of other columns, in their own units."""
     is_aside: Flags
     """The rows that the fit set aside."""
+    reach: float = 3.0
+    """How far beyond the other rows, in their ranges, such a row is still drawn in its place."""
 
     @classmethod
     def of(
@@ -84,6 +86,16 @@ class Observations:
             slopes = slopes_by(law, [name], values, len(self.data))[:, 0]
             parts.append(convert(slopes * sigma, law.unit, self.unit, difference=True))
         return np.hypot.reduce(np.abs(parts), axis=0) if parts else None
+
+    def is_far(self, *axes: Floats) -> Flags:
+        """The rows set aside that would flatten all others, as a -999 does."""
+        is_far = np.zeros(len(self.data), dtype=bool)
+        for values in axes:
+            kept = values[~self.is_aside & np.isfinite(values)]
+            if len(kept):
+                room = self.reach * float(np.ptp(kept))
+                is_far |= (values < kept.min() - room) | (values > kept.max() + room)
+        return is_far
 
     def column(self, name: str) -> Floats:
         return column(self.law, self.data, name)

@@ -1,6 +1,6 @@
 """Which axes are logarithmic, and where along one a curve is drawn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +16,10 @@ Logarithmic: TypeAlias = Literal["auto", "none", "x", "y", "xy"]
 
 _DECADES = 2
 _DECADES_BESIDE_ANOTHER = 1
-_CURVE_POINTS = 600
+_CURVE_POINTS, _MOST_CURVE_POINTS = 600, 20_000
+_REFINEMENTS = 5
+_VISIBLE = 0.005
+"""The share of its height by which a drawn curve may miss."""
 _REACH = 0.5
 """How far rivals are drawn beyond each end of the data, as a share of their range."""
 
@@ -58,6 +61,20 @@ class Scale(NamedTuple):
             parts.append(np.geomspace(start, high, _CURVE_POINTS))
         points = np.unique(np.concatenate(parts))
         return points[(points >= low) & (points <= high)]
+
+
+def refined(grid: Floats, heights: Callable[[Floats], Floats], rows: Floats) -> Floats:
+    """With more points where straight lines would cut off a narrow peak or a fast wave."""
+    places = rows[(rows > grid[0]) & (rows < grid[-1])][:: 1 + len(rows) // _MOST_CURVE_POINTS]
+    seen = heights(places) if len(places) else places
+    visible = _VISIBLE * np.ptp(seen[np.isfinite(seen)]) if np.isfinite(seen).any() else 0
+    for _ in range(_REFINEMENTS if visible else 0):
+        misses = np.abs(heights(places) - np.interp(places, grid, heights(grid)))
+        grid = np.union1d(grid, places[misses > visible])
+        places = (grid[1:] + grid[:-1]) / 2
+        if len(grid) > _MOST_CURVE_POINTS or not (misses > visible).any():
+            break
+    return grid
 
 
 def scales(log: Logarithmic, columns: Sequence[tuple[Floats, Unit]]) -> list[Scale]:
