@@ -49,7 +49,9 @@ def conventional(rows: RowObservation, values: Floats, start: Floats) -> Floats:
 
     values = wrapped(values)
     for _ in range(_MOST_CHANGES):
-        variants = wrapped(np.array(list(_variants(values, ~unknowns.linear, is_phase))))
+        variants = wrapped(
+            np.array(list(_variants(values, ~unknowns.linear, is_phase * periods / 2)))
+        )
         variants, costs = projected(linearised, unknowns.clipped(variants), unknowns)
         scores = np.where(costs <= limit, oddness(variants), np.inf)
         if not scores.min() < oddness(values) - 1e-6:
@@ -58,12 +60,12 @@ def conventional(rows: RowObservation, values: Floats, start: Floats) -> Floats:
     return values
 
 
-def _variants(values: Floats, is_inner: Flags, is_phase: Flags) -> Iterator[Floats]:
-    """One or two signs changed, with or without half a turn of a phase; and exchanges."""
+def _variants(values: Floats, is_inner: Flags, turns: Floats) -> Iterator[Floats]:
+    """One or two signs changed, with or without half a period of a phase; and exchanges."""
     axes, inner = np.eye(len(values)), np.flatnonzero(is_inner).tolist()
     pairs = [list(pair) for pair in combinations(inner, 2)]
     for flipped in [[], *([position] for position in inner), *pairs]:
-        for turn in (0.0, *(math.pi * axes[is_phase])):
+        for turn in (0.0, *np.diag(turns)[turns > 0]):
             yield values * (1 - 2 * axes[flipped].sum(axis=0)) + turn
     for pair in pairs:
         swapped = values.copy()

@@ -14,8 +14,8 @@ from eqdisc.noise.losses import EFFICIENCY
 from eqdisc.solvers.inference import Directions, accurate_product
 from eqdisc.solvers.linear import squares
 
-# With fewer rows, HC3 errors rest on a few residuals, so the model of the scatter does better.
-_ROWS_FOR_HC3 = 100
+# On few rows, or a narrow peak, HC3 rests on a few residuals; the scatter's model does better.
+_ROWS_FOR_HC3, _LEVERAGE_FOR_HC3 = 100, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +51,7 @@ class Covariance:
     rows: int
     is_declared: bool
     mixing: Floats | None = None
+    highest_leverage: float = 0.0
 
     @cached_property
     def _dofs(self) -> Floats:
@@ -67,7 +68,8 @@ class Covariance:
 
     @cached_property
     def _is_empirical(self) -> bool:
-        trusts_rows = self.rows >= _ROWS_FOR_HC3 or self.assumptions.errors == "robust"
+        has_many = self.rows >= _ROWS_FOR_HC3 and self.highest_leverage < _LEVERAGE_FOR_HC3
+        trusts_rows = has_many or self.assumptions.errors == "robust"
         return self.basis == "uneven scatter" and trusts_rows
 
     def of(self, fit: Residuals) -> Uncertainty:

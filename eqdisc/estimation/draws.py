@@ -129,10 +129,11 @@ class Draws:
 
 def _log_lengths(column: Floats) -> list[float]:
     """The finest and coarsest detail along a column, then the same for its distance from zero."""
-    values = np.unique(column[:: max(len(column) // 5000, 1)])
+    stride = max(len(column) // 5000, 1)
+    values = np.unique(column[::stride])
     size = float(np.median(np.abs(values))) or 1.0
     if len(values) < 2:
         return [math.log(size)] * 4
     span, gaps = float(values[-1] - values[0]), np.diff(values)
-    finest = max(float(np.quantile(gaps, 0.2)), span / 300 * (gaps.max() < span / 20))
+    finest = float(np.quantile(gaps, 0.2)) / stride
     return [math.log(length) for length in (finest, 2 * span, size / _WIDEST_ARGUMENT, 2 * size)]

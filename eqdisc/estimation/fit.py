@@ -112,7 +112,13 @@ class Fit:
         fit, rows = self.residuals, len(self.residuals) - len(self.applied.aside)
         is_declared = self.applied.declared(fit).is_declared
         found = Covariance(
-            self.directions, [self.noise], [self.applied], self.assumptions, rows, is_declared
+            self.directions,
+            [self.noise],
+            [self.applied],
+            self.assumptions,
+            rows,
+            is_declared,
+            highest_leverage=fit.highest_leverage if self.noise.scatter else 0.0,
         ).of(fit)
         factor = found.factor
         for position, error in self._jump_errors.items():

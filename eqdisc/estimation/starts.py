@@ -13,8 +13,10 @@ from eqdisc.estimation.jumps import with_jumps_placed
 from eqdisc.estimation.problem import Estimation, Optimum, Unattainable, lineariser
 from eqdisc.model import anatomy_of
 from eqdisc.noise import Whitener
+from eqdisc.noise.outliers import trends
 from eqdisc.observation import RowObservation
 from eqdisc.solvers.levenberg import Lineariser, Optima, minimise, projected
+from eqdisc.solvers.linear import linear_part
 from eqdisc.terms import evaluate
 
 _SCREENED_ROWS, _PILOT_ROWS = 400, 20_000
@@ -42,9 +44,7 @@ def best_constants(problem: Estimation, whitener: Whitener) -> Optimum:
         is_last_word = not problem.effort or not search.inner or search.leaves_only_noise(own)
         if own.cost < np.inf and is_last_word:
             return own
-        search.keep(own.values[None], np.array([own.cost]), first=True)
-    if problem.effort or not is_complete:
-        search.explore()
+    search.explore(own.values if is_complete else None)
     return search.best()
 
 
@@ -53,6 +53,7 @@ class _Search:
         self._problem, self._whole, self._whitener = problem, rows, whitener
         kept = rows if whitener.kept is None else rows.take(whitener.kept)
         self._kept = replace(kept, roots=whitener.roots)
+        self._chances: Floats | None = None
         self._rows = self._some(_SCREENED_ROWS)
         self._unknowns = rows.unknowns
         self.inner = np.flatnonzero(~self._unknowns.linear).tolist()
@@ -60,11 +61,15 @@ class _Search:
         self._costs = np.zeros(0)
 
     def _some(self, count: int) -> RowObservation:
-        """Random rows, since a regular choice would alias."""
-        rows = len(self._kept.observed)
+        """Random rows, since a regular choice would alias. They are weighted to stand for all."""
+        kept, rows, random = self._kept, len(self._kept.observed), np.random.default_rng(0)
         if rows <= count:
-            return self._kept
-        return self._kept.take(np.sort(np.random.default_rng(0).choice(rows, count, replace=False)))
+            return kept
+        if self._chances is None:
+            return kept.take(np.sort(random.choice(rows, count, replace=False)))
+        chances = np.minimum(count * self._chances, 1.0)
+        chosen = np.flatnonzero(random.random(rows) < chances)
+        return replace(kept, roots=Whitener(kept.roots)(chances**-0.5)).take(chosen)
 
     def finished(self, values: Floats) -> Optimum:
         """The optimum on all rows near some values, of which the linear ones may be missing."""
@@ -97,10 +102,17 @@ class _Search:
         is_white = ordered[1:] @ ordered[:-1] < 2.5 * squares / math.sqrt(len(ordered))
         return bool(is_white and squares < 0.1 * spread * len(ordered))
 
-    def explore(self) -> None:
+    def explore(self, started: Floats | None) -> None:
         """Random points, then rounds that redraw one part of the best point and keep the rest."""
         start, effort = self._problem.start, self._problem.effort
         explicit = self._kept.explicit()
+        if self._rows is not self._kept and explicit.inputs:
+            self._chances = _chances(explicit)
+            self._rows = self._some(_SCREENED_ROWS)
+        if started is not None:
+            self._keep(*_screened(self._rows, started[None])[:2])
+            if not effort:
+                return
         draws = self._draws = Draws(explicit, self._problem.seed)
         inner = np.flatnonzero(~explicit.unknowns.linear).tolist()
         free = inner if effort else [p for p in inner if np.isnan(start[p])]
@@ -143,13 +155,13 @@ class _Search:
         found = _screened(explicit, points[np.unique(chosen)])
         if explicit is not self._rows:
             found = _screened(self._rows, found.points)
-        self.keep(found.points, np.where(self._draws.is_aliased(found.points), np.inf, found.costs))
+        self._keep(
+            found.points, np.where(self._draws.is_aliased(found.points), np.inf, found.costs)
+        )
 
-    def keep(self, points: Floats, costs: Floats, first: bool = False) -> None:
+    def _keep(self, points: Floats, costs: Floats) -> None:
         is_sound = np.isfinite(costs) & self._kept.domain_at(points)[0]
         points, costs = points[is_sound], costs[is_sound]
-        if first and len(points) and self._rows is not self._kept:
-            costs = _screened(self._rows, points).costs
         order = np.argsort(costs, kind="stable")
         self._optima = np.concatenate([self._optima, points[order]])
         self._costs = np.concatenate([self._costs, costs[order]])
@@ -167,9 +179,15 @@ class _Search:
         is_there = self._is_where_started()
         finished: list[Optimum] = []
         failure = None
+        # A sample, or a fit without the restrictions, may misjudge which optimum is the best.
+        is_rough = self._problem.restrictions or self._rows is not self._kept
+        wanted, tried = (_REFINED if self._problem.restrictions else 3) if is_rough else 1, set()
         for index in np.lexsort((np.arange(len(scores)), _levels(scores), ~is_there)):
-            if finished and (len(finished) >= _REFINED or not self._problem.restrictions):
+            if finished and (len(finished) >= wanted or is_there[index] != is_there.any()):
                 break
+            if finished and round(scores[index], 2) in tried and not self._problem.restrictions:
+                continue
+            tried.add(round(scores[index], 2))
             try:
                 optimum = self.finished(self._optima[index])
             except Unattainable as error:
@@ -208,6 +226,15 @@ class _Search:
         best, sizes = self._costs.argmin(), np.linalg.norm(curves, axis=1)
         is_other = curves @ curves[best] < _ALIKE * sizes * sizes[best]
         return np.asarray(is_there & (is_there[best] | is_other & (sizes > sizes[best] / 5)))
+
+
+def _chances(rows: RowObservation) -> Floats:
+    """A row is drawn more often if it leaves a smooth trend, so that no narrow peak is missed."""
+    weigh = Whitener(rows.roots)
+    columns = weigh(trends(rows.inputs, len(rows.inputs) + 3)).T
+    squares = linear_part(columns, weigh(rows.observed))[1] ** 2
+    shares = np.nan_to_num(squares / squares.sum()) + 1 / len(squares)
+    return np.asarray(shares / shares.sum())
 
 
 def _screened(rows: RowObservation, points: Floats) -> Optima:

@@ -41,6 +41,7 @@ class Assumptions:
             sets_aside=self.sets_aside and is_modelled,
             lone=self.loss == "squared",
             is_modelled=is_modelled,
+            reweights=self.reweights,
             spectra=spectra,
         )
 

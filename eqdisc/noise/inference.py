@@ -11,7 +11,7 @@ from eqdisc.noise.correlation import Finding, correlation_in, may_be_correlated
 from eqdisc.noise.model import Noise
 from eqdisc.noise.outliers import wild_rows
 from eqdisc.noise.residuals import SHORT_TABLE, Residuals
-from eqdisc.noise.scatter import OBSERVED, Growth, uneven_scatter
+from eqdisc.noise.scatter import OBSERVED, Growth, uneven_scatters
 from eqdisc.noise.spectrum import Bands, orderings_of
 
 Spectra: TypeAlias = Callable[[Noise], Mapping[str | None, Bands]]
@@ -30,6 +30,7 @@ def noise_of(
     sets_aside: bool = True,
     lone: bool = True,
     is_modelled: bool = True,
+    reweights: bool = True,
     spectra: Spectra | None = None,
 ) -> Noise:
     """The likeliest noise, given a fit on every row, including any that ``before`` sets aside.
@@ -38,6 +39,7 @@ def noise_of(
         sets_aside: Whether outliers are sought; if not, those of ``before`` stay as they are.
         lone: Whether only lone outliers are set aside, or all wild rows.
         is_modelled: Whether scatter may be uneven and rows correlated.
+        reweights: Whether the scatter will weight the next fit, or only widen the errors.
         spectra: For a table of which ``fit`` holds only an excerpt.
     """
     before = before or Noise()
@@ -50,7 +52,7 @@ def noise_of(
     if not is_modelled or even.is_exact or even.spare < 3:
         return noise
     choices = [(noise, even, 0.0)]
-    if not even.is_declared and (uneven := uneven_scatter(even, is_opening=before.scatter is None)):
+    for uneven in () if even.is_declared else uneven_scatters(even, before.scatter is None):
         scattered = replace(noise, scatter=uneven.scatter, cost=uneven.cost)
         weighed = scattered.weighed(fit)
         level = math.sqrt(weighed.misfit @ weighed.misfit / weighed.spare)
@@ -64,18 +66,18 @@ def noise_of(
             level, cost = math.sqrt(found.variance), own.cost + found.cost
             own = replace(own, correlation=found.correlation, level=level, cost=cost)
             gain += found.gain
-            if own.scatter and not _go_together(own, weighed):
+            if own.scatter and not _go_together(own, weighed, reweights):
                 continue
         if gain > most:
             best, most = own, gain
     # New weights can clear a row among the noisy ones, and expose one among the quiet ones.
     is_new = sets_aside and best.scatter is not None and before.scatter is None
     if is_new and _outliers(fit, best, lone) != best.aside:
-        return noise_of(fit, best, lone=lone, spectra=spectra)
+        return noise_of(fit, best, lone=lone, reweights=reweights, spectra=spectra)
     return best
 
 
-def _go_together(noise: Noise, weighed: Residuals) -> bool:
+def _go_together(noise: Noise, weighed: Residuals, reweights: bool) -> bool:
     """Whether uneven scatter can be believed beside a correlation.
 
     Residuals divided by the measured value are smooth wherever a law predicts nothing. And a
@@ -86,7 +88,7 @@ def _go_together(noise: Noise, weighed: Residuals) -> bool:
         return False
     misses = np.abs(weighed.misfit) > _SLIGHT * np.abs(weighed.weighted(weighed.observed))
     is_slight = isinstance(noise.scatter, Growth) and misses.mean() < _SLIGHT
-    return is_slight or not noise.correlation.may_be_misfit
+    return is_slight or not reweights or not noise.correlation.may_be_misfit
 
 
 def _outliers(fit: Residuals, noise: Noise, lone: bool) -> tuple[int, ...]:

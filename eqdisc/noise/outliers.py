@@ -168,10 +168,10 @@ def _core(fit: Residuals) -> _Core:
 
 def _last_digit(observed: Floats) -> float:
     """The step of the grid on which all values lie, in whatever unit they are; else zero."""
-    gaps = np.diff(np.unique(observed[:200]))
-    gaps = gaps[(gaps > 1e-9 * np.median(np.abs(observed[:200])))][:30]
-    if len(gaps) < 2:
-        return 0.0
+    gaps, usual = np.diff(np.unique(observed)), abs(float(np.median(observed)))
+    gaps = gaps[gaps > 1e-9 * np.median(np.abs(observed))][:30]
+    if len(gaps) < 2:  # A reading that flickers, or rare counts; not a constant with one marker.
+        return float(gaps.sum()) if not usual or gaps.sum() < usual else 0.0
     multiples = gaps / gaps.min() * np.arange(1, 1001)[:, None]
     fits = np.flatnonzero((np.abs(multiples - multiples.round()) < 1e-5).all(axis=1))
     return float(gaps.min() / (fits[0] + 1)) if len(fits) else 0.0

@@ -76,20 +76,20 @@ def positions_of(
     return {**inputs, OBSERVED: observed, MAGNITUDE: magnitudes}
 
 
-def uneven_scatter(fit: Residuals, is_opening: bool = True) -> Unevenness | None:
+def uneven_scatters(fit: Residuals, is_opening: bool) -> list[Unevenness]:
     """The likeliest way in which the scatter varies, if any is likelier than that it does not.
 
     Only an opening may weight rows by their measured values. That gives no true likelihood: it
-    favours whatever form predicts least.
+    favours whatever form predicts least. So if it comes first, the best other way comes with it.
     """
     fit = fit.sample()
     binned = [*_binned(fit)] if len(fit) >= _FEWEST_TO_BIN else []
-    if fit.spare < 3 or (len(fit) > SHORT_TABLE and not binned):
-        return None
+    if fit.spare < 3 or (len(fit) > SHORT_TABLE and not binned and not _may_grow(fit)):
+        return []
     growths = (own for own in _growths(fit) if is_opening or own[0].along != OBSERVED)
     candidates: list[tuple[Growth | Scatter, float]] = [*growths, *binned]
     if not candidates:
-        return None
+        return []
     positions = positions_of(fit.inputs, fit.observed, fit.magnitudes)
     deviations = np.array(
         [np.ones(len(fit)), *(scatter.at(positions, fit.prediction) for scatter, _ in candidates)]
@@ -97,16 +97,18 @@ def uneven_scatter(fit: Residuals, is_opening: bool = True) -> Unevenness | None
     columns = np.vstack([fit.basis, fit.misfit]) / deviations[:, None]
     pivots = np.log(np.abs(triangles_of(columns).diagonal(axis1=1, axis2=2)) + 1e-300)
     lengths = fit.spare * pivots[:, -1] + pivots[:, :-1].sum(axis=1) + np.log(deviations).sum(1)
-    best = None
+    found = []
     for (scatter, cost), length, pivot in zip(candidates, lengths[1:], pivots[1:], strict=True):
         gain = float(lengths[0] - length) - cost
         if isinstance(scatter, Growth) and scatter.along == OBSERVED:
             level = math.exp(pivot[-1]) / math.sqrt(fit.spare)
             relative = level * np.median(1 / fit.weighted(np.ones(len(fit)))) / scatter.typical
             gain = gain if relative < _LARGEST_RELATIVE else 0.0
-        if gain > (best.gain if best else 0):
-            best = Unevenness(scatter, gain, cost)
-    return best
+        if gain > 0:
+            found.append(Unevenness(scatter, gain, cost))
+    found.sort(key=lambda own: -own.gain)
+    best_true = [own for own in found if own.scatter.along != OBSERVED][:1]
+    return list(dict.fromkeys(found[:1] + best_true))
 
 
 def proportional(observed: Floats) -> Growth | None:
@@ -115,6 +117,13 @@ def proportional(observed: Floats) -> Growth | None:
     if low == 0 or not high / low > 10:
         return None
     return Growth(abs(low) / _WIDEST_RATIO, float(np.median(np.abs(observed))), along=OBSERVED)
+
+
+def _may_grow(fit: Residuals) -> bool:
+    """Breusch and Pagan's test, which sees the few rows of a peak that any bin would dilute."""
+    sizes, squares = np.abs(fit.prediction), np.square(fit.misfit)
+    sizes -= sizes.mean()
+    return bool(sizes @ squares > 3 * math.sqrt(2) * np.linalg.norm(sizes) * squares.mean())
 
 
 def _growths(fit: Residuals) -> Iterator[tuple[Growth, float]]:

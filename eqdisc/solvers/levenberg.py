@@ -181,7 +181,7 @@ def _gauss_newton(
         rate = min(10 * change / moved, 1.0) if moved else 1.0
         if share == 1 and _is_last(change * rate, promised * rate**2, cost, tolerance):
             return point, max(cost - promised, 0.0)
-        blur, moved = _blur(scales * point, cost), change
+        blur, moved = _blur(scales * point, cost), min(change, 1.0)
     return (last if before < np.inf else point), None
 
 

@@ -217,3 +217,20 @@ def test_deeply_nested_roots_are_printed():
 def test_the_phase_of_a_squared_wave_is_within_a_quarter_turn():
     law = eq.fit_formula({"t": T, "y": 2 * np.cos(T - 0.1) ** 2 + NOISE}, "y", "a*cos(t - p)**2")
     assert law.values["p"] == pytest.approx(0.1, abs=0.01)
+
+
+def test_plain_numbers_and_rises_are_in_the_degrees_of_the_table():
+    t = np.linspace(0, 90, 31)
+    table = {"t [min]": t, "T [°F]": 68 + 120 * np.exp(-t / 25)}
+    law = eq.fit_formula(table, "T", "Ta + (T0 - Ta)*exp(-t/tau)", constraints=["T0 - Ta <= 110"])
+    rise = law.constants["T0"].magnitude - law.constants["Ta"].magnitude
+    assert rise == pytest.approx(110 / 1.8)
+    law = eq.fit_formula(table, "T", "Ta + D*exp(-t/tau)", constants={"D": "120 °F"})
+    assert law.constants["tau"].magnitude == pytest.approx(25)
+
+
+def test_an_upper_bound_on_a_width_is_not_met_by_its_mirror_image():
+    x = np.linspace(10, 60, 26)
+    table = {"x": x, "y": 8 * np.exp(-((x - 37) ** 2) / 128)}
+    law = eq.fit_formula(table, "y", "A*exp(-(x - m)**2/(2*w**2))", constraints=["w <= 7"])
+    assert law.constants["w"].magnitude == pytest.approx(7)

@@ -13,10 +13,10 @@ from eqdisc.equations import Constant, ConstraintReport, Display, Equation
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.fitting.constraints.places import breaches, grid, joined, slope_of
 from eqdisc.fitting.constraints.text import Literal, PointValue, read_constraint
-from eqdisc.fitting.formula.reading import held
 from eqdisc.model import Model, Restriction
 from eqdisc.solvers.restricted import Limits
 from eqdisc.terms import Localiser, evaluate, exact, names_in, substitute, working_value
+from eqdisc.terms.algebra import parity
 from eqdisc.units import Unit, convert
 
 
@@ -42,10 +42,8 @@ class ConstantConstraints:
             if more or own.places or not (slope := own.expr.diff(sp.Symbol(name))).is_number:
                 others.append(own)
                 continue
-            limit, (low, high) = (
-                float(sp.Symbol(name) - own.expr / slope),
-                bounds.get(name, (-math.inf, math.inf)),
-            )
+            limit = float(sp.Symbol(name) - own.expr / slope)
+            low, high = bounds.get(name, (-math.inf, math.inf))
             low = max(low, limit) if own.is_equality or slope > 0 else low
             high = min(high, limit) if own.is_equality or slope < 0 else high
             if low > high:
@@ -54,6 +52,10 @@ class ConstantConstraints:
                 )
                 raise EqdiscError(f"No value of {name} can meet {' and '.join(texts)}. Loosen one.")
             bounds[name] = low, high
+        for name, (low, high) in bounds.items():
+            # The mirror image of a width would meet any upper bound.
+            if low == -math.inf and high > 0 and parity(law.form, name) == 1:
+                bounds[name] = 0.0, high
         return cls(tuple(everything), tuple(others), bounds)
 
     def reports(
@@ -137,19 +139,19 @@ class _Reader:
             )
         if not (unknowns := sorted((names & subjects.keys()) - self._given.keys())):
             raise EqdiscError("It says nothing about a fitted constant or the curve.")
-        lone = subjects[unknowns[0]] if len(unknowns) == 1 else None
+        number, rest = difference.as_independent(*difference.free_symbols, as_Add=True)
+        shown = _display_of_sum(rest, {name: subjects[name] for name in unknowns})
         for name, literal in literals.items():
-            is_width = lone is None or (lone.display is not None and not lone.display.offset)
+            is_width = not shown.offset if shown else len(unknowns) > 1
             units[name] = unit = literal.unit.working
             values[name] = exact(
                 convert(float(literal.value), literal.unit, unit, difference=is_width)
             )
-        number, rest = difference.as_independent(*difference.free_symbols, as_Add=True)
-        local = Localiser(units)(rest)[0]
-        scale = local / sp.Symbol(unknowns[0])
-        if lone is not None and scale.is_number:
-            number = -scale * exact(held((float(-number / scale), None), lone))
-        return substitute(local + number, values)
+        if shown and not literals:
+            number = -exact(shown.held(-float(number)))
+        elif number and any(subjects[name].display for name in unknowns):
+            raise EqdiscError(f"Give {abs(number)} its unit.")
+        return substitute(Localiser(units)(rest)[0] + number, values)
 
     def _like(self, meaning: PointValue) -> Constant:
         """A stand-in with the unit, and the display, of a value or a slope of the curve."""
@@ -188,6 +190,17 @@ class _Reader:
             raise EqdiscError(f"Give its range, as in 'for 0 <= {name} <= 5'.")
         values = self._rows.working([name])[name]
         return float(np.nanmin(values)), float(np.nanmax(values))
+
+
+def _display_of_sum(expr: sp.Expr, subjects: Mapping[str, Constant]) -> Display | None:
+    """How a sum of multiples of constants is shown, if they are all shown on one other scale."""
+    displays = [own.display for own in subjects.values() if own.display]
+    factors = [expr.diff(sp.Symbol(name)) for name in subjects]
+    if len(displays) < len(subjects) or not all(factor.is_number for factor in factors):
+        return None
+    offset = sum(float(factor) * own.offset for factor, own in zip(factors, displays, strict=True))
+    is_alike = len({own.scale for own in displays}) == 1
+    return displays[0]._replace(offset=offset) if is_alike else None
 
 
 def _coefficients(expr: sp.Expr, variables: Sequence[str]) -> list[sp.Expr]:

@@ -109,6 +109,7 @@ def _unfitted(
     # In a + b*x + ... + e*x**4 the last letter is a constant too; only e**x is the exponential.
     letter_e = ["e"] if isinstance(formula, str) and _E_AS_A_NAME.search(formula) else []
     term = as_term(formula, [*letter_e, *table.names, *started, *fixed])
+    term = term.respelled(table.names, [*started, *fixed])
     variables = [name for name in table.names if name in term.names]
     unknown = sorted(term.names - {*variables, *fixed}, key=lambda name: (len(name), name))
     _check_names(table, left.target, variables, unknown, started, fixed)
@@ -137,7 +138,13 @@ def _unfitted(
             law.localise.in_unit(addend, unit)
     except EqdiscError as error:
         raise EqdiscError(f"The formula cannot give {left.target} in its unit. {error}") from None
-    return law
+    # Only the formula shows whether a fixed 120 °F is a temperature or a rise.
+    rises = {
+        name: Constant.given(exact(held(own, law.constants[name])), law.constants[name].unit)
+        for name, own in fixed.items()
+        if name in known and own[1] is not None and own[1].offset
+    }
+    return law.replace(constants={**law.constants, **rises}) if rises else law
 
 
 def _check_names(
