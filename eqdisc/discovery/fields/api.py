@@ -97,7 +97,8 @@ def discover_pde(
         wrapped = _periodic_axes(record, periodic)
         found = contests(wrapped)
         # Ends that only seem to join act as a source there.
-        is_doubtful = periodic is None and wrapped and _strain(found)
+        is_spent = any(contest.is_spent for contest in found.values())
+        is_doubtful = periodic is None and wrapped and not is_spent and _strain(found)
         if is_doubtful and _strain(windowed := contests([])) < _MENDED * _strain(found):
             wrapped, found = [], windowed
         if is_free:
@@ -136,7 +137,7 @@ def _widened(
             contest.screen(with_known_sources(leader, record, candidates))
         if contest.leaders != leaders:
             contest.improve(candidates)
-    if not contest.best.misfit:
+    if contest.is_spent or not contest.best.misfit:
         return contest
     wider = copy(contest)
     wider.search([*candidates, *offered.rarer_candidates(record.names, record.is_isotropic)])

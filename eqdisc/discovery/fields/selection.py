@@ -20,6 +20,8 @@ may be expected to come and still be fitted; and how far it may come and still b
 _UNRESOLVED, _MISFIT = 2e-7, 0.01
 """The shares of the signal's squares, and of those that no equation explains, that count as the
 variance of one row. A term then needs about 0.2 % of the signal, or a fifth of the misfit."""
+_MOST_WORK = 1.5e7
+"""Rows times terms squared, over all fits: some seconds, which only a patchwork uses up."""
 _TRUSTED = 4.0
 """Rows count in the opening from this many times the power of noise."""
 _GUESSED_DAMPING = 3.0
@@ -36,7 +38,12 @@ class Contest:
         self._signal = max(side.squares for side in blanks) + 1
         self._sides: dict[tuple[int, frozenset[Candidate]], Side] = {}
         self.ranked: list[tuple[float, Side]] = []
+        self._work = 0
         self._enter(blanks[:1])
+
+    @property
+    def is_spent(self) -> bool:
+        return self._work > _MOST_WORK
 
     @property
     def best(self) -> Side:
@@ -44,8 +51,11 @@ class Contest:
 
     @property
     def leaders(self) -> list[Side]:
-        """The best, and the best of the first order if that is another."""
-        plainer = [side for side in self._sides.values() if side.order < self.best.order]
+        """The best, and the best of the first order if that is another and explains much."""
+        half = self.blanks[0].squares / 2
+        plainer = [
+            s for s in self._sides.values() if s.order < self.best.order and s.squares < half
+        ]
         return [self.best, *sorted(plainer, key=lambda side: self._length(side, side.squares))[:1]]
 
     def search(self, candidates: Sequence[Candidate]) -> None:
@@ -72,7 +82,8 @@ class Contest:
         """Linearise about the leaders until they stay the same."""
         expanded: set[Side] = set()
         for _ in range(_MOST_ROUNDS):
-            if not (leader := next((side for side in self.leaders if side not in expanded), None)):
+            leader = next((side for side in self.leaders if side not in expanded), None)
+            if leader is None or self.is_spent:
                 break
             expanded.add(leader)
             # Terms that cancel where a field is nearly steady can be shed only together.
@@ -107,6 +118,7 @@ class Contest:
                 shortest = min(shortest, lengths[side])
         order = sorted(lengths, key=lengths.__getitem__)
         near = [side for side in order[1:] if lengths[side] < shortest + _WITHIN_REACH]
+        self._work += sum(side.rows * len(side.point) ** 2 for side in [*order[:1], *near])
         self._enter(side.refined() for side in [*order[:1], *near])
 
     def _length(self, side: Side, squares: float) -> float:
