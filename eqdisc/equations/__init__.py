@@ -19,7 +19,6 @@ from eqdisc.equations.calculation.questions import solve_rows
 from eqdisc.equations.dynamics.family import SystemFamily
 from eqdisc.equations.dynamics.fitted import Experiment, FittedSystem
 from eqdisc.equations.dynamics.runs import is_held, one_number, signal, velocity_name
-from eqdisc.equations.dynamics.simulation import SimulationError
 from eqdisc.equations.dynamics.system import DynamicalSystem
 from eqdisc.equations.exact import equation
 from eqdisc.equations.family import Family
@@ -69,7 +68,6 @@ __all__ = [
     "NoteKind",
     "Profile",
     "Review",
-    "SimulationError",
     "System",
     "SystemFamily",
     "completed",

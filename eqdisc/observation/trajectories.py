@@ -198,15 +198,15 @@ def _path(
             path[row + 1] = rates(path[row], now - origin, others)
         return path
     is_driven = is_timed or bool(run.inputs)
-    slopes: Any = rates if is_driven else function
+    integrate: Any = odeint  # Its stubs allow no tolerance for each entry.
     errors = np.empty(start.shape)
     errors[0] = effort.tolerance * 1e-2 * run.sizes
     for row, name in enumerate(by, 1):
         errors[row] = 1e3 * effort.tolerance * run.sizes / (abs(values[name]) or 1e-100)
     with warnings.catch_warnings(action="error", category=ODEintWarning):
         try:
-            path[:] = odeint(
-                slopes,
+            path[:] = integrate(
+                rates if is_driven else function,
                 path[0],
                 times - origin,
                 (others,),

@@ -27,7 +27,7 @@ def simulated_system(outcome: Outcome) -> DynamicalSystem:
     if not record.roles.is_flow:
         pairs = zip(laws, *row_errors(record, outcome.fit.estimate.model), strict=True)
         return DynamicalSystem(
-            law.replace(metrics=Metrics.of(*own, law.unit)) for law, *own in pairs
+            law.replace(metrics=Metrics.of(left, miss, law.unit)) for law, left, miss in pairs
         )
 
     observation, names, point = _observation(outcome, system)

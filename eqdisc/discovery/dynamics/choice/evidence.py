@@ -89,7 +89,7 @@ class Evidence:
     def departure(self, squares: Floats) -> Floats:
         """Each state's variance along a direction of the departure, over that of the noise."""
         excess = squares / self._noise - (self._rows - self._directions)
-        return np.maximum(excess / self._directions, 1.0)
+        return np.asarray(np.maximum(excess / self._directions, 1.0))
 
     def departure_share(self, miss: Miss) -> Floats:
         """The share of each state's spread that is missed, and is clearly not noise."""

@@ -1,6 +1,6 @@
 """How much of a residual is not measurement noise, and how much evidence the rest carries."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +21,12 @@ _SYSTEMATIC, _LEAST_EVIDENCE = 1e-3, 8.0
 class Misfit(NamedTuple):
     """Each equation's drift, and what the whitened rows are worth.
 
-    They count as `independent` rows for standard errors, and as `evidence` rows for choosing terms.
-    `scatter` is each equation's unwhitened residual, as a share of its left side.
+    They count as `independent` rows, and as `evidence` rows for proposing terms.
     """
 
     drift: Floats
     independent: float
     evidence: float
-    scatter: Mapping[int, float]
 
 
 def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
@@ -75,14 +73,14 @@ def assess(linear: Linearisation, spare: Sequence[Term]) -> Misfit:
                 best, residual, drift = nats, trial_residual, trial
     changes = np.linalg.norm(linear.form.left @ linear.record.observed[linear.targets].T, axis=0)
     by_equation = residual.reshape(linear.residual.shape).T
-    scatter, independent, evidence = {}, 0.0, 0.0
+    independent, evidence = 0.0, 0.0
     for equation in unknown:
         place = linear.equations.index(equation)
-        scatter[equation] = float(np.linalg.norm(plain[equation]) / (changes[place] or 1.0))
+        scatter = float(np.linalg.norm(plain[equation]) / (changes[place] or 1.0))
         own = _independent_rows(by_equation[place])
         independent += own
-        evidence += min(own, _LEAST_EVIDENCE + (scatter[equation] / _SYSTEMATIC) ** 2)
-    return Misfit(drift, independent, evidence, scatter)
+        evidence += min(own, _LEAST_EVIDENCE + (scatter / _SYSTEMATIC) ** 2)
+    return Misfit(drift, independent, evidence)
 
 
 def _drift_levels(linear: Linearisation, equation: int, residual: Floats) -> Floats:

@@ -58,10 +58,6 @@ class Choice:
     rivals: Sequence[TrajectoryFit] = ()
 
     @property
-    def independent(self) -> float:
-        return self.misfit.independent * self.detail
-
-    @property
     def evidence(self) -> float:
         return self.misfit.evidence * self.detail
 
