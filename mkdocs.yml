@@ -25,7 +25,7 @@ plugins:
             show_bases: false
             heading_level: 3
 nav:
-  - Quick start: index.md
+  - Tour: index.md
   - Guides:
       - Tables: tables.md
       - Discovering a law: discover.md

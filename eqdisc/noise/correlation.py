@@ -80,7 +80,8 @@ def may_be_correlated(residuals: Floats, orderings: Iterable[Ordering]) -> bool:
 def _shares_by_chance(rows: int, orderings: int) -> tuple[Indices, Floats]:
     ends = np.unique((rows * 2.0 ** -np.arange(1, math.log2(rows) - 0.5, 0.5)).astype(np.intp))
     chance = _SCREEN_ALARMS / orderings
-    return np.append(0, ends), betaincinv(ends / 2, (rows - ends) / 2, 1 - chance)
+    limits = betaincinv(ends / 2, (rows - ends) / 2, 1 - chance)
+    return np.append(0, ends), np.asarray(limits, dtype=float)
 
 
 def correlation_in(spectra: Mapping[str | None, Bands]) -> Finding | None:

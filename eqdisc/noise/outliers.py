@@ -93,7 +93,8 @@ def _mistyped(fit: Residuals) -> Flags:
     for column in fit.inputs.values():
         sizes = np.abs(column)
         is_far |= sizes > _MARKER * (np.partition(sizes, -2)[-2] or np.inf)
-    return is_far & (fit.observed.min() < fit.observed) & (fit.observed < fit.observed.max())
+    is_far &= (fit.observed.min() < fit.observed) & (fit.observed < fit.observed.max())
+    return is_far
 
 
 def trends(inputs: Mapping[str, Floats], count: int) -> Floats:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 FIGURE_INCHES = (5.0, 3.6)
 FIGURE_WITH_PANEL_INCHES = (5.0, 4.4)
+OUTLIER = "Outlier"
 FIGURE_WITH_LEGEND_INCHES = (6.4, 4.4)
 POINTS = "0.2"
 GUIDE: Mapping[str, Any] = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
@@ -115,7 +116,12 @@ def whole_number_ticks(ax: "Axes") -> None:
 
 
 def legend(ax: "Axes", title: str = "", **placing: Any) -> None:
-    box = ax.legend(title=plain(title), edgecolor="0.85", fontsize="small", **placing)
+    entries = list(zip(*ax.get_legend_handles_labels(), strict=True))
+    # Each group marks its own outliers, which need one entry, at the end.
+    marks = {label: (handle, label) for handle, label in entries if label.startswith(OUTLIER)}
+    entries = [*(own for own in entries if own[1] not in marks), *marks.values()]
+    placing |= {"title": plain(title), "edgecolor": "0.85", "fontsize": "small"}
+    box = ax.legend(*zip(*entries, strict=True), **placing)
     box.get_title().set_fontsize("small")
     for text in (box.get_title(), *box.get_texts()):
         text.set_usetex(False)

@@ -275,14 +275,14 @@ def _draw_measurements(
         ax.errorbar(x, y, xerr=bars[0], yerr=bars[1], fmt="none", **style)
     canvas.draw_points(ax, x, y, label, zorder=1.9 if len(x) > 100 else 3, **marks or {})
     if (is_ringed := seen.is_aside & ~is_far).any():
-        ax.plot(x[is_ringed], y[is_ringed], "o", label="Outlier", **_RING)
+        ax.plot(x[is_ringed], y[is_ringed], "o", label=canvas.OUTLIER, **_RING)
     if is_far.any():
         _draw_at_edge(ax, np.clip(far_x, np.nanmin(x), np.nanmax(x)), far_y > np.nanmedian(y))
 
 
 def _draw_at_edge(ax: "Axes", x: Floats, is_above: Flags) -> None:
     """Triangles on the frame, which point to where far rows lie."""
-    label = "Outlier, off scale"
+    label = f"{canvas.OUTLIER}, off scale"
     frame: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, **_RING}
     for rows, edge, marker in ((is_above, 1, "^"), (~is_above, 0, "v")):
         if rows.any():
