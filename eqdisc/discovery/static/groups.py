@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
 
 import numpy as np
 
@@ -35,6 +34,8 @@ _FINALISTS = 8
 """The forms for which the evidence is also asked which constants are shared."""
 _IF_SHARED = 2.0
 """About the nats that a constant saves by being shared, where it can be."""
+_CLOSE = 8.0
+"""The nats behind the best within which a form still speaks for how well laws fit here."""
 _EFFORT = 0.3
 _RIVALS = 2
 _ALIKE = 1e-2
@@ -111,7 +112,8 @@ class _Candidate:
     def scored(self, plan: FamilyPlan, chooses: bool) -> Ranked:
         """As the search scores a form, with the typical value of each constant for its prior."""
         opening, form, law = plan.opening, self.found.form, self.planned.formula.law
-        (groups, noise), points, is_shared = opening.evened, opening.weighed[0], opening.is_shared
+        (points, own), is_shared = opening.weighed, opening.is_shared
+        groups, noise = opening.evened
         if self.table.shared is not None:
             is_shared = plan.is_shared
             points = groups.refined(points, is_shared).points
@@ -124,7 +126,7 @@ class _Candidate:
             widths, surprise = form.prior_at(np.median(points, axis=0) * scales)
             widths = widths / scales
         fit = opening.groups.residuals(points)
-        score = joint_evidence(groups, points, is_shared, noise, widths) - opening.weighed[1].cost
+        score = joint_evidence(groups, points, is_shared, noise, widths) - own.cost
         error = np.std(fit.observed - fit.prediction) + 1e-11 * np.std(fit.observed) + 1e-300
         score -= math.log(error) + surprise + form.nats + CONSTANT_COST * form.size
         return Ranked(form, points[0], fit, noise, score if math.isfinite(score) else -math.inf)
@@ -180,12 +182,17 @@ def _ranked(candidates: Sequence[_Candidate], rows: Indices) -> list[tuple[Ranke
             plans[candidate] = candidate.plan(rows, sets_aside=False)
     most = max((len(plan.opening.groups.numbers) for plan in plans.values()), default=0)
     plans = {own: plan for own, plan in plans.items() if len(plan.opening.groups.numbers) == most}
+    if not plans:
+        return []
     quick = [own.scored(plan, chooses=False) for own, plan in plans.items()]
-    hopes = [own.score + _IF_SHARED * own.form.size for own in tempered(quick)] if quick else []
-    is_final = np.argsort(np.argsort(np.negative(hopes).round(6), kind="stable")) < _FINALISTS
-    finalists = list(compress(plans, is_final))
+    hopes = [own.score + _IF_SHARED * own.form.size for own in tempered(quick, True)]
+    order = np.argsort(np.negative(hopes).round(6), kind="stable")[:_FINALISTS]
+    finalists = [list(plans)[place] for place in order]
     scored = [own.scored(plans[own], chooses=True) for own in finalists]
-    pairs = zip(tempered(scored) if scored else [], finalists, strict=True)
+    # So many rows reveal the least misfit, and a form that just escapes that verdict has one too.
+    least = max(own.score for own in scored) - _CLOSE
+    is_misfit = any(own.departs for own in scored if own.score > least)
+    pairs = zip(tempered(scored, is_misfit), finalists, strict=True)
     return sorted(pairs, key=lambda pair: round(-pair[0].score, 6))
 
 

@@ -16,12 +16,15 @@ from eqdisc.estimation.groups.restricted import restricted
 from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
 from eqdisc.estimation.reweighting import WORTHWHILE
 from eqdisc.estimation.settling import Assumptions, settle
-from eqdisc.noise import Curve, Nearest, Noise, Residuals, proportional, robust_deviation
+from eqdisc.noise import Curve, Nearest, Noise, Residuals, noise_of, proportional, robust_deviation
 from eqdisc.noise.losses import EFFICIENCY
 from eqdisc.noise.outliers import DEVIATIONS, reach_of_noise
 from eqdisc.noise.residuals import ROUNDING
 from eqdisc.noise.scatter import OBSERVED
 from eqdisc.solvers.levenberg import Optima
+
+_AS_GOOD = 1.2
+"""The factor by which sharing may raise the squared error before another start is tried."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,8 @@ class Opening:
     def of(cls, groups: Groups, assumptions: Assumptions, if_short: Flags) -> "Opening":
         """``if_short`` are the constants to share if most groups are too short for their own."""
         is_shared = if_short & (np.median(groups.blocks.sizes) <= len(if_short))
-        pooled = groups.pooled()
+        is_simple = (~groups.rows.unknowns.linear).sum() == 1 and not is_shared.any()
+        pooled = groups.pooled(is_rough=is_simple and len(groups.panels()) > 1)
         starts = [pooled]
         if not np.isnan(groups.problem.start).any():
             starts.append(np.tile(groups.problem.start, (len(pooled), 1)))
@@ -81,25 +85,23 @@ class Opening:
 
     @cached_property
     def evened(self) -> tuple[Groups, Noise]:
-        """The groups under the weights of their noise, and the correlated part that is left.
+        """The groups weighted for their noise, and the correlated part that is left.
 
         That may be a departure from the law that all groups have in common, which more groups do
         not average out.
         """
-        groups, points, deviations = self.groups, self.weighed[0], self.weighed[1].deviations
+        deviations = self.weighed[1].deviations
         if not np.isfinite(deviations).all() or self.assumptions.errors == "classical":
-            return groups, Noise()
-        fit = groups.residuals(points).times(1 / deviations)
+            return self.groups, Noise()
+        groups = self.groups.over(deviations)
+        fit = groups.residuals(self.weighed[0])
         some = in_panel(fit, groups.blocks, groups.panels()[0], self.is_shared)
         # Declared weights leave only the correlation to be sought.
-        modelled = replace(self.assumptions, sets_aside=False)
-        return groups.weighted(fit.roots), modelled.noise_of(
-            replace(some, is_declared=True), Noise()
-        )
+        return groups, noise_of(replace(some, is_declared=True), sets_aside=False)
 
-    def choice(self, widths: Floats | None = None) -> Choice:
+    def choice(self) -> Choice:
         groups, noise = self.evened
-        return likeliest_sharing(groups, self.weighed[0], self.is_shared, noise, widths)
+        return likeliest_sharing(groups, self.weighed[0], self.is_shared, noise)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,27 +139,33 @@ def estimate_groups(opening: Opening, is_shared: Flags, start: Floats) -> GroupF
     """As for one group, the noise gives weights only if they would at least halve an error."""
     groups, assumptions = opening.groups, opening.assumptions
     if is_shared.any():
-        starts = (np.where(is_shared, np.median(start, axis=0), start), opening.pooled)
-        trials = (groups.own_refined(own, is_shared) for own in starts)
-        start = min(trials, key=lambda own: own.costs.sum()).points
+        near = groups.own_refined(np.where(is_shared, np.median(start, axis=0), start), is_shared)
+        # Where only sharing determines a constant, the groups' own values of it mean nothing.
+        if not near.costs.sum() < _AS_GOOD * opening.found.costs.sum():
+            near = min(
+                near, groups.own_refined(opening.pooled, is_shared), key=lambda own: own.costs.sum()
+            )
+        start = near.points
     found = _finished(groups, start, is_shared)
     if assumptions.loss != "squared" or assumptions.input_deviations:
         groups, found = _reweighted(_Attempt(groups, found, is_shared), assumptions)
-    weights = np.ones(len(groups.numbers))
-    is_open = assumptions.loss == "squared" and not groups.problem.is_declared
-    if is_open and (assumptions.reweights or is_shared.any()):
-        noise = opening.weighed[1]
-        even = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
-        if np.ptp(even) > 0:
-            fits = (
-                GroupFit(groups, found, is_shared, noise, own, assumptions)
-                for own in (weights, 1 / even)
-            )
-            before, after = (np.median((fit.factors**2).sum(axis=2), axis=0) for fit in fits)
-            if (before > WORTHWHILE * after).any():
-                weights, found = 1 / even, _finished(groups.over(even), start, is_shared)
     noise = noise_of_groups(groups, found.points, is_shared, assumptions)
-    return GroupFit(groups, found, is_shared, noise, weights, assumptions)
+    plain = GroupFit(groups, found, is_shared, noise, np.ones(len(groups.numbers)), assumptions)
+    is_open = assumptions.loss == "squared" and not groups.problem.is_declared
+    if not (is_open and (assumptions.reweights or (is_shared.any() and noise.is_uneven))):
+        return plain
+    # The freest fit shows the noise best, as no group has dragged another there.
+    noise = opening.weighed[1]
+    even = noise.deviations if assumptions.reweights else noise.levels[groups.blocks.of_row]
+    if not np.ptp(even) > 0:
+        return plain
+    fits = (replace(plain, noise=noise, weights=own) for own in (plain.weights, 1 / even))
+    before, after = (np.median((fit.factors**2).sum(axis=2), axis=0) for fit in fits)
+    if not (before > WORTHWHILE * after).any():
+        return plain
+    found = _finished(groups.over(even), start, is_shared)
+    noise = noise_of_groups(groups, found.points, is_shared, assumptions)
+    return GroupFit(groups, found, is_shared, noise, 1 / even, assumptions)
 
 
 def _finished(groups: Groups, start: Floats, is_shared: Flags) -> Optima:

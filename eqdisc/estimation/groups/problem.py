@@ -9,19 +9,20 @@ import numpy as np
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.errors import EqdiscError
 from eqdisc.estimation.conventions import conventional
-from eqdisc.estimation.problem import Estimation
+from eqdisc.estimation.draws import Draws
+from eqdisc.estimation.problem import Estimation, lineariser
 from eqdisc.estimation.starts import best_constants
 from eqdisc.noise import Residuals, Whitener
 from eqdisc.noise.residuals import ROUNDING, spread_rows
 from eqdisc.observation import RowObservation
 from eqdisc.solvers.grouped import Blocks, minimise_groups, minimise_own
-from eqdisc.solvers.levenberg import Optima
+from eqdisc.solvers.levenberg import Optima, projected
 
 PATIENCE = 4
 """Groups are looked into one by one, the worst first, until so many in a row were sound."""
 QUICK, THOROUGH = (20, 1e-6), (200, 1e-14)
 """The steps and the tolerance of a descent: to compare fits, and to report one."""
-_POOLED_ROWS = 400
+_POOLED_ROWS, _DRAWS = 400, 50
 _PANEL_GROUPS, _PANEL_ROWS = 16, 20_000
 
 
@@ -108,11 +109,22 @@ class Groups:
         rows = replace(own.rows, model=model)
         return replace(own.problem, observation=rows, start=values[~is_held], restrictions=())
 
-    def pooled(self) -> Floats:
-        """The points at which all groups have the constants of one curve through their rows."""
+    def pooled(self, is_rough: bool) -> Floats:
+        """The points at which all groups have the constants of one curve through their rows.
+
+        A rough one is refined from the best draw alone, as groups that it fails are searched later.
+        """
         is_long = len(self.numbers) > _POOLED_ROWS
         some = self.take(spread_rows(self.numbers, _POOLED_ROWS)) if is_long else self
-        values = best_constants(some.problem, Whitener(some.rows.roots)).values
+        problem, rows, whitener = some.problem, some.rows.explicit(), Whitener(some.rows.roots)
+        if is_rough and np.isnan(problem.start).all():
+            inner = np.flatnonzero(~rows.unknowns.linear).tolist()
+            drawn = Draws(rows, problem.seed).redrawn(np.ones((_DRAWS, len(problem.start))), inner)
+            points, costs = projected(lineariser(rows, whitener), drawn, rows.unknowns)
+            problem = replace(problem, start=points[costs.argmin()], effort=0.0)
+        values = best_constants(replace(problem, restrictions=()), whitener).values
+        if is_rough:
+            values = conventional(some.rows, values, self.problem.start)
         return np.tile(values, (len(self.blocks), 1))
 
     def searched(self, found: Optima, is_held: Flags) -> Optima:

@@ -1,8 +1,8 @@
 """The joint evidence for one form in all groups, and the constants that it says they share.
 
-The values that a constant takes in the groups are scattered about their mean, by as much as the
-fitted values are. So a constant that differs pays in each group for the digits that it needs there,
-and little if it hardly differs.
+The values that a constant takes in the groups are normal about a typical one, with the spread that
+makes them likeliest. So a constant that differs pays in each group for the digits that it needs
+there, and little if it hardly differs.
 """
 
 import math
@@ -16,7 +16,10 @@ from eqdisc.arrays import Flags, Floats
 from eqdisc.estimation.evidence import evidence
 from eqdisc.estimation.groups.problem import Groups
 from eqdisc.noise import Noise, Residuals
+from eqdisc.noise.residuals import ROUNDING
+from eqdisc.solvers.grouped import Blocks
 
+_ROUNDS = 8
 _DIFFERS = 3.0
 """The nats that it takes to say by how much a constant differs between groups."""
 
@@ -35,11 +38,12 @@ def joint_evidence(
     fit = replace(fit, slopes=fit.slopes * rates[blocks.of_row].T)
     typical = np.full(len(is_shared), np.nan) if widths is None else widths
     typical = typical / np.abs(np.median(rates, axis=0))
-    spreads, total = places.std(axis=0, ddof=1), -_DIFFERS * places.shape[1]
+    centre, spreads = _population(fit, blocks, places, is_shared)
+    total = -_DIFFERS * places.shape[1]
     for panel in groups.panels():
         some, sizes = fit.take(blocks.rows(panel)), blocks.sizes[panel]
         own = some.slopes[~is_shared]
-        departures = np.repeat(places[panel] - places[panel].mean(axis=0), sizes, axis=0).T
+        departures = np.repeat(places[panel] - centre, sizes, axis=0).T
         contrasts = own[:, None] * np.repeat(helmert(len(panel)), sizes, axis=1)
         alike: Residuals = replace(
             some,
@@ -50,6 +54,36 @@ def joint_evidence(
             return -math.inf
         total += evidence(alike, noise, np.append(typical, np.repeat(spreads, len(panel) - 1)))
     return total if math.isfinite(total) else -math.inf
+
+
+def _population(
+    fit: Residuals, blocks: Blocks, places: Floats, is_shared: Flags
+) -> tuple[Floats, Floats]:
+    """The centre and the spread of places[group, constant], less what their errors add to it.
+
+    It is MacKay's fixed point for the restricted likelihood, in units of the plain spread. A group
+    whose constants have run off along a ridge then counts for as little as it tells.
+    """
+    mean, plain = places.mean(axis=0), places.std(axis=0, ddof=1) + 1e-300
+    variance = fit.raw @ fit.raw / max(len(fit) - places.size - is_shared.sum(), 1)
+    level = (
+        math.sqrt(max(variance, fit.is_declared))
+        + ROUNDING * np.abs(fit.weighted(fit.observed)).max()
+    )
+    if not places.size or not level:
+        return mean, plain
+    roots = blocks.triangles(fit.weighted(fit.slopes[~is_shared]) * plain[:, None]) / level
+    scores, spreads = ((places - mean) / plain)[:, :, None], np.ones(len(mean))
+    for _ in range(_ROUNDS):
+        axes, sizes, _ = np.linalg.svd(roots * spreads)
+        halves = axes.mT @ roots / np.hypot(1, sizes)[:, :, None]
+        precisions = halves.mT @ halves
+        doubt = np.linalg.pinv(precisions.sum(axis=0), hermitian=True)
+        centre = doubt @ (precisions @ scores).sum(axis=0)
+        seen = ((precisions @ (scores - centre)) ** 2).sum(axis=0)[:, 0]
+        expected = (precisions - precisions @ doubt @ precisions).sum(axis=0).diagonal()
+        spreads = np.clip(spreads * np.sqrt(seen / np.maximum(expected, 1e-300)), 1e-6, 1.0)
+    return mean + plain * centre[:, 0], plain * spreads
 
 
 class Sharing(NamedTuple):
@@ -66,16 +100,14 @@ class Choice:
     odds: Floats
 
 
-def likeliest_sharing(
-    groups: Groups, points: Floats, is_shared: Flags, noise: Noise, widths: Floats | None = None
-) -> Choice:
+def likeliest_sharing(groups: Groups, points: Floats, is_shared: Flags, noise: Noise) -> Choice:
     """From this sharing, the best change of one constant is made until none gains."""
     tried: dict[bytes, Sharing] = {}
 
     def judged(start: Floats, flags: Flags) -> Sharing:
         if flags.tobytes() not in tried:
             found = groups.refined(start, flags).points
-            own = joint_evidence(groups, found, flags, noise, widths)
+            own = joint_evidence(groups, found, flags, noise)
             tried[flags.tobytes()] = Sharing(flags, found, own)
         return tried[flags.tobytes()]
 
@@ -84,6 +116,6 @@ def likeliest_sharing(
         others = [judged(best.points, best.is_shared ^ change) for change in changes]
         leader = max(others, key=lambda own: round(own.evidence, 6))
         if leader.evidence <= best.evidence:
-            gains = np.array([own.evidence - best.evidence for own in others])
+            gains = np.nan_to_num([own.evidence - best.evidence for own in others])
             return Choice(best, np.where(best.is_shared, gains, -gains))
         best = leader

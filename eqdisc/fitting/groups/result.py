@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from eqdisc.data import described, table_of
-from eqdisc.equations import Equation, Family, FitDetails, Metrics, Note, Review
+from eqdisc.equations import Constant, Equation, Family, FitDetails, Metrics, Note, Review
 from eqdisc.estimation import in_panel
 from eqdisc.fitting.groups.procedure import FamilyFit
 from eqdisc.fitting.review import notes as say
@@ -22,19 +22,17 @@ _MOST_NAMED = 8
 
 def family_of(found: FamilyFit, own: Sequence[Note] = (), rivals: Sequence[Family] = ()) -> Family:
     """Its review is worked out when first read. ``own`` are notes on how the form was chosen."""
-    fit, table, laws = found.fit, found.table, list(_equations(found))
-    joint = cache(partial(_review, found, laws, own))
+    fit, table = found.fit, found.table
+    joint = cache(lambda: _review(found, laws, own))
 
     def review(label: str) -> Review:
         return replace(joint(), alternatives=tuple(rival[label] for rival in rivals))
 
+    laws = list(_equations(found, review))
     names, positions = list(found.planned.formula.starts), table.data.positions(fit.groups.numbers)
     chances = expit(found.choice.odds).tolist() if found.choice else []
     return Family(
-        {
-            n: law.replace(review=partial(review, n))
-            for n, law in zip(found.labels, laws, strict=True)
-        },
+        dict(zip(found.labels, laws, strict=True)),
         table.by,
         (tuple(compress(names, fit.is_shared)), *(rival.sharing[0] for rival in rivals)),
         described(
@@ -45,7 +43,7 @@ def family_of(found: FamilyFit, own: Sequence[Note] = (), rivals: Sequence[Famil
     )
 
 
-def _equations(found: FamilyFit) -> Iterator[Equation]:
+def _equations(found: FamilyFit, review: Callable[[str], Review]) -> Iterator[Equation]:
     fit, planned, table = found.fit, found.planned, found.table
     blocks, rows, template = fit.groups.blocks, fit.groups.rows, planned.formula.law
     sigmas = {template.target: planned.declared.weightings[0], **planned.declared.input_errors}
@@ -72,11 +70,8 @@ def _equations(found: FamilyFit) -> Iterator[Equation]:
         values, constants = fit.found.points[group], dict(template.constants)
         for place, name in enumerate(names):
             dof = common if fit.is_shared[place] else dofs[group]
-            constants[name] = replace(
-                constants[name],
-                magnitude=float(values[place]),
-                error=stderrs[group][place],
-                dof=dof,
+            constants[name] = Constant(
+                float(values[place]), constants[name].unit, stderrs[group][place], dof
             )
         details = FitDetails(
             own.stop - own.start,
@@ -92,6 +87,7 @@ def _equations(found: FamilyFit) -> Iterator[Equation]:
             ranges={name: (lows[name][group], highs[name][group]) for name in lows},
             metrics=Metrics.of(rows.observed[own], errors[own], template.unit),
             details=details,
+            review=partial(review, label),
         )
 
 
