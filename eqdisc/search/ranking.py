@@ -88,9 +88,9 @@ def rank(
     return sorted(tempered(ranked), key=lambda own: round(-own.score, 6))
 
 
-def tempered(ranked: list[Ranked]) -> list[Ranked]:
+def tempered(ranked: list[Ranked], is_misfit: bool = False) -> list[Ranked]:
     best = max(ranked, key=lambda own: round(own.score, 6))
-    if not (best.departs and best.form.variables):
+    if not ((is_misfit or best.departs) and best.form.variables):
         return ranked
     # A free form that leaves a pattern has no claim to be a law, so it pays its price twice.
     prices = [own.form.nats * (1 if own.form.law or not own.departs else 2) for own in ranked]
