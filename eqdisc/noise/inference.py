@@ -86,9 +86,14 @@ def _go_together(noise: Noise, weighed: Residuals, reweights: bool) -> bool:
     assert noise.scatter is not None and noise.correlation is not None
     if noise.scatter.along == OBSERVED:
         return False
-    misses = np.abs(weighed.misfit) > _SLIGHT * np.abs(weighed.weighted(weighed.observed))
-    is_slight = isinstance(noise.scatter, Growth) and misses.mean() < _SLIGHT
+    is_slight = isinstance(noise.scatter, Growth) and misses_slightly(weighed)
     return is_slight or not reweights or not noise.correlation.may_be_misfit
+
+
+def misses_slightly(fit: Residuals) -> bool:
+    return bool(
+        np.mean(np.abs(fit.misfit) > _SLIGHT * np.abs(fit.weighted(fit.observed))) < _SLIGHT
+    )
 
 
 def _outliers(fit: Residuals, noise: Noise, lone: bool) -> tuple[int, ...]:

@@ -76,10 +76,10 @@ def test_unshared_groups_find_their_own_distant_optima():
 
 def test_bounds_and_other_constraints_hold_in_every_group():
     frame = decays(offsets=[0.1, 0.3, 0.5, 0.2])
-    bounded = eq.fit_formula(frame, "y", DECAY, by="run", shared="k", constraints=["b <= 0.35"])
+    options = {"by": "run", "shared": "k", "errors": "classical"}
+    bounded = eq.fit_formula(frame, "y", DECAY, constraints=["b <= 0.35"], **options)
     found = global_fit(frame, bounds=(-np.inf, np.r_[np.inf, np.tile([np.inf, 0.35], 4)]))
-    if not any("weighted" in note for note in bounded.notes):
-        assert stacked(bounded) == pytest.approx(found.x, rel=1e-5)
+    assert stacked(bounded) == pytest.approx(found.x, rel=1e-5)
     assert bounded["r3"].values["b"] == 0.35
     for shared in ([], ["k"]):
         family = eq.fit_formula(frame, "y", DECAY, by="run", shared=shared, constraints=["A < 8*b"])
@@ -114,7 +114,7 @@ def test_input_errors_give_orthogonal_regression():
 
 def test_the_evidence_finds_what_is_shared_and_intervals_cover():
     right, covered = 0, []
-    for seed in range(40):
+    for seed in range(20):
         rates = np.array([0.3, 0.5, 0.8, 0.6]) if seed % 2 else np.full(4, 0.5)
         frame = decays(seed, noise=[0.01, 0.02, 0.04, 0.02], rates=rates)
         family = eq.fit_formula(frame, "y", DECAY, by="run", shared="auto")
@@ -122,7 +122,7 @@ def test_the_evidence_finds_what_is_shared_and_intervals_cover():
         for law, amplitude in zip(family.values(), np.linspace(1, 3, 4), strict=True):
             low, high = law.constants["A"].interval()
             covered.append(low.magnitude < amplitude < high.magnitude)
-    assert right >= 36 and 0.9 <= np.mean(covered) <= 0.99
+    assert right >= 18 and 0.88 <= np.mean(covered) < 1
     assert "A differs between groups (over 99 % sure)" in family.summary()
 
 

@@ -112,7 +112,7 @@ class _Candidate:
     def scored(self, plan: FamilyPlan, chooses: bool) -> Ranked:
         """As the search scores a form, with the typical value of each constant for its prior."""
         opening, form, law = plan.opening, self.found.form, self.planned.formula.law
-        (points, own), is_shared = opening.weighed, opening.is_shared
+        points, is_shared = opening.weighed[0], opening.is_shared
         groups, noise = opening.evened
         if self.table.shared is not None:
             is_shared = plan.is_shared
@@ -126,9 +126,15 @@ class _Candidate:
             widths, surprise = form.prior_at(np.median(points, axis=0) * scales)
             widths = widths / scales
         fit = opening.groups.residuals(points)
-        score = joint_evidence(groups, points, is_shared, noise, widths) - own.cost
+        score = joint_evidence(groups, points, is_shared, noise, widths)
         error = np.std(fit.observed - fit.prediction) + 1e-11 * np.std(fit.observed) + 1e-300
-        score -= math.log(error) + surprise + form.nats + CONSTANT_COST * form.size
+        # What was known of the constants beforehand holds however little the evidence is trusted.
+        form = replace(form, nats=form.nats + surprise) if math.isfinite(surprise) else form
+        score -= (
+            math.log(error)
+            + (form.nats if math.isfinite(surprise) else math.inf)
+            + CONSTANT_COST * form.size
+        )
         return Ranked(form, points[0], fit, noise, score if math.isfinite(score) else -math.inf)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.errors import EqdiscError
+from eqdisc.estimation.evidence import evidence
 from eqdisc.estimation.fit import about, curve_of, estimate
 from eqdisc.estimation.groups.errors import GroupNoise, Linearised, in_panel, noise_of_groups
 from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
@@ -16,7 +17,17 @@ from eqdisc.estimation.groups.restricted import restricted
 from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
 from eqdisc.estimation.reweighting import WORTHWHILE
 from eqdisc.estimation.settling import Assumptions, settle
-from eqdisc.noise import Curve, Nearest, Noise, Residuals, noise_of, proportional, robust_deviation
+from eqdisc.noise import (
+    Curve,
+    Growth,
+    Nearest,
+    Noise,
+    Residuals,
+    noise_of,
+    proportional,
+    robust_deviation,
+)
+from eqdisc.noise.inference import misses_slightly
 from eqdisc.noise.losses import EFFICIENCY
 from eqdisc.noise.outliers import DEVIATIONS, reach_of_noise
 from eqdisc.noise.residuals import ROUNDING
@@ -90,14 +101,24 @@ class Opening:
         That may be a departure from the law that all groups have in common, which more groups do
         not average out.
         """
-        deviations = self.weighed[1].deviations
-        if not np.isfinite(deviations).all() or self.assumptions.errors == "classical":
-            return self.groups, Noise()
-        groups = self.groups.over(deviations)
-        fit = groups.residuals(self.weighed[0])
-        some = in_panel(fit, groups.blocks, groups.panels()[0], self.is_shared)
-        # Declared weights leave only the correlation to be sought.
-        return groups, noise_of(replace(some, is_declared=True), sets_aside=False)
+        (points, own), plain = self.weighed, self.groups
+        if not np.isfinite(own.deviations).all() or self.assumptions.errors == "classical":
+            return plain, Noise()
+
+        def read(groups: Groups, points: Floats) -> tuple[Residuals, Noise]:
+            fit = in_panel(
+                groups.residuals(points), groups.blocks, groups.panels()[0], self.is_shared
+            )
+            # Declared weights leave only the correlation to be sought.
+            return fit, noise_of(replace(fit, is_declared=True), sets_aside=False)
+
+        fit, noise = read(groups := plain.over(own.deviations), points)
+        is_common = noise.correlation is not None and noise.correlation.along is not None
+        if not (is_common and isinstance(own.noise.scatter, Growth)) or misses_slightly(fit):
+            return groups, replace(noise, cost=noise.cost + own.cost)
+        # A gross departure in proportion to the curve would let any form pass for the law.
+        white, (even_fit, even) = Noise(cost=own.cost), read(plain, self.found.points)
+        return (groups, white) if evidence(fit, white) > evidence(even_fit, even) else (plain, even)
 
     def choice(self) -> Choice:
         groups, noise = self.evened
