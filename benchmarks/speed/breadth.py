@@ -69,6 +69,8 @@ def fitting(size: int, folder: Path) -> Jobs:
     yield "Constrained fit, 2,000 rows × 56", partial(eq.fit, *arguments, constraints=constraints)
     yield "Robust fit, 2,000 rows × 56", partial(eq.fit, *arguments, loss="huber")
     yield "`validate`, 2,000 rows × 56", partial(eq.validate, *arguments)
+    lasso = partial(eq.stability, *problem(1000 * size), eq.Lasso())
+    yield "`stability` with `Lasso()`, 1,000 rows × 56", lasso
     yield "`diagnose`, 2,000 rows × 56", partial(eq.diagnose, arguments[0], arguments[2])
     x, y = sparse_problem(2000 * size, 5)
     noise = np.random.default_rng(0).normal(size=(50, len(y)))
@@ -78,6 +80,8 @@ def fitting(size: int, folder: Path) -> Jobs:
     t = np.linspace(0, 10, 1000 * size)
     decay = {"t": t, "y": 1 + 3 * np.exp(-t / 2) + noise[0, : len(t)] / 50}
     yield "`fit_formula`, 1,000 rows", partial(eq.fit_formula, decay, "y", "a + b*exp(-t/tau)")
+    cooling = partial(eq.fit_dynamics, decay, "t", ["dy/dt = (a - y)/tau"])
+    yield "`fit_dynamics`, 1,000 rows", cooling
 
 
 def discovering(size: int, folder: Path) -> Jobs:
@@ -86,6 +90,16 @@ def discovering(size: int, folder: Path) -> Jobs:
     damped = columns | {"w [1/s]": np.sqrt(10 * k / m - (b / (2 * m)) ** 2) + (noise - 2) / 1000}
     yield "`discover`, 1,000 rows", partial(eq.discover, damped, "w")
     yield "`discover_dynamics`, 1,000 samples", partial(eq.discover_dynamics, lorenz(1000 * size))
+    run, t = np.indices((10 * size, 12)).reshape(2, -1)
+    y = (2 + np.sin(run)) * np.exp(-t / 4) + np.random.default_rng(0).normal(0, 0.02, len(t))
+    groups = {"run": run, "t": t, "y": y}
+    yield "`discover`, 10 groups of 12 rows", partial(eq.discover, groups, "y", by="run")
+    t, x = np.linspace(0, 4, 100 * size), np.arange(128) * np.pi / 64
+    u = sum(
+        np.exp(-(k**2) * t[:, None] / 20) * np.cos(k * (x - t[:, None]) + k**2) for k in range(6)
+    )
+    field = {"t": t, "x": x, "u": u + np.random.default_rng(0).normal(0, 0.1, u.shape)}
+    yield "`discover_pde`, 100 frames of 128 cells", partial(eq.discover_pde, field, "t", ["x"])
 
 
 def using(size: int, folder: Path) -> Jobs:
@@ -97,6 +111,8 @@ def using(size: int, folder: Path) -> Jobs:
     long = eq.fit(data.take(slice(3000)), target, dense, eq.LeastSquares())
     shift = eq.Shifted(dict.fromkeys(names(3), 1))
     yield "`change_basis`, 20 terms (286)", lambda: eq.change_basis(long.replace(), shift)
+    orthogonal = eq.Orthogonal(data.take(slice(3000)))
+    yield "The same, to `Orthogonal`", lambda: eq.change_basis(long.replace(), orthogonal)
     yield "Text and LaTeX, 20 terms (286)", lambda: (str(long.replace()), long.replace().latex())
     path = folder / "law.json"
     yield "Save and load, 20 terms (286)", lambda: (long.save(path), eq.load(path))

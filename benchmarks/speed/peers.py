@@ -12,6 +12,7 @@ import abess
 import lmfit
 import numpy as np
 import pysindy
+from scipy.integrate import odeint
 from sklearn.linear_model import LassoCV
 from sklearn.preprocessing import PolynomialFeatures
 
@@ -132,6 +133,26 @@ def formulas() -> None:
         compare(job, own, {"lmfit `Model.fit`": peer}, None)
 
 
+def epidemic(state: np.ndarray, _: float, b: float, g: float) -> list[float]:
+    well, ill = state
+    return [-b * well * ill / 1000, b * well * ill / 1000 - g * ill]
+
+
+def rate_equations() -> None:
+    t, start = np.arange(15.0), {"b": 1.0, "g": 0.3}
+
+    def ill(t: np.ndarray, b: float, g: float) -> np.ndarray:
+        return odeint(epidemic, [998, 2], t, (b, g))[:, 1]
+
+    y = ill(t, 1.5, 0.4) + np.random.default_rng(1).normal(0, 8, len(t))
+    equations = ["dS/dt = -b*S*I/1000", "dI/dt = b*S*I/1000 - g*I"]
+    data, initial = {"t": t, "I": y}, {"S": 998, "I": 2}
+    own = partial(eq.fit_dynamics, data, "t", equations, initial=initial, start=start)
+    peer = partial(lmfit.Model(ill).fit, y, t=t, **start)
+    np.testing.assert_allclose(own().constants["b"].magnitude, peer().params["b"].value, rtol=1e-4)
+    compare("`fit_dynamics`, an epidemic with starts", own, {"lmfit with `odeint`": peer}, None)
+
+
 def simulation() -> None:
     run = lorenz(2000)
     times, states = run["t"], np.column_stack([run[name] for name in "xyz"])
@@ -163,5 +184,6 @@ def main() -> None:
     large_fits()
     small_fits()
     formulas()
+    rate_equations()
     simulation()
     commands()

@@ -187,7 +187,8 @@ def _frame_items(frame: Any) -> list[tuple[Any, Any]]:
     items = []
     for level, name in enumerate(frame.index.names):
         index = frame.index.get_level_values(level)
-        name = "time" if name is None and index.dtype.kind in "mM" else name
+        is_time = index.dtype.kind in "mM" or hasattr(index, "to_timestamp")
+        name = "time" if name is None and is_time else name
         if name is not None and name not in frame.columns:
             items.append((name, index))
     return items + list(frame.items())
@@ -217,6 +218,8 @@ def _unwrapped(values: Any) -> tuple[NDArray[Any], Unit | None]:
         return np.fromiter(items, object, len(items)), None
     if type(values).__module__.startswith("pandas") and hasattr(values, "array"):
         values = values.array
+    if hasattr(values, "to_timestamp"):
+        values = values.to_timestamp()
     if hasattr(values, "tz_convert") and values.tz is not None:
         return np.asarray(values.tz_convert(None)), None
     # pint-pandas arrays and Astropy columns hold a quantity, which forgets Astropy's mask.

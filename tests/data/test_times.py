@@ -96,3 +96,9 @@ def test_times_in_memory():
     np.testing.assert_array_equal(listed.values("t"), [*SECONDS, np.nan])
     assert listed.take([0]).values("t") == SECONDS[0]
     assert listed.take([0]).notes == listed.notes
+
+
+def test_an_index_of_periods_is_the_time_of_their_starts():
+    months = pd.period_range("2020-01", periods=3, freq="M")
+    data = eq.Dataset(pd.DataFrame({"y": [1.0, 2, 3]}, index=months))
+    assert (data.values("time") / 86400).tolist() == [0, 31, 60]
