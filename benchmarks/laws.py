@@ -6,7 +6,7 @@ columns on which the target does not depend. Each entry is the name, the target 
 formula, and each column with its unit and range. A formula holds in the columns' own units, except
 that temperatures are in kelvin and angles in radians. A decimal exponent is one to be fitted.
 
-`DEVELOPMENT` was used while the search was written. `SET_ASIDE` was not run until it was finished.
+Both lists were in view when the known laws and the prior were set.
 """
 
 DEVELOPMENT = (
