@@ -131,7 +131,9 @@ class _Search:
             self._settings.on_progress(self._budget.share_spent)
             correlation = self.noise.correlation
             is_misfit = correlation is not None and correlation.mean_power > _MOSTLY_MISFIT
-            if self._known_leader and not is_misfit and number + 1 >= self._settings.effort:
+            # Rows that the known laws did not see may still show a weak term.
+            is_settled = self._known_leader and not is_misfit and len(self._sample) <= 2 * _ROWS
+            if is_settled and number + 1 >= self._settings.effort:
                 return
             unchanged = unchanged + 1 if self._best.candidate.shape == before.shape else 0
             patience = self._settings.effort * (1 if before.size < _SHORT_LAW else 2)
