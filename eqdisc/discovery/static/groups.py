@@ -113,7 +113,7 @@ class _Candidate:
         """As the search scores a form, with the typical value of each constant for its prior."""
         opening, form, law = plan.opening, self.found.form, self.planned.formula.law
         points, is_shared = opening.weighed[0], opening.is_shared
-        groups, noise = opening.evened
+        groups, noise, seen = opening.evened
         if self.table.shared is not None:
             is_shared = plan.is_shared
             points = groups.refined(points, is_shared).points
@@ -135,7 +135,7 @@ class _Candidate:
             + (form.nats if math.isfinite(surprise) else math.inf)
             + CONSTANT_COST * form.size
         )
-        return Ranked(form, points[0], fit, noise, score if math.isfinite(score) else -math.inf)
+        return Ranked(form, points[0], fit, seen, score if math.isfinite(score) else -math.inf)
 
 
 def _candidates(

@@ -55,7 +55,10 @@ class Linearised:
         scaled = self._whitenings * np.abs(triangles).max(axis=1)[:, :, None]
         norms = np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-300
         is_lost = ((scaled / norms) ** 2).sum(axis=2) < 1 - 1e-8
-        self.is_lost = is_free & np.where(is_shared, self._directions.is_undetermined(), is_lost)
+        is_loose = is_free & is_shared & self._directions.is_undetermined()
+        follows = np.abs(self._whitenings @ self._couplings * (points * is_loose)[:, None])
+        is_lost |= follows.max(axis=2) > 1e-6 * np.abs(points)
+        self.is_lost = np.where(is_shared, is_loose, is_free & is_lost)
 
     def factors(self, deviations: Floats, noise: Noise) -> Floats:
         """Floats[group, constant, k], for weighted rows that have these deviations.

@@ -59,7 +59,7 @@ class Opening:
         """``if_short`` are the constants to share if most groups are too short for their own."""
         is_shared = if_short & (np.median(groups.blocks.sizes) <= len(if_short))
         is_simple = (~groups.rows.unknowns.linear).sum() == 1 and not is_shared.any()
-        pooled = groups.pooled(is_rough=is_simple and len(groups.panels()) > 1)
+        pooled = groups.pooled(is_rough=is_simple and len(groups.blocks) > PATIENCE)
         starts = [pooled]
         if not np.isnan(groups.problem.start).any():
             starts.append(np.tile(groups.problem.start, (len(pooled), 1)))
@@ -95,15 +95,15 @@ class Opening:
         return points, noise_of_groups(self.groups, points, self.is_shared, self.assumptions)
 
     @cached_property
-    def evened(self) -> tuple[Groups, Noise]:
-        """The groups weighted for their noise, and the correlated part that is left.
+    def evened(self) -> tuple[Groups, Noise, Noise]:
+        """The groups weighted for their noise, the correlation to allow for, and the one seen.
 
         That may be a departure from the law that all groups have in common, which more groups do
         not average out.
         """
         (points, own), plain = self.weighed, self.groups
         if not np.isfinite(own.deviations).all() or self.assumptions.errors == "classical":
-            return plain, Noise()
+            return plain, Noise(), Noise()
 
         def read(groups: Groups, points: Floats) -> tuple[Residuals, Noise]:
             fit = in_panel(
@@ -115,13 +115,14 @@ class Opening:
         fit, noise = read(groups := plain.over(own.deviations), points)
         is_common = noise.correlation is not None and noise.correlation.along is not None
         if not (is_common and isinstance(own.noise.scatter, Growth)) or misses_slightly(fit):
-            return groups, replace(noise, cost=noise.cost + own.cost)
+            return groups, replace(noise, cost=noise.cost + own.cost), noise
         # A gross departure in proportion to the curve would let any form pass for the law.
         white, (even_fit, even) = Noise(cost=own.cost), read(plain, self.found.points)
-        return (groups, white) if evidence(fit, white) > evidence(even_fit, even) else (plain, even)
+        is_white = evidence(fit, white) > evidence(even_fit, even)
+        return (groups, white, noise) if is_white else (plain, even, noise)
 
     def choice(self) -> Choice:
-        groups, noise = self.evened
+        groups, noise, _ = self.evened
         return likeliest_sharing(groups, self.weighed[0], self.is_shared, noise)
 
 
@@ -163,9 +164,11 @@ def estimate_groups(opening: Opening, is_shared: Flags, start: Floats) -> GroupF
         near = groups.own_refined(np.where(is_shared, np.median(start, axis=0), start), is_shared)
         # Where only sharing determines a constant, the groups' own values of it mean nothing.
         if not near.costs.sum() < _AS_GOOD * opening.found.costs.sum():
-            near = min(
-                near, groups.own_refined(opening.pooled, is_shared), key=lambda own: own.costs.sum()
+            offers = (np.where(is_shared, own, start) for own in start[:PATIENCE])
+            others = (
+                groups.refined(own, is_shared) for own in (near.points, opening.pooled, *offers)
             )
+            near = min(others, key=lambda own: own.costs.sum())
         start = near.points
     found = _finished(groups, start, is_shared)
     if assumptions.loss != "squared" or assumptions.input_deviations:
