@@ -34,7 +34,9 @@ _FINALISTS = 8
 """The forms for which the evidence is also asked which constants are shared."""
 _IF_SHARED = 2.0
 """About the nats that a constant saves by being shared, where it can be."""
-_CLOSE = 8.0
+_UNSEEN_TURN, _PLAIN_FALL = 3.0, 0.1
+"""The nats against a turn that no row shows, and the share of its range by which a curve turns."""
+_CLOSE = 12.0
 """The nats behind the best within which a form still speaks for how well laws fit here."""
 _EFFORT = 0.3
 _RIVALS = 2
@@ -125,6 +127,7 @@ class _Candidate:
             scales = np.array([self.forms.table.scale(unit) for unit in units])
             widths, surprise = form.prior_at(np.median(points, axis=0) * scales)
             widths = widths / scales
+        surprise += _UNSEEN_TURN * _turns_unseen(opening.groups.rows, np.median(points, axis=0))
         fit = opening.groups.residuals(points)
         score = joint_evidence(groups, points, is_shared, noise, widths)
         error = np.std(fit.observed - fit.prediction) + 1e-11 * np.std(fit.observed) + 1e-300
@@ -163,6 +166,18 @@ def _candidates(
                 if candidate.is_known:
                     candidate = replace(candidate, planned=_in_its_range(planned, found))
                 yield candidate
+
+
+def _turns_unseen(rows: RowObservation, values: Floats) -> bool:
+    """Whether a curve turns back just past the last rows, as a peak does that stands in for growth."""
+    if len(rows.inputs) != 1:
+        return False
+    [(name, x)], last = rows.inputs.items(), 60
+    grid = x.min() + np.ptp(x) * np.arange(last * 3 // 2) / last
+    curve = rows.model.slopes({**rows.model.named(values), name: grid})[0] + 0 * grid
+    curve = curve * np.sign(curve[last // 2] - curve[0])
+    falls = (np.maximum.accumulate(curve) - curve) / np.ptp(curve[:last])
+    return bool(falls[last] < _PLAIN_FALL < falls[-1])
 
 
 def _in_its_range(planned: FormulaFit, found: Ranked) -> FormulaFit:
