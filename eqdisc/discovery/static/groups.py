@@ -169,7 +169,7 @@ def _candidates(
 
 
 def _turns_unseen(rows: RowObservation, values: Floats) -> bool:
-    """Whether a curve turns back just past the last rows, as a peak does that stands in for growth."""
+    """Whether a curve turns back just past the rows, as a peak that stands in for growth does."""
     if len(rows.inputs) != 1:
         return False
     [(name, x)], last = rows.inputs.items(), 60

@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from eqdisc.arrays import Flags, Floats, Indices
 from eqdisc.estimation.groups.problem import Groups
-from eqdisc.estimation.settling import Assumptions
+from eqdisc.estimation.trial import Assumptions
 from eqdisc.noise import Bands, Noise, Ordering, Residuals, Whitener, orderings_of
 from eqdisc.noise.correlation import may_be_correlated
 from eqdisc.noise.residuals import ROUNDING, SHORT_TABLE

@@ -16,7 +16,8 @@ from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
 from eqdisc.estimation.groups.restricted import restricted
 from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
 from eqdisc.estimation.reweighting import WORTHWHILE
-from eqdisc.estimation.settling import Assumptions, settle
+from eqdisc.estimation.settling import settle
+from eqdisc.estimation.trial import Assumptions
 from eqdisc.noise import (
     Curve,
     Growth,

@@ -67,7 +67,7 @@ def _population(
     mean, plain = places.mean(axis=0), places.std(axis=0, ddof=1) + 1e-300
     variance = fit.raw @ fit.raw / max(len(fit) - places.size - is_shared.sum(), 1)
     level = (
-        math.sqrt(max(variance, fit.is_declared))
+        math.sqrt(max(float(variance), float(fit.is_declared)))
         + ROUNDING * np.abs(fit.weighted(fit.observed)).max()
     )
     if not places.size or not level:
