@@ -20,6 +20,8 @@ from eqdisc.search.trees.tree import Sum, Term, variables_of
 _KEPT = 8
 _RUNAWAY = 1e150
 """A constant that has run off so far, as c can in log(c*x), has no variance in float64."""
+_SHARP = 3e-3
+"""Without units, a looser match to a plain number may be an accident of the columns' scales."""
 _REAL_POLE = 10.0
 """A pole among the rows is believed if the typical row then errs this many times less."""
 
@@ -76,7 +78,9 @@ class Shortlist:
             return None
         if is_aliased(fit.model, self.sample):
             return None
-        saving = sum(match.saving for match in plain_coefficients(fit, self._space))
+        matches = plain_coefficients(fit, self._space)
+        has_units = self._space.dimensions.any()
+        saving = sum(own.saving for own in matches if has_units or own.error < _SHARP)
         nats = self._space.price(fit.model) - saving
         return Leader(fit, candidate, nats, not self._gaps.are_clear_for(fit.model))
 
