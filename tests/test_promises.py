@@ -44,6 +44,13 @@ def _discover(data, names, **options):
     return eq.discover(data, names.target, effort=0.3, **options)
 
 
+def _in_groups(data, names, **options):
+    """The rows before and after the middle of the record, which share all but an offset."""
+    times = eq.Dataset(data).values(names.input)
+    table = {**data, "half": np.where(times > np.median(times), "late", "early")}
+    return _fit_formula(table, names, by="half", shared=["a", "k"], **options)["early"]
+
+
 def _fit_dynamics(data, names, **options):
     equation = f"d{names.target}/d{names.input} = k*(b - {names.target})"
     return eq.fit_dynamics(data, names.input, equation, **options)[names.target]
@@ -56,6 +63,7 @@ def _discover_dynamics(data, names, **options):
 ENTRY_POINTS = {
     "fit": (_fit, parabola, lambda t, y: 2 * t - 0.6 * t**2),
     "fit_formula": (_fit_formula, cooling, lambda t, y: 1 + 2 * np.exp(-0.6 * t)),
+    "by": (_in_groups, cooling, lambda t, y: 1 + 2 * np.exp(-0.6 * t)),
     "discover": (_discover, cooling, lambda t, y: 1 + 2 * np.exp(-0.6 * t)),
     "fit_dynamics": (_fit_dynamics, cooling, lambda t, y: 0.6 * (1 - y)),
     "discover_dynamics": (_discover_dynamics, cooling, lambda t, y: 0.6 * (1 - y)),
@@ -125,6 +133,7 @@ def test_what_is_printed_is_what_was_fitted(case):
     [
         ("fit", "y(t=1000 ms) = 150 cm", {"t [s]": [1]}, 1.5),
         ("fit_formula", "y(t=0) <= 290 cm", {"t [s]": [0]}, 2.9),
+        ("by", "y(t=0) <= 290 cm", {"t [s]": [0]}, 2.9),
         ("discover", "y(t=0) = 299 cm", {"t [s]": [0]}, 2.99),
         ("fit_dynamics", "b >= 110 cm", {"y [m]": [1.1]}, 0),
         ("discover_dynamics", "y(y=101 cm) = 0", {"y [m]": [1.01]}, 0),

@@ -106,3 +106,11 @@ def test_a_right_side_outside_the_tiers_comes_from_the_static_search():
     x, v = solve_ivp(rates, (0, 15), [4, 0], "DOP853", t, rtol=1e-11, atol=1e-12).y
     law = eq.discover_dynamics({"t": t, "x": x, "v": v})["v"]
     assert float(law.expr.subs("x", 40)) == pytest.approx(rates(0, [40, 0])[1], rel=1e-5)
+
+
+def test_white_noise_on_ten_rows_is_not_called_a_misfit():
+    t = np.array([0, 2, 5, 10, 15, 20, 30, 45, 60, 90.0])
+    for seed in range(4):
+        c = np.exp(-0.05 * t) + np.random.default_rng(seed).normal(0, 0.01, 10)
+        notes = eq.discover_dynamics({"t": t, "c": c}, "t")["c"].notes
+        assert "approximation" not in {note.kind for note in notes}

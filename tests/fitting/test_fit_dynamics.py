@@ -193,3 +193,9 @@ def test_a_bound_holds_and_a_wild_row_is_named():
 def test_bad_input(equations, options, message):
     with pytest.raises(eq.EqdiscError, match=message):
         eq.fit_dynamics({"t [s]": T, "x [m]": np.exp(-T)}, "t", equations, **options)
+
+
+def test_t_stands_for_a_time_column_of_another_name():
+    time = np.linspace(0, 3, 20)
+    fitted = eq.fit_dynamics({"time": time, "x": 2 * np.exp(-(time**2))}, "time", "dx/dt = -k*t*x")
+    assert fitted.constants["k"].magnitude == pytest.approx(2)

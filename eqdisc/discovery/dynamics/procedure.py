@@ -133,7 +133,8 @@ class Procedure:
         shortest, winner = ranked[0]
         close = [f for length, f in ranked[1:] if length < shortest + RIVAL_MARGIN]
         outcome = self._outcome(winner.division, winner.fit)
-        departure = final.evidence.departure_share(winner.miss)
+        # On a short run the best of many misses understates the noise, so the winner's own counts.
+        departure = final.evidence.departure_share(winner.miss) * winner.miss.is_smooth
         return replace(outcome, rivals=self._rivals(winner, close), departure=departure)
 
     def _enter_static_forms(self, final: Final) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -157,9 +158,12 @@ def written(request: Request) -> Written:
 
 def _equation(text: str, time: str, columns: Sequence[str]) -> tuple[LeftSide, sp.Expr]:
     left, _, right = text.partition("=")
-    for order, form in _LEFT_SIDES:
-        if found := re.fullmatch(form.replace("TIME", f"`?{re.escape(time)}`?"), left.strip()):
-            return LeftSide(found[1].strip("`"), order, time), expression(right, columns)
+    # People write d/dt whatever the column is called.
+    clocks = [time] if "t" in columns else [time, "t"]
+    for clock, (order, form) in product(clocks, _LEFT_SIDES):
+        if found := re.fullmatch(form.replace("TIME", f"`?{re.escape(clock)}`?"), left.strip()):
+            side = expression(right, columns).xreplace({symbol(clock): symbol(time)})
+            return LeftSide(found[1].strip("`"), order, time), side
     raise EqdiscError(
         f"Cannot read the left side of {text!r}. Write dx/d{time} = ... or d2x/d{time}2 = ..., "
         "or x' = ... or x'' = ..."

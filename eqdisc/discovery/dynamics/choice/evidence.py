@@ -47,6 +47,10 @@ class Miss(NamedTuple):
     bends: Floats
     over_walk: Floats
 
+    @property
+    def is_smooth(self) -> Flags:
+        return self.squares > self.white
+
     @classmethod
     def of(
         cls, observed: Floats, errors: Floats, noise: Floats, linked: Flags, elsewhere: float = 0.0
