@@ -15,7 +15,7 @@ import sympy as sp
 from eqdisc.analysis.arguments import LawLike, as_equation, for_each
 from eqdisc.bases.algebra.axis import Namer, graded_rank, product_function
 from eqdisc.bases.algebra.long_sums import without_collections
-from eqdisc.bases.algebra.weights import LEVEL, Noise, Weight, mapped, weights_along
+from eqdisc.bases.algebra.weights import LEVEL, ErrorScale, Weight, mapped, weights_along
 from eqdisc.bases.kinds.basis import Basis, Setting
 from eqdisc.bases.kinds.custom import as_basis
 from eqdisc.bases.precision import require_same_predictions
@@ -36,7 +36,7 @@ class Rewriting:
 
     @classmethod
     def of(cls, law: Equation, basis: Basis, setting: Setting | None = None) -> "Rewriting":
-        setting, noise = setting or Setting.of(law), Noise.of(law)
+        setting, noise = setting or Setting.of(law), ErrorScale.of(law)
         axes = basis.axes(setting)
         along = weights_along(law, axes)
         rests = {rest: rank for rank, rest in enumerate(dict.fromkeys(s.rest for s in along))}
@@ -55,7 +55,7 @@ class Rewriting:
     @property
     def uncertain(self) -> list[sp.Expr]:
         """The terms whose weights are not zero, but indistinguishable from it."""
-        noise = Noise.of(self.law)
+        noise = ErrorScale.of(self.law)
         return [term for term, w in self.weights.items() if w.value and noise.is_uncertain(w)]
 
     def equation(self) -> Equation:
@@ -70,7 +70,7 @@ class Rewriting:
         inner = {name: constant for name, constant in available.items() if name in used}
         names = constant_names(len(weights), {*law.symbol_units, *inner})
         localise = Localiser({**law.symbol_units, **{n: c.unit for n, c in inner.items()}})
-        dof = Noise.of(law).dof
+        dof = ErrorScale.of(law).dof
 
         def unit(term: sp.Expr) -> Unit:
             if not any(factor in sums for factor in factors[term]):
@@ -110,7 +110,7 @@ class Rewriting:
         return changed
 
     def _review(self) -> Review:
-        law, noise = self.law, Noise.of(self.law)
+        law, noise = self.law, ErrorScale.of(self.law)
         notes = []
         unknown = [name for name in self.basis.variables if name not in law.variables]
         if unknown and law.variables:
@@ -136,7 +136,7 @@ class Rewriting:
         return listed([text_of(term, self.law.variables) for term in terms])
 
 
-def _merged(pairs: list[tuple[sp.Expr, Weight]], noise: Noise) -> dict[sp.Expr, Weight]:
+def _merged(pairs: list[tuple[sp.Expr, Weight]], noise: ErrorScale) -> dict[sp.Expr, Weight]:
     """Equal terms as one: x - 1 times a factor 1/(x - 1) is the term 1."""
     rows: dict[sp.Expr, dict[int, Fraction]] = defaultdict(dict)
     for position, (term, _) in enumerate(pairs):

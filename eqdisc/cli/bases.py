@@ -11,7 +11,7 @@ import eqdisc
 from eqdisc.cli.arguments import items, option, pairs, ranges
 from eqdisc.cli.documents import as_json
 from eqdisc.cli.output import Format, Output
-from eqdisc.cli.reading import Reading
+from eqdisc.cli.reading import ReadFlags
 from eqdisc.cli.solver import SolverChoice
 from eqdisc.cli.streams import tell
 from eqdisc.errors import EqdiscError, suggestion
@@ -87,7 +87,7 @@ def bases(
     comparing: Comparing,
     choice: SolverChoice,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Write one equation in several bases, and compare their term counts.
 
@@ -124,7 +124,7 @@ def _loaded(path: str, target: str | None) -> "Equation":
     return system[target or next(iter(system))]
 
 
-def _typed(text: str, data: "Dataset | None", reading: Reading) -> "Equation":
+def _typed(text: str, data: "Dataset | None", reading: ReadFlags) -> "Equation":
     """An equation in the units of the table, if there is one."""
     if data is None:
         return eqdisc.equation(text, reading.declared_units)

@@ -14,7 +14,7 @@ PANEL = "Terms"
 
 
 @dataclass(frozen=True)
-class Candidates:
+class LibraryFlags:
     degree: Annotated[
         int | None, option(PANEL, "All products of powers up to this total degree.", "N")
     ] = None

@@ -9,14 +9,14 @@ import typer
 import eqdisc
 from eqdisc.cli.arguments import given_only, items, option, switch
 from eqdisc.cli.output import Output, Style
-from eqdisc.cli.reading import Reading, TableFile, title_of
-from eqdisc.cli.shared import Groups, HoldOut, SharedOptions, score_fields, with_scores
+from eqdisc.cli.reading import ReadFlags, TableFile, title_of
+from eqdisc.cli.shared import GroupFlags, HoldOut, SharedOptions, score_fields, with_scores
 
 _PANEL = "Search"
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchFlags:
     """The keywords of ``eqdisc.discover``."""
 
     inputs: Annotated[
@@ -50,13 +50,13 @@ def discover(
     target: Annotated[
         str, typer.Option(help="The column to explain.", metavar="NAME", show_default=False)
     ],
-    search: Search,
+    search: SearchFlags,
     common: SharedOptions,
-    groups: Groups,
+    groups: GroupFlags,
     hold_out: HoldOut,
     output: Output,
     style: Style,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Find the law in a table, with no library of terms.
 

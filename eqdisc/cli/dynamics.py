@@ -7,9 +7,9 @@ import typer
 
 import eqdisc
 from eqdisc.cli.arguments import given_only, items, option, pairs, switch
-from eqdisc.cli.candidates import Candidates
+from eqdisc.cli.candidates import LibraryFlags
 from eqdisc.cli.output import Format, Output, Style
-from eqdisc.cli.reading import TABLE_HELP, Reading, title_of
+from eqdisc.cli.reading import TABLE_HELP, ReadFlags, title_of
 from eqdisc.cli.shared import SharedOptions
 from eqdisc.cli.solver import SolverChoice
 from eqdisc.cli.streams import show_result
@@ -24,7 +24,7 @@ _PANEL, _WRITTEN = "System", "Equations that you write"
 
 
 @dataclass(frozen=True)
-class Roles:
+class RoleFlags:
     """``DynamicsOptions`` as flags."""
 
     states: Annotated[
@@ -69,7 +69,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Written:
+class EquationFlags:
     """The arguments of ``fit_dynamics`` as flags."""
 
     equations: Annotated[
@@ -104,14 +104,14 @@ def dynamics(
         list[str],
         typer.Argument(help=f"{TABLE_HELP} One for each run.", metavar="FILE", show_default=False),
     ],
-    roles: Roles,
-    written: Written,
+    roles: RoleFlags,
+    written: EquationFlags,
     shared: SharedOptions,
-    terms: Candidates,
+    terms: LibraryFlags,
     choice: SolverChoice,
     output: Output,
     style: Style,
-    reading: Reading,
+    reading: ReadFlags,
     time: Annotated[str, typer.Option(help="The time column.", metavar="NAME")] = "t",
 ) -> None:
     """Find the differential equations that time series obey, or fit those that you write.

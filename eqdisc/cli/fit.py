@@ -8,11 +8,11 @@ import typer
 import eqdisc
 from eqdisc.cli import candidates, solver
 from eqdisc.cli.arguments import given_only, items, option, switch
-from eqdisc.cli.candidates import Candidates
+from eqdisc.cli.candidates import LibraryFlags
 from eqdisc.cli.output import Output, Style
-from eqdisc.cli.reading import Reading, TableFile, title_of
+from eqdisc.cli.reading import ReadFlags, TableFile, title_of
 from eqdisc.cli.shared import (
-    Groups,
+    GroupFlags,
     HoldOut,
     SharedOptions,
     score_fields,
@@ -64,14 +64,14 @@ class Question:
 def fit(
     file: TableFile,
     question: Question,
-    terms: Candidates,
+    terms: LibraryFlags,
     choice: SolverChoice,
     common: SharedOptions,
-    groups: Groups,
+    groups: GroupFlags,
     hold_out: HoldOut,
     output: Output,
     style: Style,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Choose a few terms from a library, and fit their coefficients.
 
@@ -93,7 +93,7 @@ def fit(
 def _selected(
     source: "Source",
     question: Question,
-    terms: Candidates,
+    terms: LibraryFlags,
     choice: SolverChoice,
     shared: dict[str, Any],
     hold_out: HoldOut,
@@ -117,7 +117,7 @@ def _selected(
 
 
 def _library(
-    source: "Source", question: Question, terms: Candidates, options: dict[str, Any]
+    source: "Source", question: Question, terms: LibraryFlags, options: dict[str, Any]
 ) -> "tuple[Library | None, tuple[str, ...]]":
     """The library, and notes on the columns that its polynomial leaves out."""
     from eqdisc.fitting import DEFAULT_DEGREE, default_inputs
@@ -136,7 +136,7 @@ def _library(
 def _formula(
     source: "Source",
     question: Question,
-    terms: Candidates,
+    terms: LibraryFlags,
     choice: SolverChoice,
     shared: dict[str, Any],
     hold_out: HoldOut,

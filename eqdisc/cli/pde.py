@@ -7,9 +7,9 @@ import typer
 
 import eqdisc
 from eqdisc.cli.arguments import items, option
-from eqdisc.cli.candidates import Candidates
+from eqdisc.cli.candidates import LibraryFlags
 from eqdisc.cli.output import Output, Style
-from eqdisc.cli.reading import Reading, title_of
+from eqdisc.cli.reading import ReadFlags, title_of
 from eqdisc.cli.solver import Constraints, SolverChoice
 from eqdisc.errors import EqdiscError
 
@@ -32,11 +32,11 @@ class Grid:
 def pde(
     file: Annotated[str, typer.Argument(help=_FILE_HELP, metavar="FILE", show_default=False)],
     grid: Grid,
-    terms: Candidates,
+    terms: LibraryFlags,
     choice: SolverChoice,
     output: Output,
     style: Style,
-    reading: Reading,
+    reading: ReadFlags,
 ) -> None:
     """Find the partial differential equations that fields obey.
 

@@ -7,7 +7,7 @@ import typer
 
 from eqdisc.cli.documents import as_json, number
 from eqdisc.cli.output import Format, Output
-from eqdisc.cli.reading import Reading, TableFile, title_of
+from eqdisc.cli.reading import ReadFlags, TableFile, title_of
 from eqdisc.cli.show import ModelFile
 from eqdisc.cli.streams import tell
 from eqdisc.errors import EqdiscError
@@ -22,7 +22,7 @@ def predict(
     model: ModelFile,
     file: TableFile,
     output: Output,
-    reading: Reading,
+    reading: ReadFlags,
     interval: Annotated[
         Interval | None,
         typer.Option(

@@ -21,7 +21,7 @@ TableFile = Annotated[str, typer.Argument(help=TABLE_HELP, metavar="FILE", show_
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadFlags:
     """``ReadOptions`` as flags."""
 
     units: Annotated[

@@ -57,7 +57,7 @@ class SharedOptions:
 
 
 @dataclass(frozen=True)
-class Groups:
+class GroupFlags:
     """``GroupOptions`` as flags."""
 
     by: Annotated[
@@ -65,7 +65,8 @@ class Groups:
         option("Groups", "Fit one form to the groups with these labels.", "COLUMNS"),
     ] = None
     shared: Annotated[
-        list[str] | None, option("Groups", "Constants in common; or 'auto', or 'none'.", "NAMES")
+        list[str] | None,
+        option("Groups", "Constants in common; or 'auto', or 'none'.", "NAMES"),
     ] = None
 
     def options(self, names: Collection[str], default: str) -> dict[str, Any]:

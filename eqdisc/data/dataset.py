@@ -20,15 +20,17 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 
-class Rows(NamedTuple):
+class RowOrigins(NamedTuple):
     """Where each row came from."""
 
     numbers: Indices
     lines: Indices | None = None
     file: str = ""
 
-    def take(self, rows: Indices) -> "Rows":
-        return Rows(self.numbers[rows], None if self.lines is None else self.lines[rows], self.file)
+    def take(self, rows: Indices) -> "RowOrigins":
+        return RowOrigins(
+            self.numbers[rows], None if self.lines is None else self.lines[rows], self.file
+        )
 
     def place(self, row: int) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]} of {self.file})"
@@ -65,11 +67,11 @@ class Dataset:
         table = columns.to_frame() if isinstance(columns, Dataset) else columns
         found, self._notes = columns_of(table, units, sigma)
         self._columns = with_sigma_columns(found)
-        self._rows = Rows(np.arange(len(next(iter(self._columns.values())).values)))
+        self._rows = RowOrigins(np.arange(len(next(iter(self._columns.values())).values)))
 
     @classmethod
     def from_parts(
-        cls, columns: Mapping[str, Column], rows: Rows, notes: Iterable[str] = ()
+        cls, columns: Mapping[str, Column], rows: RowOrigins, notes: Iterable[str] = ()
     ) -> "Dataset":
         """For readers, which own their arrays and so need no copy."""
         data = cls.__new__(cls)

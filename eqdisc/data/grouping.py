@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from eqdisc.arrays import Indices
 from eqdisc.data.column import Column, joined
-from eqdisc.data.dataset import Dataset, Rows
+from eqdisc.data.dataset import Dataset, RowOrigins
 from eqdisc.data.reading import as_dataset
 from eqdisc.errors import EqdiscError
 from eqdisc.units import Unit, convert
@@ -91,7 +91,7 @@ def as_one_table(data: Any) -> Dataset:
     notes = [f"Table {n}: {note}" for n, table in enumerate(tables, 1) for note in table.notes]
     if lone := sorted({name for table in tables for name in table} - {*names}):
         notes.append(f"Not every table has {', '.join(lone)}, so they were left out.")
-    return Dataset.from_parts(columns, Rows(np.arange(len(numbers))), notes)
+    return Dataset.from_parts(columns, RowOrigins(np.arange(len(numbers))), notes)
 
 
 def _like(tables: Sequence[Dataset], index: int, name: str) -> Column:
@@ -129,4 +129,6 @@ def column_of(cells: NDArray[Any], unit: Unit | None, is_label: bool = False) ->
 
 
 def table_of(columns: Mapping[str, Column]) -> Dataset:
-    return Dataset.from_parts(columns, Rows(np.arange(len(next(iter(columns.values())).values))))
+    return Dataset.from_parts(
+        columns, RowOrigins(np.arange(len(next(iter(columns.values())).values)))
+    )

@@ -6,7 +6,7 @@ from eqdisc.estimation.fit import Fit, estimate
 from eqdisc.estimation.groups.errors import in_panel
 from eqdisc.estimation.groups.fit import GroupFit, Opening, estimate_groups
 from eqdisc.estimation.groups.problem import Groups
-from eqdisc.estimation.groups.sharing import Choice, joint_evidence, likeliest_sharing
+from eqdisc.estimation.groups.sharing import SharingChoice, joint_evidence, likeliest_sharing
 from eqdisc.estimation.problem import Estimation, lineariser
 from eqdisc.estimation.profile import profile_interval
 from eqdisc.estimation.settling import Settled, settle
@@ -15,7 +15,6 @@ from eqdisc.estimation.trial import Assumptions, Errors
 
 __all__ = [
     "Assumptions",
-    "Choice",
     "Covariance",
     "Errors",
     "Estimation",
@@ -24,6 +23,7 @@ __all__ = [
     "Groups",
     "Opening",
     "Settled",
+    "SharingChoice",
     "Tally",
     "best_constants",
     "estimate",

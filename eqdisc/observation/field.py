@@ -18,10 +18,10 @@ import numpy as np
 from scipy.linalg import lapack
 
 from eqdisc.arrays import Floats, Indices
-from eqdisc.observation.field_columns import Column, WeakFields
+from eqdisc.observation.field_columns import FieldColumn, WeakFields
 from eqdisc.solvers.levenberg import Unknowns
 
-Sum: TypeAlias = Mapping[Column, float]
+Sum: TypeAlias = Mapping[FieldColumn, float]
 _JITTER = 1e-10
 
 
@@ -53,7 +53,7 @@ class FieldObservation:
         return np.zeros_like(self.as_real(self.sides[0]))
 
     @cached_property
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[FieldColumn]:
         return list(dict.fromkeys(column for own in (self.left, *self.terms) for column in own))
 
     @cached_property
@@ -88,7 +88,7 @@ class FieldObservation:
                 totals[key] += (cells * response).reshape(len(values), -1)
         return np.asarray(sum(total @ total.T for total in totals.values()))
 
-    def _active(self, values: Floats) -> dict[Column, float]:
+    def _active(self, values: Floats) -> dict[FieldColumn, float]:
         weights = np.append(1.0, -values) @ self._weights
         return {column: w for column, w in zip(self._columns, weights, strict=True) if w}
 

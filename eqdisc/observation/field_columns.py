@@ -25,7 +25,7 @@ _BEYOND = 1.2
 _SAMPLE, _CHUNK = 150_000, 100_000
 
 
-class Column(NamedTuple):
+class FieldColumn(NamedTuple):
     """A derivative, of these orders along [time, *space], of a function of the fields."""
 
     orders: tuple[int, ...]
@@ -61,7 +61,7 @@ class WeakFields:
         sample = np.sort(inside[: max(_SAMPLE // frames, 256)])
         self._points: Any = np.unravel_index(sample, weights.shape)
         self._weights = weights[self._points] / weights[self._points].sum()
-        self._columns: dict[Column, Any] = {}
+        self._columns: dict[FieldColumn, Any] = {}
         self.responses, self.moment = cache(self._responses), cache(self._moment)
         self._along, self.overlap = cache(self._along_axis), cache(self._overlap)
         self._choose_waves()
@@ -105,7 +105,7 @@ class WeakFields:
         ratios[self.is_real] *= 1.5  # The median of a real square is that much lower.
         return np.where(ratios > 1 + _STANDS_OUT * 2 / np.sqrt(self.shape[0]), ratios, 1.0)
 
-    def columns(self, wanted: Sequence[Column]) -> Any:
+    def columns(self, wanted: Sequence[FieldColumn]) -> Any:
         """[column, wave, hat], per step of the grid."""
         pending = defaultdict(list)
         for own in set(wanted) - self._columns.keys():

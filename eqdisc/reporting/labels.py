@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from eqdisc.equations import Equation, share_text
-from eqdisc.terms import Piece, Printer
+from eqdisc.terms import Printer, SignedText
 from eqdisc.units import Unit
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -18,7 +18,7 @@ class _LabelPrinter(Printer):
     def name(self, name: str) -> str:
         return name
 
-    def multiplied(self, pieces: Sequence[Piece]) -> str:
+    def multiplied(self, pieces: Sequence[SignedText]) -> str:
         return "·".join(map(self.factor, pieces))
 
     def raised(self, base: str, exponent: sp.Expr, head: type | None) -> str:
@@ -38,7 +38,7 @@ def term_label(term: sp.Expr) -> str:
 
 def formula_label(law: Equation) -> str:
     """The right side with named constants, which tells rivals apart at a glance."""
-    printer = _LabelPrinter(law.variables, {name: Piece(name) for name in law.constants})
+    printer = _LabelPrinter(law.variables, {name: SignedText(name) for name in law.constants})
     pairs = zip(law.weights, law.terms, strict=True)
     return _shortened(printer.joined([printer.piece(weight * term) for weight, term in pairs]))
 

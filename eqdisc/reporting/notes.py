@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 from eqdisc.equations import Equation, LatexNotation
 from eqdisc.errors import EqdiscError
 from eqdisc.reporting.mathml import mathml
-from eqdisc.terms import BY_NAME, Piece, names_in, parse
+from eqdisc.terms import BY_NAME, SignedText, names_in, parse
 
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 _OPERATION = re.compile(r"[*/(=]| [+-] ")
@@ -38,7 +38,7 @@ def _words(words: list[str], variables: list[str], constants: Collection[str]) -
     """Each longest run of words that is a formula, as one."""
     allowed = {*variables, *constants, *BY_NAME, "sqrt", "pi"}
     notation = LatexNotation(variables)
-    notation.values = {name: Piece(notation.name(name)) for name in constants}
+    notation.values = {name: SignedText(notation.name(name)) for name in constants}
     while words:
         length = 0
         while length < min(len(words), _LONGEST_FORMULA) and allowed.issuperset(

@@ -15,9 +15,9 @@ from eqdisc.search.measurements import variable_name
 from eqdisc.search.prior import KnownLaw
 from eqdisc.search.prior.roles import ROLES, Likely
 from eqdisc.search.proposals.screening import Screened
-from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.refine import TreeFit, refine
 from eqdisc.search.trees.space import Space
-from eqdisc.search.trees.tree import EXTREMES, Factor, Sum, Term, variables_of
+from eqdisc.search.trees.tree import EXTREMES, Factor, Sum, TreeTerm, variables_of
 from eqdisc.terms.functions import BY_NAME
 
 FEW_ROWS = 12.0
@@ -32,7 +32,7 @@ class Form:
         nats: The negative logarithm of its prior probability.
     """
 
-    source: Fit | Screened
+    source: TreeFit | Screened
     nats: float
     has_pole: bool = False
 
@@ -84,7 +84,7 @@ class Form:
 
     @cached_property
     def _written(self) -> tuple[Model, Floats]:
-        if isinstance(self.source, Fit):
+        if isinstance(self.source, TreeFit):
             writer = _Writer()
             expr = sp.Add(*writer.terms(self.source.model))
             return Model(expr, tuple(writer.values)), np.array(list(writer.values.values()))
@@ -97,10 +97,12 @@ class Form:
 
 def with_offsets(forms: Sequence[Form], space: Space) -> list[Form]:
     """The forms, and the free ones with an offset that only a constraint may call for."""
-    fits = [own.source for own in forms if isinstance(own.source, Fit)]
+    fits = [own.source for own in forms if isinstance(own.source, TreeFit)]
     bare = (fit for fit in fits if all(term.factors for term in fit.model))
     with np.errstate(all="ignore"):
-        shifted = list(filter(None, (refine((Term(0.0), *fit.model), fit.sample) for fit in bare)))
+        shifted = list(
+            filter(None, (refine((TreeTerm(0.0), *fit.model), fit.sample) for fit in bare))
+        )
     return [*forms, *(Form(fit, space.price(fit.model)) for fit in shifted)]
 
 
@@ -111,7 +113,7 @@ class _Writer:
     def terms(self, terms: Sum) -> list[sp.Expr]:
         return [sp.Mul(self._coefficient(t), *map(self._factor, t.factors)) for t in terms]
 
-    def _coefficient(self, term: Term) -> sp.Expr:
+    def _coefficient(self, term: TreeTerm) -> sp.Expr:
         return self._constant(term.coefficient) if term.fitted else sp.sign(term.coefficient)
 
     def _factor(self, factor: Factor) -> sp.Expr:

@@ -26,7 +26,7 @@ from eqdisc.search.proposals.known import known_fits, likely_inputs, price_of
 from eqdisc.search.proposals.rewrites import resummed
 from eqdisc.search.proposals.vocabulary import Vocabulary, groups_of
 from eqdisc.search.shortlist import Leader, Shortlist
-from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.refine import TreeFit, refine
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import evaluate, variables_of
@@ -266,7 +266,7 @@ class _Search:
         self.confirm(8)
         return patterned or aside != self.noise.aside
 
-    def _relevant(self, fits: list[Fit]) -> tuple[int, ...]:
+    def _relevant(self, fits: list[TreeFit]) -> tuple[int, ...]:
         """The variables of the best laws, unless the residual shows that others matter."""
         used = set().union(*(variables_of(fit.model) for fit in fits))
         used.update(*(pair for pair in self._space.remote.items() if used.intersection(pair)))
@@ -294,7 +294,7 @@ class _Search:
             self._ask_a_plainer_form(self.free_forms())
 
 
-def _follows(fit: Fit, variable: int) -> bool:
+def _follows(fit: TreeFit, variable: int) -> bool:
     """Whether the residual, or its size, rises or falls with a variable."""
     ranks = fit.sample.inputs[variable].argsort().argsort()
     signals = fit.residual, fit.residual * np.sign(fit.prediction), np.abs(fit.residual)

@@ -12,10 +12,10 @@ from eqdisc.search.budget import Budget
 from eqdisc.search.proposals.pool import Candidate, Pool
 from eqdisc.search.trees.gaps import Gaps, is_aliased
 from eqdisc.search.trees.numbers import plain_coefficients
-from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.refine import TreeFit, refine
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Space
-from eqdisc.search.trees.tree import Sum, Term, variables_of
+from eqdisc.search.trees.tree import Sum, TreeTerm, variables_of
 
 _KEPT = 8
 _RUNAWAY = 1e150
@@ -33,7 +33,7 @@ class Leader(NamedTuple):
         has_pole: Whether it has a pole or a gap in its domain between the rows.
     """
 
-    fit: Fit
+    fit: TreeFit
     candidate: Candidate
     nats: float
     has_pole: bool
@@ -59,7 +59,7 @@ class Shortlist:
         pool = Pool(self._space, self.sample, Budget(), final=True)
         for earlier in self.leaders:
             pool.adopt(earlier.candidate)
-        for model in ((Term(),), *models):
+        for model in ((TreeTerm(),), *models):
             pool.consider(model)
         known = {id(leader.candidate): leader for leader in self.leaders}
         ranked = _worth_keeping(pool.ranked(), 2 * _KEPT)

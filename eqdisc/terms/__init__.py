@@ -17,7 +17,7 @@ from eqdisc.terms.evaluation import Program, compiled, evaluate
 from eqdisc.terms.functions import BY_HEAD, BY_NAME, arguments_of
 from eqdisc.terms.library import Library, LibraryLike, LibraryRecipe, as_library, check_size
 from eqdisc.terms.parser import Parser, Token, parse
-from eqdisc.terms.printing import Piece, Printer, decimal_parts, text_of
+from eqdisc.terms.printing import Printer, SignedText, decimal_parts, text_of
 from eqdisc.terms.scalar import PointFunction, point_function
 from eqdisc.terms.term import Term, TermLike, TermMap, as_term
 
@@ -38,10 +38,10 @@ __all__ = [
     "Localiser",
     "Measure",
     "Parser",
-    "Piece",
     "PointFunction",
     "Printer",
     "Program",
+    "SignedText",
     "Term",
     "TermLike",
     "TermMap",

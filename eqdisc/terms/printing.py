@@ -16,7 +16,7 @@ _LARGEST_DENOMINATOR = 16
 _ODD, _EVEN = (sp.sin, sp.tan, sp.sinh, sp.tanh, sp.atan, sp.erf), (sp.cos, sp.cosh, sp.Abs)
 
 
-class Piece(NamedTuple):
+class SignedText(NamedTuple):
     """Printed text with its sign held apart, so that a sum can place the sign."""
 
     text: str
@@ -40,20 +40,20 @@ class Printer:
     """Prints plain text, which the parser reads back. A subclass changes only the notation."""
 
     def __init__(
-        self, order: Sequence[str] = (), values: Mapping[str, Piece] | None = None
+        self, order: Sequence[str] = (), values: Mapping[str, SignedText] | None = None
     ) -> None:
         """Variables are printed in the given order, and the symbols in ``values`` as constants."""
         self._rank = {name: rank for rank, name in enumerate(order)}
         self.values = dict(values or {})
-        self._known: dict[sp.Expr, Piece] = {}
+        self._known: dict[sp.Expr, SignedText] = {}
         self.spelled: dict[str, str] = {}
         """Ready text for some variables."""
 
     def print(self, expr: sp.Expr) -> str:
         return self.joined([self.piece(addend) for addend in self.addends(expr)])
 
-    def joined(self, pieces: Sequence[Piece]) -> str:
-        first, *rest = pieces or [Piece("0")]
+    def joined(self, pieces: Sequence[SignedText]) -> str:
+        first, *rest = pieces or [SignedText("0")]
         tail = "".join(f" {'-' if piece.negative else '+'} {piece.text}" for piece in rest)
         return "-" * first.negative + first.text + tail
 
@@ -66,29 +66,29 @@ class Printer:
             addends.insert(0, lead)
         return addends
 
-    def piece(self, expr: sp.Expr) -> Piece:
+    def piece(self, expr: sp.Expr) -> SignedText:
         """Remembered, since each level of a nested expression asks for those below it again."""
         if expr not in self._known:
             self._known[expr] = self._piece(expr)
         return self._known[expr]
 
-    def _piece(self, expr: sp.Expr) -> Piece:
+    def _piece(self, expr: sp.Expr) -> SignedText:
         if expr.is_Symbol:
             text = self.spelled.get(expr.name) or self.name(expr.name)
-            return self.values.get(expr.name) or Piece(text)
+            return self.values.get(expr.name) or SignedText(text)
         if expr.is_NumberSymbol:
-            return Piece(self.built_in("pi" if expr is sp.pi else "e"))
+            return SignedText(self.built_in("pi" if expr is sp.pi else "e"))
         if expr.is_Add:
-            return Piece(self.print(expr), compound=True)
+            return SignedText(self.print(expr), compound=True)
         if expr.is_Number or expr.is_Mul or expr.is_Pow:
             return self.product(sp.Mul.make_args(expr))
         if expr.func in _ODD + _EVEN and (turned := self._turned(expr.args[0])) is not None:
             text = self.call(BY_HEAD[expr.func].name, [self.print(turned)])
-            return Piece(text, negative=expr.func in _ODD)
+            return SignedText(text, negative=expr.func in _ODD)
         arguments = [self.print(argument) for argument in arguments_of(expr)]
         if isinstance(expr, ClassicalPolynomial):
-            return Piece(self.polynomial(expr, [arguments[0], self._as_factor(expr.args[1])]))
-        return Piece(self.call(BY_HEAD[expr.func].name, arguments))
+            return SignedText(self.polynomial(expr, [arguments[0], self._as_factor(expr.args[1])]))
+        return SignedText(self.call(BY_HEAD[expr.func].name, arguments))
 
     def _turned(self, argument: sp.Expr) -> sp.Expr | None:
         """x - a for a - x. SymPy writes sin(x - a) as -sin(a - x), by the order of the names."""
@@ -100,16 +100,16 @@ class Printer:
                 return sp.Mul(*(-f if f is total else f for f in factors))
         return None
 
-    def product(self, factors: Sequence[sp.Expr]) -> Piece:
-        above: list[Piece] = []
-        below: list[Piece] = []
+    def product(self, factors: Sequence[sp.Expr]) -> SignedText:
+        above: list[SignedText] = []
+        below: list[SignedText] = []
         negative = False
         for factor in sorted(factors, key=self._factor_key):
             if factor.is_Number:
                 negative ^= bool(factor < 0)
                 numerator, denominator = self._number(abs(factor))
-                above += [Piece(numerator, numeric=True)] * (numerator != "1")
-                below += [Piece(denominator, numeric=True)] * (denominator != "1")
+                above += [SignedText(numerator, numeric=True)] * (numerator != "1")
+                below += [SignedText(denominator, numeric=True)] * (denominator != "1")
                 continue
             base, exponent = (factor.base, factor.exp) if factor.is_Pow else (factor, sp.S.One)
             side = below if exponent.is_Number and exponent < 0 else above
@@ -120,26 +120,30 @@ class Printer:
             (only,) = above
             is_sum = any(factor.is_Add for factor in factors)
             return (
-                Piece(self.factor(only), negative) if is_sum else only._replace(negative=negative)
+                SignedText(self.factor(only), negative)
+                if is_sum
+                else only._replace(negative=negative)
             )
-        above = above or [Piece("1")]
-        return Piece(self.fraction(above, below) if below else self.multiplied(above), negative)
+        above = above or [SignedText("1")]
+        return SignedText(
+            self.fraction(above, below) if below else self.multiplied(above), negative
+        )
 
-    def factor(self, piece: Piece) -> str:
+    def factor(self, piece: SignedText) -> str:
         return self.bracketed(piece.text) if piece.compound else piece.text
 
-    def _power(self, base: sp.Expr, exponent: sp.Expr, is_above: bool) -> Piece:
+    def _power(self, base: sp.Expr, exponent: sp.Expr, is_above: bool) -> SignedText:
         written = self._as_factor if is_above else self.print
-        inner = Piece(written(base), compound=True) if base.is_Add else self.piece(base)
+        inner = SignedText(written(base), compound=True) if base.is_Add else self.piece(base)
         if exponent == 1:
             return inner
         if exponent == sp.S.Half:
-            return Piece(self.call("sqrt", [self.print(base)]))
+            return SignedText(self.call("sqrt", [self.print(base)]))
         simple = base.is_Atom and self.is_single(inner.text) and not inner.negative
         if simple or (base.is_Function and (exponent.is_Integer or not inner.negative)):
             is_negative = inner.negative and bool(exponent.is_odd)
-            return Piece(self.raised(inner.text, exponent, base.func), is_negative)
-        return Piece(self.raised(self.bracketed(written(base)), exponent, None))
+            return SignedText(self.raised(inner.text, exponent, base.func), is_negative)
+        return SignedText(self.raised(self.bracketed(written(base)), exponent, None))
 
     def _as_factor(self, expr: sp.Expr) -> str:
         """A polynomial that leads with a bare power is written downward: x + 2, x**3 - 2*x."""
@@ -215,10 +219,10 @@ class Printer:
     def bracketed(self, text: str) -> str:
         return f"({text})"
 
-    def multiplied(self, pieces: Sequence[Piece]) -> str:
+    def multiplied(self, pieces: Sequence[SignedText]) -> str:
         return "*".join(self.factor(piece) for piece in pieces)
 
-    def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
+    def fraction(self, above: Sequence[SignedText], below: Sequence[SignedText]) -> str:
         denominator = self.multiplied(below)
         return f"{self.multiplied(above)}/{f'({denominator})' if len(below) > 1 else denominator}"
 

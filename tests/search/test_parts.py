@@ -9,10 +9,10 @@ import sympy as sp
 from benchmarks.recovery import recovered
 from eqdisc.search.trees.canonical import tidy
 from eqdisc.search.trees.gaps import Gaps, is_aliased
-from eqdisc.search.trees.program import Columns, Program
+from eqdisc.search.trees.program import Columns, TreeProgram
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Space
-from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Factor, Term, call, evaluate
+from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Factor, TreeTerm, call, evaluate
 from eqdisc.solvers.beam import Beam, Dictionary, Regression, pursue
 
 COLUMNS = np.random.default_rng(0).uniform(0.5, 1.5, (3, 20))
@@ -31,7 +31,7 @@ def random_sum(generator, depth):
 
     def term():
         factors = tuple(factor() for _ in range(generator.integers(1, 4)))
-        return Term(generator.uniform(0.5, 2), factors)
+        return TreeTerm(generator.uniform(0.5, 2), factors)
 
     return tuple(term() for _ in range(generator.integers(1, 4)))
 
@@ -45,10 +45,10 @@ def test_tidying_keeps_the_values():
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_the_jacobian_matches_finite_differences(function):
-    argument = Term(0.2, (Factor(0, 1.3, fitted=True), Factor(1))), Term(0.1)
-    bracket = call(BRACKET, Term(2.0), Term(0.7, (call(function, *argument),)), power=0.6)
-    model = Term(1.5, (Factor(2), bracket._replace(fitted=True))), Term(0.3, (Factor(0),))
-    program = Program(model, Columns(COLUMNS))
+    argument = TreeTerm(0.2, (Factor(0, 1.3, fitted=True), Factor(1))), TreeTerm(0.1)
+    bracket = call(BRACKET, TreeTerm(2.0), TreeTerm(0.7, (call(function, *argument),)), power=0.6)
+    model = TreeTerm(1.5, (Factor(2), bracket._replace(fitted=True))), TreeTerm(0.3, (Factor(0),))
+    program = TreeProgram(model, Columns(COLUMNS))
     np.testing.assert_allclose(program.predict(program.start), evaluate(model, COLUMNS))
     jacobian = program.jacobian(program.start, np.ones(20))
     for slopes, step in zip(jacobian, 1e-6 * np.eye(len(jacobian)), strict=True):
@@ -98,13 +98,13 @@ def on_a_grid(x):
 @pytest.mark.parametrize("side", [1.0, -1.0])
 @pytest.mark.parametrize(("place", "is_clear"), [(4.3, False), (12.0, True)])
 def test_a_pole_is_found_from_either_side(side, place, is_clear):
-    divisor = call(BRACKET, Term(-place), Term(1.0, (Factor(0),)), power=-1.0)
-    model = (Term(1.0, (call("exp", Term(side * 0.005, (divisor,))),)),)
+    divisor = call(BRACKET, TreeTerm(-place), TreeTerm(1.0, (Factor(0),)), power=-1.0)
+    model = (TreeTerm(1.0, (call("exp", TreeTerm(side * 0.005, (divisor,))),)),)
     with np.errstate(all="ignore"):
         assert Gaps(on_a_grid(np.arange(1.0, 11))).are_clear_for(model) == is_clear
 
 
 @pytest.mark.parametrize(("frequency", "expected"), [(1.5, False), (1.6, True)])
 def test_a_wave_is_aliased_above_the_nyquist_rate(frequency, expected):
-    wave = (Term(1.0, (call("sin", Term(frequency, (Factor(0),))),)),)
+    wave = (TreeTerm(1.0, (call("sin", TreeTerm(frequency, (Factor(0),))),)),)
     assert is_aliased(wave, on_a_grid(np.arange(2.0, 40, 2))) == expected

@@ -16,7 +16,7 @@ from eqdisc.data import as_dataset
 from eqdisc.equations import Equation, System, inputs, sensitivities
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers.linear import linear_part
-from eqdisc.terms import Piece, Printer, compiled, exact, names_in
+from eqdisc.terms import Printer, SignedText, compiled, exact, names_in
 from eqdisc.units import ONE, Unit, conversion_factor
 
 _PROBES = 512
@@ -218,13 +218,13 @@ def _text(weights: dict[_Member, float]) -> str:
     ratios = [Fraction(n).limit_denominator(_SIMPLE_DENOMINATOR) for n in numbers.values()]
     is_simple = all(map(math.isclose, ratios, numbers.values()))
     multiple = math.lcm(*(ratio.denominator for ratio in ratios)) if is_simple else 1
-    left: list[Piece] = []
-    right: list[Piece] = []
+    left: list[SignedText] = []
+    right: list[SignedText] = []
     for member, number in numbers.items():
         printer, signed = Printer(), number * multiple * (1 if member.terms else -1)
         size, parts = exact(f"{abs(signed):.13g}"), sp.Mul.make_args(member.expr)
         if factors[member] is None or (member.expr == 1 and lead.unit != ONE):
-            literal = Piece(f"{float(size):.13g} [{lead.unit / member.unit}]")
+            literal = SignedText(f"{float(size):.13g} [{lead.unit / member.unit}]")
             printer, size = Printer(values={"[]": literal}), sp.Symbol("[]")
         piece = printer.product([size, *parts])._replace(negative=signed < 0)
         (left if member.terms else right).append(piece)

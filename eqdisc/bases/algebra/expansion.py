@@ -22,7 +22,7 @@ from eqdisc.units import Unit
 MAX_STEPS = 500_000
 
 
-class Part(NamedTuple):
+class AxisProduct(NamedTuple):
     """A polynomial of each axis, times what is not polynomial, times a constant factor."""
 
     degrees: Degrees
@@ -31,7 +31,7 @@ class Part(NamedTuple):
     """Fitted constants and irrational numbers, for plain numbers in the equation's units."""
 
 
-Expansion: TypeAlias = dict[Part, Fraction]
+Expansion: TypeAlias = dict[AxisProduct, Fraction]
 
 
 def polynomial_names(expr: sp.Expr) -> set[str]:
@@ -58,7 +58,7 @@ class Expander:
         self._constants = constants
         self._given = {name: c.exact for name, c in constants.items() if c.exact is not None}
         self._localise = Localiser({**units, **{name: c.unit for name, c in constants.items()}})
-        self._one = Part((0,) * len(axes), sp.S.One, sp.S.One)
+        self._one = AxisProduct((0,) * len(axes), sp.S.One, sp.S.One)
         self._in_powers: dict[sp.Expr, Expansion] = {}
         self._along_axes: dict[sp.Expr, Expansion] = {}
         self._steps = 0
@@ -81,7 +81,7 @@ class Expander:
                     self._spend(len(shares))
                     for degree, share in shares.items():
                         moved = (*degrees[:position], degree, *degrees[position + 1 :])
-                        converted[Part(moved, rest, factor)] += weight * share
+                        converted[AxisProduct(moved, rest, factor)] += weight * share
                 expansion = _without_zeros(converted)
             self._along_axes[expr] = expansion
         return self._along_axes[expr]
@@ -152,7 +152,7 @@ class Expander:
         product: Expansion = {}
         for (degrees, rest, factor), weight in first.items():
             for (others, other_rest, other_factor), other_weight in second.items():
-                part = Part(
+                part = AxisProduct(
                     tuple(map(add, degrees, others)),
                     rest if other_rest is sp.S.One else rest * other_rest,
                     factor if other_factor is sp.S.One else factor * other_factor,

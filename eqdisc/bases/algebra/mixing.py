@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from eqdisc.bases.algebra.weights import Noise, Slot, Weight, mapped
+from eqdisc.bases.algebra.weights import ErrorScale, Slot, Weight, mapped
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import text_of
 
@@ -74,7 +74,7 @@ class Mix:
         ]
 
     def coefficients(
-        self, weights: Mapping[Slot, Weight], noise: Noise
+        self, weights: Mapping[Slot, Weight], noise: ErrorScale
     ) -> list[tuple[sp.Expr, Weight]]:
         """Terms and their weights. Factors that no function has pass through."""
         own = {factor for slot in self._slots for factor in sp.Mul.make_args(slot.rest)}
@@ -89,7 +89,7 @@ class Mix:
             if weight.value or weight.error
         ]
 
-    def _solved(self, weights: Mapping[Slot, Weight], noise: Noise) -> dict[int, Weight]:
+    def _solved(self, weights: Mapping[Slot, Weight], noise: ErrorScale) -> dict[int, Weight]:
         index = {slot: position for position, slot in enumerate(weights)}
         rows = {
             position: {index[slot]: share for slot, share in row.items() if slot in index}

@@ -60,7 +60,7 @@ class Weight:
 
 
 @dataclass(frozen=True)
-class Noise:
+class ErrorScale:
     """What the standard errors of one equation measure.
 
     Attributes:
@@ -73,7 +73,7 @@ class Noise:
     dof: float
 
     @classmethod
-    def of(cls, law: Equation) -> "Noise":
+    def of(cls, law: Equation) -> "ErrorScale":
         known, metrics = law.uncertainty, law.metrics
         dof = known.dof if known else math.inf
         if known is None or metrics is None:
@@ -156,7 +156,7 @@ def _tidy(value: Fraction | float | sp.Expr) -> Fraction | sp.Expr:
 
 def weights_along(law: Equation, axes: Sequence[Axis]) -> dict[Slot, Weight]:
     """The equation's coefficients on products of the axes' polynomials, some of them zero."""
-    expand, noise = Expander(axes, law.symbol_units, law.constants), Noise.of(law)
+    expand, noise = Expander(axes, law.symbol_units, law.constants), ErrorScale.of(law)
     sources: dict[tuple[sp.Expr, sp.Expr], int] = {}
     rows: dict[Slot, dict[int, Fraction]] = defaultdict(dict)
     for term, weight in zip(law.terms, law.weights, strict=True):
@@ -177,7 +177,7 @@ def weights_along(law: Equation, axes: Sequence[Axis]) -> dict[Slot, Weight]:
     return noise.cleared(weights)
 
 
-def _source(constant: Constant, row: Floats, noise: Noise) -> Weight:
+def _source(constant: Constant, row: Floats, noise: ErrorScale) -> Weight:
     if constant.exact is not None:
         return Weight(_tidy(constant.exact), True, row)
     return Weight(Fraction(constant.magnitude), False, row, noise.share * abs(constant.magnitude))

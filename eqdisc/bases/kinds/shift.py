@@ -19,7 +19,7 @@ from eqdisc.analysis.arguments import LawLike, as_equation
 from eqdisc.arrays import Floats
 from eqdisc.bases.algebra.axis import Axis
 from eqdisc.bases.algebra.rationals import as_rational, fraction_of, meant, recognised
-from eqdisc.bases.algebra.weights import Noise, Slot, Weight, weights_along
+from eqdisc.bases.algebra.weights import ErrorScale, Slot, Weight, weights_along
 from eqdisc.bases.kinds.basis import Setting
 from eqdisc.bases.kinds.families import Shifted
 from eqdisc.equations import Equation
@@ -82,7 +82,7 @@ def _trial(law: Equation, names: Sequence[str], origin: Origin) -> _Trial:
         for name, (value, exact) in zip(names, places, strict=True)
     ]
     weights = {slot: w for slot, w in weights_along(law, axes).items() if w.value}
-    uncertain = sum(map(Noise.of(law).is_uncertain, weights.values()))
+    uncertain = sum(map(ErrorScale.of(law).is_uncertain, weights.values()))
     cost = (len(weights) - uncertain, len(weights))
     return _Trial(cost, origin, {slot: _value(weight) for slot, weight in weights.items()})
 

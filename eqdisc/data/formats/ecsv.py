@@ -5,7 +5,7 @@ from itertools import takewhile
 from typing import Any
 
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.partitions.parts import Part, StoredTable
+from eqdisc.data.partitions.parts import StoredTable, TablePart
 from eqdisc.errors import EqdiscError
 from eqdisc.units import AstropyText
 
@@ -50,7 +50,7 @@ def with_masks(table: StoredTable) -> StoredTable:
     """Astropy may save a masked column ``y`` as all its numbers, and a column ``y.mask``."""
     masks = {name: f"{name}.mask" for name in table.names if f"{name}.mask" in table.names}
 
-    def parts(names: Collection[str]) -> Iterator[Part]:
+    def parts(names: Collection[str]) -> Iterator[TablePart]:
         for part in table.parts([*names, *(masks[name] for name in names if name in masks)]):
             for name in masks.keys() & set(names):
                 mask, column = part.columns.pop(masks[name]), part.columns[name]

@@ -18,7 +18,7 @@ from eqdisc.data.notation.headers import Header, parse_headers
 from eqdisc.data.notation.unit_rows import header_texts
 from eqdisc.data.objects import ColumnReader, arrow_array
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.partitions.parts import Part, StoredTable
+from eqdisc.data.partitions.parts import StoredTable, TablePart
 from eqdisc.errors import EqdiscError
 
 BATCH_CELLS = 400_000
@@ -120,7 +120,7 @@ def _parts(
     headers: Mapping[str, Header],
     options: ReadOptions,
     names: Collection[str],
-) -> Iterator[Part]:
+) -> Iterator[TablePart]:
     reader = ColumnReader(options)
     wanted = {field: header for field, header in headers.items() if header.name in names}
     for file, constants in pieces:
@@ -136,7 +136,7 @@ def _parts(
                 for field in stored if options.get("keep_cells") else ():
                     name = wanted[field].name
                     columns[name] = _with_cells(columns[name], batch.column(field), wanted[field])
-                yield Part(columns, len(batch) * len(headers) * _BYTES_PER_CELL)
+                yield TablePart(columns, len(batch) * len(headers) * _BYTES_PER_CELL)
                 start += len(batch)
 
 

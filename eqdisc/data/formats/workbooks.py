@@ -16,7 +16,7 @@ from eqdisc.data.formats.files import File
 from eqdisc.data.notation.unit_rows import are_units
 from eqdisc.data.objects import spelled
 from eqdisc.data.options import ReadOptions, option, units_option
-from eqdisc.data.partitions.parts import Part, StoredTable
+from eqdisc.data.partitions.parts import StoredTable, TablePart
 from eqdisc.data.text.delimited import text_table
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.units.spellings import is_everyday_unit
@@ -216,7 +216,7 @@ def _cell_text(value: Any, decimal: str) -> str:
 
 def _doubting_percentages(
     table: StoredTable, declared: Collection[str], names: Collection[str]
-) -> Iterator[Part]:
+) -> Iterator[TablePart]:
     """For xls and ods files, whose number formats cannot be seen."""
     for part in table.parts(names):
         for name, column in part.columns.items():

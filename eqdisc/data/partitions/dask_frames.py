@@ -9,7 +9,7 @@ from eqdisc.data.dataset import Dataset, Result
 from eqdisc.data.notation.headers import Header, parse_headers
 from eqdisc.data.notation.unit_rows import header_texts
 from eqdisc.data.objects import DASK_REFUSAL, ColumnReader, named_columns
-from eqdisc.data.partitions.parts import Origins, Part
+from eqdisc.data.partitions.parts import Origins, TablePart
 from eqdisc.data.partitions.source import Partitioned
 
 _OPENING_ROWS = 1000
@@ -55,22 +55,22 @@ def _opening_rows(frame: Any) -> Any:
     return frame.iloc[:_OPENING_ROWS]
 
 
-def _part(frame: Any, headers: Mapping[Any, Header], reader: ColumnReader) -> Part:
+def _part(frame: Any, headers: Mapping[Any, Header], reader: ColumnReader) -> TablePart:
     columns = {
         headers[key].name: reader.read(values, headers[key])
         for key, values in named_columns(frame)
         if key in headers
     }
-    return Part(columns, len(frame))
+    return TablePart(columns, len(frame))
 
 
-def _survey(convert: Callable[[Any], Part], frame: Any) -> tuple[int, Origins]:
+def _survey(convert: Callable[[Any], TablePart], frame: Any) -> tuple[int, Origins]:
     return len(frame), convert(frame).origins()
 
 
 def _visit(
     function: Callable[[Dataset], Result],
-    convert: Callable[[Any], Part],
+    convert: Callable[[Any], TablePart],
     origins: Origins,
     frame: Any,
     first_row: int,

@@ -7,7 +7,7 @@ import numpy as np
 
 from eqdisc.arrays import Indices
 from eqdisc.data.column import Column, joined
-from eqdisc.data.dataset import Dataset, Rows
+from eqdisc.data.dataset import Dataset, RowOrigins
 
 Origins: TypeAlias = dict[str, np.datetime64]
 """The instant from which each column of timestamps is counted."""
@@ -15,7 +15,7 @@ Origins: TypeAlias = dict[str, np.datetime64]
 _MOST_NOTES = 20
 
 
-class Part(NamedTuple):
+class TablePart(NamedTuple):
     """Consecutive rows of a table."""
 
     columns: dict[str, Column]
@@ -32,12 +32,12 @@ class Part(NamedTuple):
         earliest = {name: column.earliest() for name, column in self.columns.items()}
         return {name: instant for name, instant in earliest.items() if instant is not None}
 
-    def since(self, origins: Origins) -> "Part":
+    def since(self, origins: Origins) -> "TablePart":
         columns = {name: column.since(origins.get(name)) for name, column in self.columns.items()}
         return self._replace(columns=columns)
 
     def dataset(self, first_row: int = 0, file: str = "") -> Dataset:
-        rows = Rows(np.arange(first_row, first_row + self.length), self.lines, file)
+        rows = RowOrigins(np.arange(first_row, first_row + self.length), self.lines, file)
         return Dataset.from_parts(self.columns, rows, self.notes)
 
 
@@ -46,18 +46,18 @@ class StoredTable(NamedTuple):
     names: tuple[str, ...]
     size: int
     """Roughly the bytes that it would take in memory."""
-    parts: Callable[[Collection[str]], Iterator[Part]]
+    parts: Callable[[Collection[str]], Iterator[TablePart]]
     """Starts a pass over these columns, which gives at least one part."""
     notes: tuple[str, ...] = ()
 
 
-def whole(table: StoredTable, parts: Iterable[Part]) -> Dataset:
+def whole(table: StoredTable, parts: Iterable[TablePart]) -> Dataset:
     pieces = list(parts)
     # Popping frees each column's pieces before the next column is joined.
     columns = {name: joined([piece.columns.pop(name) for piece in pieces]) for name in table.names}
     lines = [piece.lines for piece in pieces if piece.lines is not None]
     notes = table.notes + abridged(note for piece in pieces for note in piece.notes)
-    part = Part(columns, table.size, np.concatenate(lines) if lines else None, notes)
+    part = TablePart(columns, table.size, np.concatenate(lines) if lines else None, notes)
     return part.dataset(file=table.file)
 
 

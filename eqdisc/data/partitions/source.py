@@ -9,7 +9,7 @@ import numpy as np
 from eqdisc.data.column import SIGMA_MARK
 from eqdisc.data.dataset import Dataset, Result
 from eqdisc.data.descriptions import time_note
-from eqdisc.data.partitions.parts import Origins, Part
+from eqdisc.data.partitions.parts import Origins, TablePart
 from eqdisc.units import Unit
 
 _NO_ROWS = np.arange(0)
@@ -49,10 +49,10 @@ class Source(Protocol):
 class Partitioned(ABC):
     """A Source that is not in memory. It knows its columns from its opening rows."""
 
-    def __init__(self, opening: Part, title: str) -> None:
+    def __init__(self, opening: TablePart, title: str) -> None:
         self._title = title
         self._columns = {name: column.take(_NO_ROWS) for name, column in opening.columns.items()}
-        self._empty = Part(self._columns, 0, None, opening.notes).dataset()
+        self._empty = TablePart(self._columns, 0, None, opening.notes).dataset()
         self._origins: Origins = {}
 
     @property

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from eqdisc.data.dataset import Dataset, Result
-from eqdisc.data.partitions.parts import Part, StoredTable, abridged
+from eqdisc.data.partitions.parts import StoredTable, TablePart, abridged
 from eqdisc.data.partitions.source import Partitioned
 
 
@@ -38,7 +38,7 @@ class Stream(Partitioned):
         )
 
 
-def with_progress(table: StoredTable, names: Collection[str]) -> Iterator[Part]:
+def with_progress(table: StoredTable, names: Collection[str]) -> Iterator[TablePart]:
     """A pass over a table, with a progress bar if someone is watching standard error."""
     if sys.stderr is None or not sys.stderr.isatty():
         yield from table.parts(names)

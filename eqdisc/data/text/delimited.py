@@ -11,11 +11,11 @@ from eqdisc.data.notation.cells import MISSING, choose_formats, is_value
 from eqdisc.data.notation.headers import parse_headers
 from eqdisc.data.notation.timestamps import is_clock, is_timestamp
 from eqdisc.data.options import ReadOptions
-from eqdisc.data.partitions.parts import Part, StoredTable
-from eqdisc.data.text.layout import Layout, find_layout
+from eqdisc.data.partitions.parts import StoredTable, TablePart
+from eqdisc.data.text.layout import TextLayout, find_layout
 from eqdisc.data.text.plan import Field, Plan, dated
 from eqdisc.data.text.rows import FOOTER_SKIPPED, lines_note, read_block
-from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
+from eqdisc.data.text.splitting import COMMENT, RowShape, find_shape, is_blank, split, spread
 from eqdisc.data.text.survey import MOST_HEADER_LINES
 from eqdisc.data.text.tables import chosen_table
 from eqdisc.errors import EqdiscError
@@ -62,7 +62,7 @@ def text_table(file: File, options: ReadOptions) -> StoredTable:
 
 def _parts(
     body: Block, blocks: Callable[[], Iterator[Block]], plan: Plan, names: Collection[str]
-) -> Iterator[Part]:
+) -> Iterator[TablePart]:
     for block in chain([body], [] if body.is_last else islice(blocks(), 1, None)):
         yield read_block(block, plan, names)
 
@@ -70,8 +70,8 @@ def _parts(
 def _plan(
     above: Sequence[str],
     lines: Sequence[str],
-    shape: Shape,
-    layout: Layout,
+    shape: RowShape,
+    layout: TextLayout,
     options: ReadOptions,
     file: str,
 ) -> Plan:
@@ -112,7 +112,7 @@ def _has_word_over_numbers(row: Sequence[str], fields: Sequence[Field]) -> bool:
     return any(cell not in MISSING and not is_value(cell) for cell in cells)
 
 
-def _sample_columns(lines: Sequence[str], shape: Shape, width: int) -> list[Sequence[str]]:
+def _sample_columns(lines: Sequence[str], shape: RowShape, width: int) -> list[Sequence[str]]:
     chosen = spread(lines, max(_SAMPLE_CELLS // (2 * width), _FEWEST_SAMPLE_LINES))
     rows = [split(line, shape.delimiter) for line in chosen if not COMMENT.match(line)]
     fitting = [row for row in rows if len(row) >= shape.width and any(map(is_value, row))]
@@ -129,7 +129,7 @@ def _is_date_then_clock(left: Sequence[str], right: Sequence[str]) -> bool:
     return ":" not in date and is_timestamp(date) and is_clock(clock)
 
 
-def _counts_rows(lines: Sequence[str], shape: Shape) -> bool:
+def _counts_rows(lines: Sequence[str], shape: RowShape) -> bool:
     """Whether the first column holds whole numbers only, as an index saved by pandas or R does."""
     cells = [split(line, shape.delimiter)[:1] for line in lines[:_FEWEST_SAMPLE_LINES]]
     return all(cell.isdecimal() for cell in chain.from_iterable(cells) if cell)

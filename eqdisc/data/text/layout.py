@@ -11,7 +11,7 @@ from eqdisc.data.notation.unit_rows import are_units, unbracketed
 from eqdisc.data.options import ReadOptions, option
 from eqdisc.data.text.header_rows import find_header
 from eqdisc.data.text.labels import Labels, find_labels
-from eqdisc.data.text.splitting import Shape, split
+from eqdisc.data.text.splitting import RowShape, split
 from eqdisc.data.text.survey import Body, Row, rows_through_first_datum, survey
 from eqdisc.errors import EqdiscError
 from eqdisc.units import is_unit
@@ -22,7 +22,7 @@ _SIDE_ROWS = 20
 _LONGEST_SYMBOL = 2
 
 
-class Layout(NamedTuple):
+class TextLayout(NamedTuple):
     names: list[str]
     units: list[str]
     first_data_line: int
@@ -32,8 +32,8 @@ class Layout(NamedTuple):
 
 
 def find_layout(
-    lines: Sequence[str], first_row: int, shape: Shape, options: ReadOptions, file: str
-) -> Layout:
+    lines: Sequence[str], first_row: int, shape: RowShape, options: ReadOptions, file: str
+) -> TextLayout:
     """``first_row`` counts lines that are known to come before the first row of plain numbers."""
     body = survey(lines[first_row : first_row + 20], shape, missing_markers(options))
     header_line, units_line = options.get("header_line"), options.get("units_line")
@@ -54,7 +54,7 @@ def find_layout(
         return layout._replace(units=own_units, notes=labels.notes + layout.notes)
     if header_line is None and _is_numbered(first, body):
         note = f"Line {first.line} counts upwards, so it is taken as the header."
-        return Layout(first.cells, [], first.line + 1, [note])
+        return TextLayout(first.cells, [], first.line + 1, [note])
     layout = _without_header(rows, units, labels, body)
     if header_line is None and not any(labels.names):
         text = [row for row in above if row.line < layout.first_data_line and row is not units]
@@ -69,7 +69,7 @@ def _under_header(
     lines: Sequence[str],
     body: Body,
     options: ReadOptions,
-) -> Layout:
+) -> TextLayout:
     last = max(names.line, units.line if units else 0)
     *below, first = (row for row in rows if row.line > last and not row.is_comment)
     start = _first_data_line(below, first, body)
@@ -91,7 +91,7 @@ def _under_header(
             notes += _rival_header(upper, names)
         elif units and options.get("units_line") is None:
             notes += _rival_names(names, units)
-    return Layout([" ".join(cell.split()) for cell in titles], _unit_cells(units), start, notes)
+    return TextLayout([" ".join(cell.split()) for cell in titles], _unit_cells(units), start, notes)
 
 
 def _first_data_line(below: Sequence[Row], first: Row, body: Body) -> int:
@@ -100,7 +100,9 @@ def _first_data_line(below: Sequence[Row], first: Row, body: Body) -> int:
     return next((row.line for row in after_marker if body.may_be_data(row)), first.line)
 
 
-def _without_header(rows: Sequence[Row], units: Row | None, labels: Labels, body: Body) -> Layout:
+def _without_header(
+    rows: Sequence[Row], units: Row | None, labels: Labels, body: Body
+) -> TextLayout:
     *above, first = (row for row in rows if not row.is_comment or row.is_marker)
     data = takewhile(
         lambda row: len(row.cells) >= body.shape.width and body.may_be_data(row), reversed(above)
@@ -109,7 +111,7 @@ def _without_header(rows: Sequence[Row], units: Row | None, labels: Labels, body
     notes = labels.notes
     if not any(labels.names):
         notes.append("There is no header, so the columns are column_1, column_2 and so on.")
-    return Layout(
+    return TextLayout(
         labels.names, _unit_cells(units) or labels.units, start, notes, labels.has_flag_rows
     )
 
@@ -126,7 +128,7 @@ def _skipped_text(rows: Sequence[Row], body: Body, file: str) -> list[str]:
     return [note]
 
 
-def _beside_settings(layout: Layout, lines: Sequence[str], body: Body) -> Layout:
+def _beside_settings(layout: TextLayout, lines: Sequence[str], body: Body) -> TextLayout:
     """Oscilloscopes write their settings to the left of the first rows."""
     left, top = body.value_columns[0], layout.first_data_line
     cut = (split(line, body.shape.delimiter)[:left] for line in lines[top - 1 : top + _SIDE_ROWS])

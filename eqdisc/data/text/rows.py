@@ -11,7 +11,7 @@ from eqdisc.data.formats.files import Block
 from eqdisc.data.notation.cells import is_value
 from eqdisc.data.notation.headers import under_header
 from eqdisc.data.options import option
-from eqdisc.data.partitions.parts import Part
+from eqdisc.data.partitions.parts import TablePart
 from eqdisc.data.text.bulk import split_in_bulk
 from eqdisc.data.text.plan import Plan, Split
 from eqdisc.data.text.splitting import COMMENT, WHITESPACE, is_blank, records, split, split_at_gaps
@@ -33,7 +33,7 @@ _SUMMARY = re.compile(
 )
 
 
-def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
+def read_block(block: Block, plan: Plan, names: Collection[str]) -> TablePart:
     oddities: Oddities = defaultdict(list)
     body = _without_footer(block, plan, oddities) if block.is_last else block
     is_bulk = len(body.text) > BULK_CHARACTERS and not plan.fields[0].keeps_cells
@@ -51,7 +51,7 @@ def read_block(block: Block, plan: Plan, names: Collection[str]) -> Part:
         kept = np.flatnonzero(~is_flag)
         columns, lines = {name: own.take(kept) for name, own in columns.items()}, lines[kept]
     notes = tuple(lines_note(remark, numbers) for remark, numbers in oddities.items())
-    return Part(columns, len(block.text), lines, notes)
+    return TablePart(columns, len(block.text), lines, notes)
 
 
 def lines_note(remark: str, lines: Sequence[int]) -> str:

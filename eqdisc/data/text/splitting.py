@@ -24,12 +24,12 @@ _SAMPLE_LINES = 12
 _RARE_DELIMITERS = "\t;,|:&~/"
 
 
-class Record(NamedTuple):
+class SplitLine(NamedTuple):
     line: int
     cells: list[str]
 
 
-class Shape(NamedTuple):
+class RowShape(NamedTuple):
     """What the rows of data look like."""
 
     delimiter: str
@@ -57,7 +57,7 @@ def split_at_gaps(line: str) -> list[str]:
     return re.split(r"\s{2,}|\t", line.strip())
 
 
-def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[Record]:
+def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[SplitLine]:
     """The cells of each row, unstripped. A quoted cell may run over several lines."""
     plain = (_REMARK.sub("", line) if "#" in line and '"' not in line else line for line in lines)
     if delimiter == WHITESPACE:
@@ -67,7 +67,7 @@ def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[R
                 if " ± " in line or " +/- " in line or " +- " in line
                 else line
             )
-            yield Record(number, _quoted_words(line) if '"' in line else line.split())
+            yield SplitLine(number, _quoted_words(line) if '"' in line else line.split())
         return
     reader = csv.reader((line + "\n" for line in plain), delimiter=delimiter, skipinitialspace=True)
     start = 0
@@ -75,7 +75,7 @@ def records(lines: Iterable[str], delimiter: str, first_line: int) -> Iterator[R
         for cells in reader:
             if reader.line_num > start + 1 and _swallows_rows(cells, delimiter):
                 raise csv.Error("a quotation mark is never closed")
-            yield Record(first_line + start, cells)
+            yield SplitLine(first_line + start, cells)
             start = reader.line_num
     except csv.Error as error:
         raise EqdiscError(
@@ -98,7 +98,7 @@ def spread(lines: Sequence[str], count: int) -> list[str]:
     return [*lines[: body : body // count + 1], *lines[body:]]
 
 
-def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> Shape:
+def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> RowShape:
     """The first delimiter that cuts the lines into numbers, and the rows that it gives."""
     if len(lines) > 100 * _SAMPLE_LINES:
         lines = spread(lines, 10 * _SAMPLE_LINES)
@@ -132,7 +132,7 @@ def find_shape(lines: Sequence[str], options: ReadOptions, file: str) -> Shape:
     raise EqdiscError(f"{file} has no rows of numbers." + mend * any("\0" in x for x in sample))
 
 
-def _commonest_shape(rows: Sequence[list[str]], delimiter: str) -> Shape | None:
+def _commonest_shape(rows: Sequence[list[str]], delimiter: str) -> RowShape | None:
     """Rows vote with their numbers, so that "Rate,1000" lines cannot outvote a short table."""
     votes: Counter[int] = Counter()
     for cells in rows:
@@ -142,7 +142,7 @@ def _commonest_shape(rows: Sequence[list[str]], delimiter: str) -> Shape | None:
     if not any(votes.values()):
         return None
     width = votes.most_common(1)[0][0]
-    return Shape(delimiter, width, [cells for cells in rows if len(cells) == width])
+    return RowShape(delimiter, width, [cells for cells in rows if len(cells) == width])
 
 
 def _has_decimal_commas(line: str) -> bool:
@@ -155,7 +155,7 @@ def _has_decimal_commas(line: str) -> bool:
     )
 
 
-def _is_convincing(shape: Shape, sample: Sequence[str]) -> bool:
+def _is_convincing(shape: RowShape, sample: Sequence[str]) -> bool:
     """False if the mark only occurs in a title, or leaves several numbers in a cell."""
     crowded = [
         cells

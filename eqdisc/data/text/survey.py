@@ -12,7 +12,7 @@ from eqdisc.data.notation.unit_rows import are_units, unbracketed
 from eqdisc.data.text.splitting import (
     COMMENT,
     WHITESPACE,
-    Shape,
+    RowShape,
     is_blank,
     records,
     split,
@@ -63,7 +63,7 @@ class Row(NamedTuple):
 class Body(NamedTuple):
     """What the rows of data hold, against which the rows above them are judged."""
 
-    shape: Shape
+    shape: RowShape
     value_columns: list[int]
     full_columns: list[int]
     missing: frozenset[str]
@@ -139,7 +139,7 @@ def is_header(cells: Sequence[str], delimiter: str, width: int) -> bool:
     return has_units(filled) or (fits and len(set(filled)) > 1)
 
 
-def survey(lines: Sequence[str], shape: Shape, missing: frozenset[str]) -> Body:
+def survey(lines: Sequence[str], shape: RowShape, missing: frozenset[str]) -> Body:
     rows = [cells for cells in shape.rows if any(map(is_value, cells))]
     rows = rows[len(rows) // 3 :]  # Settings above a short table may have its width.
     counts = [
@@ -165,7 +165,7 @@ def rows_through_first_datum(lines: Sequence[str], body: Body, after: int) -> li
     return []
 
 
-def _rows(lines: Sequence[str], shape: Shape) -> Iterator[Row]:
+def _rows(lines: Sequence[str], shape: RowShape) -> Iterator[Row]:
     bare = ("" if COMMENT.match(line) else line for line in lines)
     for number, cells in records(bare, shape.delimiter, 1):
         line = lines[number - 1]
@@ -189,7 +189,7 @@ def _rows(lines: Sequence[str], shape: Shape) -> Iterator[Row]:
         yield Row(number, cells, marker is not None)
 
 
-def _refitted(line: str, cells: list[str], shape: Shape, *, is_comment: bool) -> list[str]:
+def _refitted(line: str, cells: list[str], shape: RowShape, *, is_comment: bool) -> list[str]:
     """Another way to split a header, if one gives it a cell for each column."""
     others = []
     if is_comment or shape.delimiter in (WHITESPACE, "\t"):

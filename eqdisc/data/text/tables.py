@@ -10,7 +10,7 @@ import numpy as np
 
 from eqdisc.data.notation.cells import is_value
 from eqdisc.data.options import ReadOptions, option
-from eqdisc.data.text.splitting import COMMENT, Shape, find_shape, is_blank, split, spread
+from eqdisc.data.text.splitting import COMMENT, RowShape, find_shape, is_blank, split, spread
 from eqdisc.data.text.survey import MOST_HEADER_LINES, has_units, is_failed, is_header
 from eqdisc.errors import EqdiscError
 
@@ -27,7 +27,7 @@ _MOST_LISTED = 5
 _LONGEST_INTERRUPTION = 100
 
 
-class Extent(NamedTuple):
+class TableExtent(NamedTuple):
     """Positions among the lines, from 0: titles and header from ``top``, rows from ``start``."""
 
     top: int
@@ -40,13 +40,13 @@ class Extent(NamedTuple):
 
 def chosen_table(
     text: str, lines: list[str], options: ReadOptions, file: str
-) -> tuple[Extent, list[str]]:
+) -> tuple[TableExtent, list[str]]:
     """The table to read, and a note on any others. It blanks lines that stand in the way."""
     wanted = options.get("table")
     before_text = _BEFORE_TEXT if _numbers_lead(lines) else _BEFORE_NO_NUMBER
     runs = list(_runs(text, lines, before_text)) if wanted or before_text is _BEFORE_TEXT else []
     finder = _Finder(lines, runs, options, file)
-    tables = finder.tables() or [Extent(0, 0, len(lines))]
+    tables = finder.tables() or [TableExtent(0, 0, len(lines))]
     if wanted == "all":
         return finder.joined(tables), []
     if int(wanted or 1) > len(tables):
@@ -116,17 +116,17 @@ class _Finder:
         self._headers: dict[int, set[tuple[str, ...]]] = {}
 
     @cached_property
-    def _shape(self) -> Shape:
+    def _shape(self) -> RowShape:
         longest = max(self._runs, key=lambda run: len(run) * len(self._lines[run.start]))
         return find_shape(self._lines[longest.start : longest.stop], self._options, self._file)
 
-    def tables(self) -> list[Extent]:
+    def tables(self) -> list[TableExtent]:
         if len(self._runs) == 1 and not any(self._lines[self._runs[0].stop :]):
-            return [Extent(0, self._runs[0].start, len(self._lines))]
-        found: list[Extent] = []
+            return [TableExtent(0, self._runs[0].start, len(self._lines))]
+        found: list[TableExtent] = []
         for run in self._runs:
             width = max(len(self._cells(i)) for i in {run[0], run[len(run) // 2], run[-1]})
-            new = Extent(0, run.start, run.stop, width, len(run))
+            new = TableExtent(0, run.start, run.stop, width, len(run))
             if found and not self._is_table(found[-1]) and self._starts_anew(found[-1], new):
                 found.pop()  # A date or a number among the settings.
             if found and not self._starts_anew(found[-1], new):
@@ -138,13 +138,13 @@ class _Finder:
         found[:-1] = [table._replace(is_last=False) for table in found[:-1]]
         return list(map(self._with_last_rows, found, ends))
 
-    def are_alike(self, tables: Sequence[Extent]) -> bool:
+    def are_alike(self, tables: Sequence[TableExtent]) -> bool:
         first = tables[0]
         return all(
             t.width == first.width and self._header(t) <= self._header(first) for t in tables[1:]
         )
 
-    def with_header(self, tables: Sequence[Extent], position: int) -> Extent:
+    def with_header(self, tables: Sequence[TableExtent], position: int) -> TableExtent:
         """A later table that has no header of its own has that of the first."""
         first, table = tables[0], tables[position]
         if not position or table.width != first.width or self._header(table):
@@ -152,7 +152,7 @@ class _Finder:
         self._lines[first.start : table.start] = [""] * (table.start - first.start)
         return table._replace(top=first.top)
 
-    def joined(self, tables: Sequence[Extent]) -> Extent:
+    def joined(self, tables: Sequence[TableExtent]) -> TableExtent:
         if not self.are_alike(tables):
             raise EqdiscError(
                 f"The tables in {self._file} differ in their columns or units, so cannot be "
@@ -173,7 +173,7 @@ class _Finder:
     def _is_header(self, index: int, width: int) -> bool:
         return is_header(self._cells(index), self._shape.delimiter, width)
 
-    def _header(self, table: Extent) -> set[tuple[str, ...]]:
+    def _header(self, table: TableExtent) -> set[tuple[str, ...]]:
         if table.start not in self._headers:
             above = (
                 i
@@ -183,7 +183,7 @@ class _Finder:
             self._headers[table.start] = {tuple(self._cells(i)) for i in above}
         return self._headers[table.start]
 
-    def _is_table(self, table: Extent) -> bool:
+    def _is_table(self, table: TableExtent) -> bool:
         is_wide = table.width > 1 or self._shape.width == 1
         return is_wide and (table.rows > 1 or bool(self._header(table)))
 
@@ -201,7 +201,7 @@ class _Finder:
         has_reading = any(is_value(cell) or is_failed(cell) for cell in filter(None, cells))
         return has_reading and not has_units(cells)
 
-    def _starts_anew(self, table: Extent, below: Extent) -> bool:
+    def _starts_anew(self, table: TableExtent, below: TableExtent) -> bool:
         """A header that comes again is a logger's restart, unless it heads a run of its own."""
         if below.start - table.stop > _LONGEST_INTERRUPTION and below.width != table.width:
             return True
@@ -233,7 +233,7 @@ class _Finder:
         has_settings = any(sum(map(bool, self._cells(i))) > 1 for i in titles)
         return bool(titles) and (restarts or (bool(headers) and has_settings))
 
-    def _with_last_rows(self, table: Extent, end: int) -> Extent:
+    def _with_last_rows(self, table: TableExtent, end: int) -> TableExtent:
         """Adds rows that start with a word, but not the settings that may follow them."""
         text = self._text(table.stop, end, table.width)
         if not text:

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from eqdisc.analysis import ByTarget, Stability
-from eqdisc.discovery.dynamics.procedure import Procedure
+from eqdisc.discovery.dynamics.procedure import DynamicsProcedure
 from eqdisc.discovery.dynamics.records.reading import DynamicsOptions, read_runs
 from eqdisc.discovery.dynamics.review import reviewed
 from eqdisc.equations import DynamicalSystem
@@ -58,7 +58,7 @@ def discover_dynamics(
     """
     read = read_runs(runs, time, options)
     with progress_bar("Searching", options.get("progress")), np.errstate(all="ignore"):
-        outcome = Procedure(read, library, solver, options).outcome()
+        outcome = DynamicsProcedure(read, library, solver, options).outcome()
         return reviewed(outcome, options.get("order") is None)
 
 
@@ -86,7 +86,7 @@ def dynamics_stability(
         raise EqdiscError(f"resamples must be a whole number from 1 up, not {resamples!r}.")
     read = read_runs(runs, time, options)
     with np.errstate(all="ignore"):
-        vocabulary, problem = Procedure(read, library, solver, options).library_problem()
+        vocabulary, problem = DynamicsProcedure(read, library, solver, options).library_problem()
         solver, random = (
             solver or BestSubset(effort=0),
             np.random.default_rng(options.get("seed", 0)),

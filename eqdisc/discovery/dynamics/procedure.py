@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from eqdisc.discovery.dynamics.choice.finalists import RIVAL_MARGIN, Division, Final, Finalist
-from eqdisc.discovery.dynamics.choice.selection import Selection, pilot
+from eqdisc.discovery.dynamics.choice.selection import ModelSearch, pilot
 from eqdisc.discovery.dynamics.choice.static_forms import static_sides
 from eqdisc.discovery.dynamics.fits.every_row import block_rows, fit_every_row
 from eqdisc.discovery.dynamics.fits.library_problem import LibraryProblem
@@ -28,7 +28,7 @@ from eqdisc.discovery.dynamics.records.thinning import restarted, thinned
 from eqdisc.discovery.dynamics.results import Outcome
 from eqdisc.discovery.dynamics.sides.candidates import monomials
 from eqdisc.discovery.dynamics.sides.sums import Sum, adjustable, structure
-from eqdisc.discovery.dynamics.sides.vocabulary import BuiltIn, Listed, Vocabulary
+from eqdisc.discovery.dynamics.sides.vocabulary import BuiltIn, Listed, SideVocabulary
 from eqdisc.equations import FitDetails, velocity_name
 from eqdisc.errors import EqdiscError, suggestion
 from eqdisc.solvers import BestSubset, Solver
@@ -47,7 +47,7 @@ _MOST_STATES_ON_A_CURVE = 3
 
 
 @dataclass(frozen=True)
-class Procedure:
+class DynamicsProcedure:
     runs: Runs
     library: Any
     solver: Solver | None
@@ -174,16 +174,16 @@ class Procedure:
             final.enter_textbook_laws(division, carried_over(record, choice.fit.estimate).slack)
         return choice
 
-    def _selection(self, division: Division) -> Selection:
+    def _selection(self, division: Division) -> ModelSearch:
         record, layout = division.record, division.layout
         fewer = thinned(self._pieces, _MOST_FOR_SECOND_ORDER, True) if layout.order == 2 else None
         if fewer is not None and fewer is not self._pieces:
             division = replace(division, record=layout.record(fewer))
-        return Selection(division.record if fewer else record, division.candidates)
+        return ModelSearch(division.record if fewer else record, division.candidates)
 
     def _division(self, layout: Layout) -> Division:
         libraries = self._libraries
-        vocabulary: Vocabulary = (
+        vocabulary: SideVocabulary = (
             BuiltIn(layout) if libraries is None else Listed.of(layout, libraries)
         )
         return Division(layout, vocabulary, layout.record(self._pieces))

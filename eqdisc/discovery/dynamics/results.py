@@ -11,7 +11,7 @@ from eqdisc.discovery.dynamics.fits.trajectory import TrajectoryFit, free_factor
 from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Term
-from eqdisc.discovery.dynamics.sides.vocabulary import Spelling, Vocabulary
+from eqdisc.discovery.dynamics.sides.vocabulary import SideVocabulary, Spelling
 from eqdisc.equations import (
     Constant,
     Equation,
@@ -33,7 +33,7 @@ class Outcome:
     """
 
     layout: Layout
-    vocabulary: Vocabulary
+    vocabulary: SideVocabulary
     record: Record
     fit: TrajectoryFit
     details: FitDetails

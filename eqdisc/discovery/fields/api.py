@@ -10,11 +10,11 @@ import numpy as np
 
 from eqdisc.data.fields import Names, listed_names, read_fields
 from eqdisc.discovery.fields import candidates as offered
-from eqdisc.discovery.fields.candidates import Candidate
-from eqdisc.discovery.fields.joint import Choice, solve_jointly
-from eqdisc.discovery.fields.record import Record
+from eqdisc.discovery.fields.candidates import FieldTerm
+from eqdisc.discovery.fields.joint import FieldChoice, solve_jointly
+from eqdisc.discovery.fields.record import FieldRecord
 from eqdisc.discovery.fields.results import equations
-from eqdisc.discovery.fields.selection import Contest
+from eqdisc.discovery.fields.selection import FieldContest
 from eqdisc.discovery.fields.side import Side
 from eqdisc.discovery.fields.sources import angle_candidates, with_known_sources
 from eqdisc.equations import FieldSystem, FitDetails
@@ -69,7 +69,7 @@ def discover_pde(
         raise EqdiscError(f"order is 1 or 2, the order in time, not {order!r}.")
     if solver is not None and not isinstance(solver, Solver):
         raise EqdiscError(f"solver is one such as eq.BestSubset(3), not {solver!r}.")
-    record = Record(read_fields(data, time, space, fields, units))
+    record = FieldRecord(read_fields(data, time, space, fields, units))
     names, texts = record.names, listed_names(constraints)
     libraries = _libraries(library, names.fields)
     bound, undefined = record.bind(reduce(add, libraries.values())) if libraries else (None, [])
@@ -84,9 +84,9 @@ def discover_pde(
     is_free = solver is None and not texts
     may_widen = is_free and bound is None
 
-    def contests(wrapped: Sequence[str]) -> dict[str, Contest]:
+    def contests(wrapped: Sequence[str]) -> dict[str, FieldContest]:
         weak, orders = record.weak(wrapped), [order] if order else [1, 2]
-        found = {name: Contest([Side.blank(weak, name, n) for n in orders]) for name in offers}
+        found = {name: FieldContest([Side.blank(weak, name, n) for n in orders]) for name in offers}
         for name, contest in found.items():
             contest.search(offers[name])
             if may_widen:
@@ -102,7 +102,7 @@ def discover_pde(
         if is_doubtful and _strain(windowed := contests([])) < _MENDED * _strain(found):
             wrapped, found = [], windowed
         if is_free:
-            choice = Choice({name: _with_shares(contest) for name, contest in found.items()})
+            choice = FieldChoice({name: _with_shares(contest) for name, contest in found.items()})
         else:
             choice = solve_jointly(
                 record, found, candidates, offers, solver or BestSubset(), texts, bound
@@ -130,8 +130,8 @@ def _libraries(library: "Libraries | None", fields: Sequence[str]) -> dict[str, 
 
 
 def _widened(
-    contest: Contest, record: Record, candidates: list[Candidate], known_laws: bool
-) -> Contest:
+    contest: FieldContest, record: FieldRecord, candidates: list[FieldTerm], known_laws: bool
+) -> FieldContest:
     if known_laws:
         for leader in (leaders := contest.leaders):
             contest.screen(with_known_sources(leader, record, candidates))
@@ -144,7 +144,7 @@ def _widened(
     return wider if wider.best.misfit < _MENDED * contest.best.misfit else contest
 
 
-def _periodic_axes(record: Record, periodic: bool | Names) -> list[str]:
+def _periodic_axes(record: FieldRecord, periodic: bool | Names) -> list[str]:
     space = record.names.axes[1:]
     if isinstance(periodic, bool):
         return list(space) if periodic else []
@@ -153,13 +153,13 @@ def _periodic_axes(record: Record, periodic: bool | Names) -> list[str]:
     return record.periodic if periodic is None else listed_names(periodic)
 
 
-def _strain(found: Mapping[str, Contest]) -> float:
+def _strain(found: Mapping[str, FieldContest]) -> float:
     """In nats, the misfit and any patchwork of rare terms that hides it."""
     sides = [contest.best for contest in found.values()]
     return sum(side.misfit / 2 + max(side.cost - _PATCHWORK, 0) for side in sides)
 
 
-def _with_shares(contest: Contest) -> list[tuple[float | None, Side]]:
+def _with_shares(contest: FieldContest) -> list[tuple[float | None, Side]]:
     scores, sides = zip(*contest.ranked, strict=True)
     odds = np.exp(np.subtract(scores, scores[0]))
     pairs = zip(odds / odds.sum(), sides[: 1 + _MOST_RIVALS], strict=False)

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.fields.candidates import Candidate
-from eqdisc.discovery.fields.record import Record
-from eqdisc.discovery.fields.selection import Contest
+from eqdisc.discovery.fields.candidates import FieldTerm
+from eqdisc.discovery.fields.record import FieldRecord
+from eqdisc.discovery.fields.selection import FieldContest
 from eqdisc.discovery.fields.side import Side
 from eqdisc.equations import ConstraintReport
 from eqdisc.fitting import Constraints, Context
@@ -21,7 +21,7 @@ from eqdisc.terms import BoundLibrary, Library
 _FOLDS, _ROUNDS = 5, 3
 
 
-class Choice(NamedTuple):
+class FieldChoice(NamedTuple):
     """For each field its equation and then its rivals, with their shares of the evidence.
 
     `held` are rows over the coefficients of the equations, whose values the constraints fix.
@@ -33,14 +33,14 @@ class Choice(NamedTuple):
 
 
 def solve_jointly(
-    record: Record,
-    contests: Mapping[str, Contest],
-    candidates: Sequence[Candidate],
-    offers: Mapping[str, Sequence[Candidate]],
+    record: FieldRecord,
+    contests: Mapping[str, FieldContest],
+    candidates: Sequence[FieldTerm],
+    offers: Mapping[str, Sequence[FieldTerm]],
     solver: Solver,
     texts: Sequence[str],
     bound: BoundLibrary | None,
-) -> Choice:
+) -> FieldChoice:
     """Linearised about each contest's leader, and then about the answer."""
     sides, time = [own.best for own in contests.values()], record.units[record.names.axes[0]]
     terms = [term.term(record.names) for term in candidates] if texts else []
@@ -90,7 +90,7 @@ def solve_jointly(
         for name, side, *rest in zip(contests, sides, *others, strict=True)
     }
     if linear is None:
-        return Choice(found)
+        return FieldChoice(found)
     chosen = solution.coefficients
     held = linear.matrix.toarray()[np.ix_(linear.active(chosen), chosen[:, 0] != 0)]
-    return Choice(found, held, tuple(constraints.reports(linear, chosen).values()))
+    return FieldChoice(found, held, tuple(constraints.reports(linear, chosen).values()))

@@ -26,7 +26,7 @@ from eqdisc.terms import BoundLibrary, Library, substitute
 _STENCIL, _DEGREE = 9, 6
 
 
-class Record:
+class FieldRecord:
     def __init__(self, fields: Fields) -> None:
         _, first, *others = fields.axes
         length = fields.units[first]
@@ -102,7 +102,7 @@ class Record:
 
 def residual_field(law: Equation, fields: Fields) -> tuple[Floats, Floats]:
     """Some times, and the left side less the right over [those, *space], smoothed as in the fit."""
-    record = Record(fields)
+    record = FieldRecord(fields)
     periodic = str(law.details.settings.get("periodic") or "") if law.details else ""
     weak = record.weak(periodic.split(", "))
     numbers = {name: constant.number for name, constant in law.constants.items()}

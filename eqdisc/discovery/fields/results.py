@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.fields.joint import Choice
-from eqdisc.discovery.fields.record import Record
+from eqdisc.discovery.fields.joint import FieldChoice
+from eqdisc.discovery.fields.record import FieldRecord
 from eqdisc.discovery.fields.side import Side
 from eqdisc.equations import Constant, Equation, FitDetails, LeftSide, Metrics, Note, constant_names
 from eqdisc.fitting import excluded_notes, listed
@@ -26,7 +26,7 @@ _WORTH_A_NOTE = 0.01
 
 
 def equations(
-    record: Record, choice: Choice, details: FitDetails, bound: BoundLibrary | None
+    record: FieldRecord, choice: FieldChoice, details: FitDetails, bound: BoundLibrary | None
 ) -> Iterator[Equation]:
     chosen = [ranked[0][1] for ranked in choice.sides.values()]
     factors = _factors(chosen, choice.held)
@@ -56,7 +56,7 @@ def _factors(sides: Sequence[Side], held: Floats | None = None) -> list[Floats]:
 
 
 def _equation(
-    record: Record, name: str, side: Side, factor: Floats, bound: BoundLibrary | None
+    record: FieldRecord, name: str, side: Side, factor: Floats, bound: BoundLibrary | None
 ) -> Equation:
     time, *space = record.names.axes
     terms = tuple(term.term(record.names) for term in side.terms)
@@ -97,7 +97,7 @@ def _rates(side: Side) -> Floats:
     return means * math.sqrt(means.shape[1] / hats.is_whole.sum() / math.prod(rows.weak.shape[1:]))
 
 
-def _record_notes(record: Record, details: FitDetails) -> Iterator[str]:
+def _record_notes(record: FieldRecord, details: FitDetails) -> Iterator[str]:
     periodic = details.settings["periodic"]
     ends = f"periodic along {periodic}" if periodic else "not periodic"
     levels = [
@@ -117,7 +117,9 @@ def _record_notes(record: Record, details: FitDetails) -> Iterator[str]:
     yield from (Note.of(note, "excluded") for note in excluded_notes(details.excluded))
 
 
-def _notes(record: Record, law: Equation, side: Side, rivals: Sequence[Equation]) -> Iterator[Note]:
+def _notes(
+    record: FieldRecord, law: Equation, side: Side, rivals: Sequence[Equation]
+) -> Iterator[Note]:
     if not side.terms:
         yield Note(f"No term explains the changes in {law.target} better than chance.", "no law")
     if (share := np.sqrt(side.misfit / np.sum(side.table[-1] ** 2))) > _WORTH_A_NOTE:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.fields.candidates import COMMON, Candidate
+from eqdisc.discovery.fields.candidates import COMMON, FieldTerm
 from eqdisc.discovery.fields.side import Side
 from eqdisc.observation.field import FieldObservation
 from eqdisc.solvers import BestSubset, Problem, Summary, rivals
@@ -30,13 +30,13 @@ _TELLING = 10.0
 """An equation must explain about seven times the chance variation of the squares."""
 
 
-class Contest:
+class FieldContest:
     """The equations that were fitted for one field, of either order, best first."""
 
     def __init__(self, blanks: Sequence[Side]) -> None:
         self.blanks, self.variance, self._inflation = blanks, 1.0, 1.0
         self._signal = max(side.squares for side in blanks) + 1
-        self._sides: dict[tuple[int, frozenset[Candidate]], Side] = {}
+        self._sides: dict[tuple[int, frozenset[FieldTerm]], Side] = {}
         self.ranked: list[tuple[float, Side]] = []
         self._work = 0
         self._enter(blanks[:1])
@@ -58,12 +58,12 @@ class Contest:
         ]
         return [self.best, *sorted(plainer, key=lambda side: self._length(side, side.squares))[:1]]
 
-    def search(self, candidates: Sequence[Candidate]) -> None:
+    def search(self, candidates: Sequence[FieldTerm]) -> None:
         if self.blanks[0].misfit:
             self._open(candidates)
             self.improve(candidates)
 
-    def _open(self, candidates: Sequence[Candidate]) -> None:
+    def _open(self, candidates: Sequence[FieldTerm]) -> None:
         """Common terms and the first order come first, and may leave nothing to explain."""
         for offered, blank in product(_tiers(candidates), self.blanks):
             wide = blank.among(offered)
@@ -78,7 +78,7 @@ class Contest:
                 if self.best.terms and not self.best.misfit:
                     return
 
-    def improve(self, candidates: Sequence[Candidate]) -> None:
+    def improve(self, candidates: Sequence[FieldTerm]) -> None:
         """Linearise about the leaders until they stay the same."""
         expanded: set[Side] = set()
         for _ in range(_MOST_ROUNDS):
@@ -96,7 +96,7 @@ class Contest:
         self._inflation = self.best.inflation
         self._enter(())
 
-    def _near(self, leader: Side, candidates: Sequence[Candidate]) -> Iterator[Side]:
+    def _near(self, leader: Side, candidates: Sequence[FieldTerm]) -> Iterator[Side]:
         """A linearisation can be trusted to rule out longer equations, but not shorter ones."""
         size, reach = len(leader.point), self._length(leader, leader.squares) + _WITHIN_REACH
         wide, sizes = leader.among(candidates), range(max(size - 2, 1), size + 3)
@@ -145,7 +145,7 @@ class Contest:
         self.ranked = sorted(((scores[side], side) for side in near), key=lambda pair: -pair[0])
 
 
-def _key(side: Side) -> tuple[int, frozenset[Candidate]]:
+def _key(side: Side) -> tuple[int, frozenset[FieldTerm]]:
     return side.order, frozenset(side.terms)
 
 
@@ -168,13 +168,13 @@ def _is_common(side: Side) -> bool:
     return all(term.cost <= COMMON for term in side.terms)
 
 
-def _tiers(candidates: Sequence[Candidate]) -> list[Sequence[Candidate]]:
+def _tiers(candidates: Sequence[FieldTerm]) -> list[Sequence[FieldTerm]]:
     common = [term for term in candidates if term.cost <= COMMON]
     return [common, candidates] if 0 < len(common) < len(candidates) else [candidates]
 
 
 def _subsets(
-    wide: Side, table: Floats, offered: Sequence[Candidate], sizes: range, contested: int = 0
+    wide: Side, table: Floats, offered: Sequence[FieldTerm], sizes: range, contested: int = 0
 ) -> Iterator[tuple[Side, float]]:
     """The best of some sizes, and the rivals at the contested one, each with its squares."""
     if not (wide.terms and sizes):

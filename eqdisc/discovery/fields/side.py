@@ -11,11 +11,11 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.fields.candidates import Candidate
+from eqdisc.discovery.fields.candidates import FieldTerm
 from eqdisc.estimation import evidence, lineariser
 from eqdisc.noise import Noise, Residuals, Whitener
 from eqdisc.observation.field import FieldObservation
-from eqdisc.observation.field_columns import Column, WeakFields
+from eqdisc.observation.field_columns import FieldColumn, WeakFields
 from eqdisc.solvers import Directions
 from eqdisc.solvers.levenberg import minimise
 
@@ -30,22 +30,22 @@ class Side:
     """A coefficient for each term, and values for the constants inside the terms."""
 
     empty: FieldObservation
-    terms: tuple[Candidate, ...] = ()
+    terms: tuple[FieldTerm, ...] = ()
     values: Floats = field(default_factory=lambda: np.zeros(0))
     inner: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def blank(cls, weak: WeakFields, name: str, order: int) -> "Side":
-        left = Column((order,) + (0,) * len(weak.waves), sp.Symbol(name))
+        left = FieldColumn((order,) + (0,) * len(weak.waves), sp.Symbol(name))
         return cls(FieldObservation(weak, {left: 1.0}, (), weak.truncation(name, order)))
 
-    def with_terms(self, terms: Iterable[Candidate], values: Floats) -> "Side":
+    def with_terms(self, terms: Iterable[FieldTerm], values: Floats) -> "Side":
         """Those of the terms whose coefficient is not zero."""
         used = tuple(term for term, value in zip(terms, values, strict=False) if value)
         inner = {n: self.inner.get(n, start) for term in used for n, start in term.starts.items()}
         return Side(self.empty, used, values[np.flatnonzero(values)[: len(used)]], inner)
 
-    def among(self, candidates: Iterable[Candidate]) -> "Side":
+    def among(self, candidates: Iterable[FieldTerm]) -> "Side":
         """The same equation, with a coefficient of zero for every other candidate."""
         known = dict(zip(self.terms, self.values, strict=True))
         terms = tuple(t for t in dict.fromkeys([*candidates, *known]) if t.suits(self.order))
@@ -62,7 +62,9 @@ class Side:
     @cached_property
     def observation(self) -> FieldObservation:
         """A small change in an inner constant acts as one more term."""
-        slopes: dict[str, dict[Column, float]] = {name: defaultdict(float) for name in self.inner}
+        slopes: dict[str, dict[FieldColumn, float]] = {
+            name: defaultdict(float) for name in self.inner
+        }
         for term, value in zip(self.terms, self.values, strict=True):
             for name in term.starts.keys() & slopes.keys():
                 for column, weight in term.columns(self.inner, name).items():

@@ -7,8 +7,8 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.fields.candidates import Candidate, written_candidate
-from eqdisc.discovery.fields.record import Record
+from eqdisc.discovery.fields.candidates import FieldTerm, written_candidate
+from eqdisc.discovery.fields.record import FieldRecord
 from eqdisc.discovery.fields.side import Side
 from eqdisc.estimation import lineariser
 from eqdisc.model import Model
@@ -31,7 +31,7 @@ _SINE, _LAW = 8.0, 13.0
 _SCALES = np.geomspace(0.03, 30, 60)
 
 
-def angle_candidates(record: Record) -> Iterator[Candidate]:
+def angle_candidates(record: FieldRecord) -> Iterator[FieldTerm]:
     """The sine of each field that is a pure number, and spans from a radian to a few turns."""
     for name, field in record.fields.items():
         unit = record.units[name]
@@ -39,7 +39,9 @@ def angle_candidates(record: Record) -> Iterator[Candidate]:
             yield written_candidate(record.names, sp.sin(symbol(name)), _SINE)
 
 
-def with_known_sources(side: Side, record: Record, plain: Sequence[Candidate]) -> Iterator[Side]:
+def with_known_sources(
+    side: Side, record: FieldRecord, plain: Sequence[FieldTerm]
+) -> Iterator[Side]:
     """The laws that best follow a source of several powers: alone, and with a constant or line."""
     for name, field in record.fields.items():
         own = [term for term in plain if _is_source(term, name)]
@@ -66,11 +68,11 @@ def with_known_sources(side: Side, record: Record, plain: Sequence[Candidate]) -
                 yield side.with_terms(found, np.array([*found.values()]))
 
 
-def _is_source(term: Candidate, name: str) -> bool:
+def _is_source(term: FieldTerm, name: str) -> bool:
     return all(not any(p.orders) and names_in(p.function) <= {name} for p in term.parts)
 
 
-def _shape(law: str, inner: str, power: int, name: str, record: Record) -> Candidate:
+def _shape(law: str, inner: str, power: int, name: str, record: FieldRecord) -> FieldTerm:
     """The law in a field, without its amplitude and phase."""
     own = inner if inner not in record.units else f"{inner}_{name}"
     fixed = {other: sp.Integer(int(other != "phi")) for other in laws[law].constants}
@@ -80,8 +82,12 @@ def _shape(law: str, inner: str, power: int, name: str, record: Record) -> Candi
 
 
 def _followed(
-    terms: list[Candidate], starts: Floats, nodes: dict[str, Floats], target: Floats, record: Record
-) -> tuple[float, dict[Candidate, float]]:
+    terms: list[FieldTerm],
+    starts: Floats,
+    nodes: dict[str, Floats],
+    target: Floats,
+    record: FieldRecord,
+) -> tuple[float, dict[FieldTerm, float]]:
     """The misfit and weights of a sum of terms, at the best start for the constant in the first."""
     [inner], weights = terms[0].units, [f"weight {place}" for place in range(len(terms))]
     addends = (symbol(w) * term.term(record.names) for w, term in zip(weights, terms, strict=True))

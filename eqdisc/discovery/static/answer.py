@@ -9,12 +9,12 @@ import numpy as np
 from eqdisc.discovery.static.inputs import standardised
 from eqdisc.discovery.static.ranked_forms import RankedForms
 from eqdisc.discovery.static.recognition import recognise
-from eqdisc.discovery.static.table import Table
+from eqdisc.discovery.static.table import SearchTable
 from eqdisc.equations import Equation, Note, Review
 from eqdisc.fitting import listed
 from eqdisc.search.proposals.condensing import pattern_of
 from eqdisc.search.ranking import Ranked, shares_of
-from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.refine import TreeFit
 from eqdisc.search.trees.sample import UNMEASURABLE
 
 _ENTANGLED = 3e-3
@@ -106,7 +106,7 @@ def _why_approximate(best: Ranked) -> str | None:
     if np.std(best.errors) < UNMEASURABLE * np.std(best.fit.observed):
         return "or the table was rounded: it holds to eight digits, but not to all"
     is_patterned = best.departs
-    if isinstance(source := best.form.source, Fit):
+    if isinstance(source := best.form.source, TreeFit):
         with np.errstate(all="ignore"):
             pattern = pattern_of([source], best.form.variables)
         is_patterned |= pattern.is_real and pattern.share > NOTABLE_SHARE
@@ -123,7 +123,7 @@ def _rival_notes(rivals: Sequence[Equation]) -> Iterator[Note]:
         yield Note(f"These data cannot tell this law from {' or from '.join(texts)}.", "rival")
 
 
-def _entanglement_notes(best: Ranked, table: Table) -> Iterator[Note]:
+def _entanglement_notes(best: Ranked, table: SearchTable) -> Iterator[Note]:
     """Name the first variable of the law that other columns determine."""
     for variable in best.form.variables:
         if others := _determining(variable, table):
@@ -136,7 +136,7 @@ def _entanglement_notes(best: Ranked, table: Table) -> Iterator[Note]:
             return
 
 
-def _determining(variable: int, table: Table) -> list[int]:
+def _determining(variable: int, table: SearchTable) -> list[int]:
     """The other inputs of which one is a linear function or a power law, if it is either."""
     inputs = table.rows.sample.inputs
     others = [other for other in range(len(inputs)) if table.names[other] != table.names[variable]]

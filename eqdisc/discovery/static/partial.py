@@ -17,7 +17,7 @@ import sympy as sp
 from eqdisc.arrays import Floats
 from eqdisc.data import Dataset
 from eqdisc.discovery.static.ranked_forms import RankedForms, fitted
-from eqdisc.discovery.static.table import Table
+from eqdisc.discovery.static.table import SearchTable
 from eqdisc.discovery.static.writing import Written
 from eqdisc.equations import Equation, constant_names
 from eqdisc.errors import EqdiscError, suggestion
@@ -88,7 +88,7 @@ class PartialFormula:
             raise EqdiscError(f"{response.name!r} is the target, so it cannot be in the form.")
         return cls(data, response, options, expr, _name_of(*parser.hole), parser.hole[1])
 
-    def search(self, prepared: Callable[..., Table], settings: Settings) -> RankedForms:
+    def search(self, prepared: Callable[..., SearchTable], settings: Settings) -> RankedForms:
         """``prepared`` takes a table, its response, the inputs and the options."""
         law, shape = (
             self._fitted({}, {**self.options, "constraints": None}, self._polynomial()),

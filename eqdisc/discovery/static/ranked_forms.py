@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from eqdisc.data import Dataset
-from eqdisc.discovery.static.table import Table
+from eqdisc.discovery.static.table import SearchTable
 from eqdisc.discovery.static.writing import Written, formula_of
 from eqdisc.equations import Equation
 from eqdisc.errors import EqdiscError
@@ -29,7 +29,7 @@ class RankedForms:
         fitter: Fits a form, as ``formula_of`` writes it, to the whole table.
     """
 
-    table: Table
+    table: SearchTable
     ranked: Sequence[Ranked]
     stopped_by: Stop | None
     fitter: Callable[[Written], Equation]
@@ -38,7 +38,7 @@ class RankedForms:
     @classmethod
     def of(
         cls,
-        table: Table,
+        table: SearchTable,
         settings: Settings,
         fitter: Callable[[Written], Equation],
         is_constrained: bool = False,

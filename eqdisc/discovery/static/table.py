@@ -42,7 +42,7 @@ _FEWEST_STEPS = 20
 
 
 @dataclass(frozen=True)
-class Table:
+class SearchTable:
     data: Dataset
     response: Response
     names: tuple[str, ...]
@@ -78,7 +78,7 @@ def prepare(
     options: Options,
     functions: frozenset[str],
     admitted: Collection[str] = (),
-) -> Table:
+) -> SearchTable:
     names, notes = offered(data, response, inputs, options)
     declared = Declared.of(data, [response], names, options)
     [weighting] = declared.weightings
@@ -154,7 +154,7 @@ def prepare(
         resolution=_last_digit(used.take(chosen), response) * scales[-1],
     )
     sizes = dict(zip(bases, base_logs.tolist(), strict=True))
-    return Table(
+    return SearchTable(
         data,
         response,
         tuple(names),

@@ -10,14 +10,14 @@ import numpy as np
 import sympy as sp
 
 from eqdisc.arrays import Floats
-from eqdisc.discovery.static.table import Table
+from eqdisc.discovery.static.table import SearchTable
 from eqdisc.equations import constant_names
 from eqdisc.errors import EqdiscError
 from eqdisc.search.prior import KnownLaw
 from eqdisc.search.prior.roles import ROLES
 from eqdisc.search.ranking import Ranked
 from eqdisc.search.trees.arranging import arranged
-from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.refine import TreeFit
 from eqdisc.search.trees.space import MOST_CONSTANTS
 from eqdisc.search.trees.tree import (
     BRACKET,
@@ -25,7 +25,7 @@ from eqdisc.search.trees.tree import (
     Call,
     Factor,
     Sum,
-    Term,
+    TreeTerm,
     call,
     calls,
     lone_variable,
@@ -48,10 +48,10 @@ class Written(NamedTuple):
     name: str | None = None
 
 
-def formula_of(ranked: Ranked, table: Table) -> Written:
+def formula_of(ranked: Ranked, table: SearchTable) -> Written:
     writer, source = _Writer(table), ranked.form.source
     with np.errstate(all="ignore"):
-        if isinstance(source, Fit):
+        if isinstance(source, TreeFit):
             form = writer.root(arranged(source, table.space))
         else:
             form = writer.known(source.trial.law, source.trial.variables, ranked.values)
@@ -64,7 +64,7 @@ def _rational(power: float) -> Fraction:
     return Fraction(power).limit_denominator(1000)
 
 
-def _lone_call(term: Term, function: str) -> Term | None:
+def _lone_call(term: TreeTerm, function: str) -> TreeTerm | None:
     """The argument, if the term is a multiple of this function of a single term."""
     for _, (name, terms) in calls(term):
         if (name, len(terms), len(term.factors), term.factors[0][1:]) == (
@@ -77,14 +77,14 @@ def _lone_call(term: Term, function: str) -> Term | None:
     return None
 
 
-def _signed(term: Term, magnitude: sp.Expr) -> sp.Expr:
+def _signed(term: TreeTerm, magnitude: sp.Expr) -> sp.Expr:
     return -magnitude if term.coefficient < 0 else magnitude
 
 
 class _Writer:
     """Names each constant, and gives it the unit that its place needs."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: SearchTable) -> None:
         self._table = table
         self._taken = {*table.data.names, *table.taken}
         self._unused = iter(constant_names(3 * MOST_CONSTANTS, self._taken))
@@ -115,9 +115,11 @@ class _Writer:
             ):
                 scale = self._table.scale(self._reference_unit(self._unit(inner.factors)))
                 offsets.append(term.coefficient * math.log(inner.coefficient * scale))
-                term = Term(term.coefficient, (call("log", Term(1.0, inner.factors, False)),))
+                term = TreeTerm(
+                    term.coefficient, (call("log", TreeTerm(1.0, inner.factors, False)),)
+                )
             terms.append(term)
-        terms += [Term(sum(offsets))] if offsets else []
+        terms += [TreeTerm(sum(offsets))] if offsets else []
         return sp.Add(*(self._term(term, self._table.response.unit) for term in terms))
 
     def _unit(self, factors: Sequence[Factor]) -> Unit:
@@ -148,15 +150,16 @@ class _Writer:
         """(x − x₀) + c as x + c′, since an offset needs no origin beside it."""
         table = self._table
         match sorted(terms, key=lambda term: len(term.factors)):
-            case [Term(offset, ()), Term(sign, (Factor(int(variable), 1.0, False),), False)] if (
-                table.origins[variable]
-            ):
+            case [
+                TreeTerm(offset, ()),
+                TreeTerm(sign, (Factor(int(variable), 1.0, False),), False),
+            ] if table.origins[variable]:
                 origin = table.origins[variable] * table.scale(table.units[variable])
                 column = Factor(table.names.index(table.names[variable]))
-                return Term(sign, (column,), False), Term(offset - sign * origin)
+                return TreeTerm(sign, (column,), False), TreeTerm(offset - sign * origin)
         return terms
 
-    def _as_power(self, terms: Sum, term: Term) -> sp.Expr | None:
+    def _as_power(self, terms: Sum, term: TreeTerm) -> sp.Expr | None:
         """The constant beside x² as K², so that a corner is 200 Hz and not 40000 Hz²."""
         gauge = next((lone_variable(own) for own in terms if not own.fitted), None)
         if term.factors or not gauge or gauge[1] < 2:
@@ -164,7 +167,7 @@ class _Writer:
         scale = self._constant(abs(term.coefficient) ** (1 / gauge[1]), self._table.units[gauge[0]])
         return scale ** sp.Rational(_rational(gauge[1]))
 
-    def _absorbed(self, term: Term) -> sp.Expr | None:
+    def _absorbed(self, term: TreeTerm) -> sp.Expr | None:
         """c·xⁿ as (x/K)ⁿ, and c·exp(k·x) as exp(k·(x − x₀)) if c is extreme."""
         size = abs(term.coefficient)
         if len(term.factors) != 1 or not size:
@@ -186,12 +189,12 @@ class _Writer:
             has_origin = lone and lone[1] == 1 and self._table.origins[lone[0]]
             if not has_origin and abs(math.log(size)) <= _FAR_FROM_ONE:
                 return None
-            shift = Term(math.log(size) / rate.coefficient)
-            shifted = call(BRACKET, Term(1.0, rate.factors, fitted=False), shift)
-            return sp.exp(self._term(Term(rate.coefficient, (shifted,)), ONE))
+            shift = TreeTerm(math.log(size) / rate.coefficient)
+            shifted = call(BRACKET, TreeTerm(1.0, rate.factors, fitted=False), shift)
+            return sp.exp(self._term(TreeTerm(rate.coefficient, (shifted,)), ONE))
         return None
 
-    def _term(self, term: Term, unit: Unit) -> sp.Expr:
+    def _term(self, term: TreeTerm, unit: Unit) -> sp.Expr:
         value = abs(term.coefficient)
         for base, power, _ in (factor for factor in term.factors if factor.fitted):
             value *= self._table.scale(self._reference_unit(self._base_unit(base))) ** power

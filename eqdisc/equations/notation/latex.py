@@ -8,7 +8,7 @@ import sympy as sp
 
 from eqdisc.equations.notation.latex_names import escaped, name_latex, unit_latex, unit_siunitx
 from eqdisc.equations.notation.plain import TextNotation
-from eqdisc.terms import ClassicalPolynomial, Piece, decimal_parts
+from eqdisc.terms import ClassicalPolynomial, SignedText, decimal_parts
 from eqdisc.units import ONE, Unit
 
 _OPERATORS = {
@@ -59,16 +59,16 @@ class LatexNotation(TextNotation):
     def bracketed(self, text: str) -> str:
         return f"\\left({text}\\right)"
 
-    def factor(self, piece: Piece) -> str:
+    def factor(self, piece: SignedText) -> str:
         if piece.compound and piece.numeric and piece.text.startswith("("):
             return f"\\left[{piece.text}\\right]"
         return super().factor(piece)
 
-    def multiplied(self, pieces: Sequence[Piece]) -> str:
+    def multiplied(self, pieces: Sequence[SignedText]) -> str:
         first, *rest = map(self.factor, pieces)
         return first + "".join((r" \cdot " if _LOOKS_NUMERIC.match(t) else r"\,") + t for t in rest)
 
-    def fraction(self, above: Sequence[Piece], below: Sequence[Piece]) -> str:
+    def fraction(self, above: Sequence[SignedText], below: Sequence[SignedText]) -> str:
         if len(above) > 1 and above[0].numeric and not above[0].text.isdigit():
             return f"{self.factor(above[0])}\\,{self.fraction(above[1:], below)}"
         top, bottom = (s[0].text if len(s) == 1 else self.multiplied(s) for s in (above, below))
@@ -98,16 +98,16 @@ class LatexNotation(TextNotation):
         operator = _OPERATORS.get(name, f"\\operatorname{{{name}}}")
         return operator + self.bracketed(", ".join(arguments))
 
-    def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> Piece:
+    def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> SignedText:
         if self._siunitx and (unit != ONE or error is not None or power):
             number = digits + (f" +- {error}" if error else "") + (f" e{power}" if power else "")
             if unit == ONE:
-                return Piece(f"\\num{{{number}}}")
-            return Piece(f"\\qty{{{number}}}{{{unit_siunitx(unit)}}}", compound=True)
+                return SignedText(f"\\num{{{number}}}")
+            return SignedText(f"\\qty{{{number}}}{{{unit_siunitx(unit)}}}", compound=True)
         number = digits if error is None else f"({digits} \\pm {error})"
         if power:
             number = f"10^{{{power}}}" if number == "1" else f"{number} \\times 10^{{{power}}}"
-        return Piece(self.with_unit(number, unit), compound=unit != ONE)
+        return SignedText(self.with_unit(number, unit), compound=unit != ONE)
 
     def with_unit(self, number: str, unit: Unit) -> str:
         if str(unit) == "deg" and not self._siunitx:

@@ -11,7 +11,7 @@ from eqdisc.equations.notation.digits import (
     rounded_error,
     to_digits,
 )
-from eqdisc.terms import Piece, Printer, decimal_parts
+from eqdisc.terms import Printer, SignedText, decimal_parts
 from eqdisc.units import ONE, Unit
 
 
@@ -20,7 +20,7 @@ class TextNotation(Printer):
 
     def constant(
         self, constant: Measured, value: Decimal, with_error: bool, with_unit: bool = True
-    ) -> Piece:
+    ) -> SignedText:
         """A constant in an equation, given its rounded value."""
         unit = constant.unit if with_unit else ONE
         digits, error, power = _parts(constant, value, with_error)
@@ -46,12 +46,12 @@ class TextNotation(Printer):
         unit = constant.unit if with_unit else ONE
         return self.measured("-" * (value < 0) + digits, error, power, unit).text
 
-    def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> Piece:
+    def measured(self, digits: str, error: str | None, power: int, unit: Unit) -> SignedText:
         number = digits if error is None else f"{digits} ± {error}"
         if error is not None and (power or unit != ONE):
             number = f"({number})"
         compound = unit != ONE or (error is not None and not power)
-        return Piece(
+        return SignedText(
             self.with_unit(f"{number}e{power}" if power else number, unit), False, compound
         )
 
@@ -78,7 +78,7 @@ class TextNotation(Printer):
         """What follows an equation that needs some variables in certain units."""
         return f"   ({', '.join(f'{self.name(n)} in {unit}' for n, unit in units.items())})"
 
-    def joined(self, pieces: Sequence[Piece]) -> str:
+    def joined(self, pieces: Sequence[SignedText]) -> str:
         """Summands in a row. One such as "2.0 ± 0.1" is bracketed, as its sign would mislead."""
         if len(pieces) == 1 and not pieces[0].negative:
             return super().joined(pieces)

@@ -16,7 +16,7 @@ Orders: TypeAlias = tuple[int, ...]
 """How often to differentiate along each axis, the time first."""
 
 
-class Part(NamedTuple):
+class DerivativePart(NamedTuple):
     """A number times a derivative of a function. A term is a sum of parts."""
 
     factor: sp.Expr
@@ -66,10 +66,10 @@ class Derivatives:
                 known[name] /= units[axis]
         return known
 
-    def laplacian(self, power: int, function: sp.Expr) -> tuple[Part, ...]:
+    def laplacian(self, power: int, function: sp.Expr) -> tuple[DerivativePart, ...]:
         choices = product(range(power, -1, -1), repeat=len(self.axes) - 1)
         return tuple(
-            Part(
+            DerivativePart(
                 sp.Integer(factorial(power) // prod(map(factorial, counts))),
                 (0, *(2 * count for count in counts)),
                 function,
@@ -78,7 +78,7 @@ class Derivatives:
             if sum(counts) == power
         )
 
-    def written_out(self, *parts: Part) -> sp.Expr:
+    def written_out(self, *parts: DerivativePart) -> sp.Expr:
         total = sp.S.Zero
         for factor, orders, function in parts:
             for axis in self.suffix(orders):
@@ -95,10 +95,10 @@ class Derivatives:
                 total += derivative(expr, name) * symbol(self.name(field, higher))
         return sp.expand_mul(total)
 
-    def parts(self, term: sp.Expr) -> tuple[Part, ...]:
+    def parts(self, term: sp.Expr) -> tuple[DerivativePart, ...]:
         """The term with derivatives moved outside, as far as they go: u*u_x is (u**2)_x / 2."""
         rest = sp.expand_mul(term)
-        parts: list[Part] = []
+        parts: list[DerivativePart] = []
         used = self.used_by(rest)
         for name in sorted(used, key=lambda name: -sum(used[name][1])):
             (field, orders), inner = used[name], derivative(rest, name)
@@ -113,6 +113,6 @@ class Derivatives:
         return (*parts, *_split((0,) * len(self.axes), rest))
 
 
-def _split(orders: Orders, total: sp.Expr) -> list[Part]:
+def _split(orders: Orders, total: sp.Expr) -> list[DerivativePart]:
     pairs = (addend.as_coeff_Mul() for addend in sp.Add.make_args(total) if addend != 0)
-    return [Part(factor, orders, function) for factor, function in pairs]
+    return [DerivativePart(factor, orders, function) for factor, function in pairs]

@@ -23,8 +23,8 @@ from eqdisc.terms import (
     Box,
     Condition,
     Localiser,
-    Piece,
     Printer,
+    SignedText,
     conditions_of,
     expression_size,
     names_in,
@@ -271,7 +271,7 @@ def split_formula(
     """A formula as terms and weights, from simple to complex."""
     variables = [symbol for symbol in formula.free_symbols if symbol.name not in constants]
     weight_of: dict[sp.Expr, sp.Expr] = {}
-    printer = Printer(order, {name: Piece(name) for name in constants})
+    printer = Printer(order, {name: SignedText(name) for name in constants})
     for addend in printer.addends(formula) if formula != 0 else ():
         weight, term = addend.as_independent(*variables, as_Add=False)
         weight_of[term] = weight_of.get(term, 0) + weight

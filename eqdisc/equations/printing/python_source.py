@@ -9,14 +9,16 @@ from eqdisc.equations.calculation.evaluation import first_guess, outcome
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.errors import EqdiscError
 from eqdisc.solvers import roots
-from eqdisc.terms import BY_HEAD, BY_NAME, ClassicalPolynomial, Piece, Printer, derivative
+from eqdisc.terms import BY_HEAD, BY_NAME, ClassicalPolynomial, Printer, SignedText, derivative
 
 _RESERVED = {"np", "scipy", "float", "find_roots", "mismatch"}
 
 
 class _PythonPrinter(Printer):
     def __init__(self, identifiers: Mapping[str, str], constants: Iterable[str]) -> None:
-        super().__init__(list(identifiers), {name: Piece(identifiers[name]) for name in constants})
+        super().__init__(
+            list(identifiers), {name: SignedText(identifiers[name]) for name in constants}
+        )
         self._identifiers = identifiers
 
     def name(self, name: str) -> str:

@@ -13,7 +13,7 @@ from eqdisc.equations.parts.record import AnyEquation, EquationRecord
 from eqdisc.equations.printing.operators import with_operators
 from eqdisc.equations.printing.rounding import as_printed, rounded_together
 from eqdisc.errors import EqdiscError, suggestion
-from eqdisc.terms import Piece
+from eqdisc.terms import SignedText
 from eqdisc.units import ONE
 
 _LATEX_WIDTH = 60
@@ -65,9 +65,9 @@ def latex(laws: Sequence[EquationRecord], **style: Unpack[LatexStyle]) -> str:
         pieces = _summands(law, notation, style)
         first, *rest = _broken(pieces, width)
         lines.append(f"{law.left.written(notation)} &= {notation.joined(first)}")
-        lines += [f"&\\quad {{}}{notation.joined([Piece(''), *line])}" for line in rest]
+        lines += [f"&\\quad {{}}{notation.joined([SignedText(''), *line])}" for line in rest]
         if remark := _remark(law, notation, style):
-            if rest or len(_broken([*first, Piece(remark)], width)) > 1:
+            if rest or len(_broken([*first, SignedText(remark)], width)) > 1:
                 lines.append("&")
             lines[-1] += remark
     if len(lines) == 1:
@@ -109,14 +109,14 @@ def _remark(law: EquationRecord, notation: TextNotation, style: TextStyle) -> st
     return notation.remark(absolute) if absolute and style.get("units", True) else ""
 
 
-def _summands(law: EquationRecord, notation: TextNotation, style: TextStyle) -> list[Piece]:
+def _summands(law: EquationRecord, notation: TextNotation, style: TextStyle) -> list[SignedText]:
     with_units = style.get("units", True)
     if law.own_units.displays and not with_units:
         law = law.replace(recorded={})
     law = law if style.get("named") else as_printed(_like_terms_merged(law))
     exact_numbers = {}
     if style.get("named"):
-        notation.values = {name: Piece(notation.name(name)) for name in law.constants}
+        notation.values = {name: SignedText(notation.name(name)) for name in law.constants}
     else:
         with_errors = style.get("uncertainty", False)
         for name, value in rounded_together(law, style.get("digits")).items():
@@ -148,7 +148,7 @@ def _like_terms_merged(law: AnyEquation) -> AnyEquation:
     return reweighted(law, weight_of)
 
 
-def _width(piece: Piece) -> int:
+def _width(piece: SignedText) -> int:
     """About how many characters a summand takes when typeset, with its sign."""
     text = re.sub(r"\\(left|right|mathrm|operatorname|text|qty|num)|\\,|[ ^_]", "", piece.text)
     while "{" in text:
@@ -161,8 +161,8 @@ def _width(piece: Piece) -> int:
     return len(re.sub(r"\\(?!exp|sin|cos|tan|log)[a-zA-Z]+", "xx", text)) + 3
 
 
-def _broken(pieces: Sequence[Piece], width: int | None) -> list[list[Piece]]:
-    lines: list[list[Piece]] = [[]]
+def _broken(pieces: Sequence[SignedText], width: int | None) -> list[list[SignedText]]:
+    lines: list[list[SignedText]] = [[]]
     used = 0
     for piece in pieces:
         length = _width(piece)

@@ -10,7 +10,7 @@ from eqdisc.equations.parts.details import ConstraintReport
 from eqdisc.equations.parts.record import EquationRecord
 from eqdisc.equations.printing.rendering import text
 from eqdisc.equations.printing.rounding import as_printed, rounded_together
-from eqdisc.terms import Piece, Printer
+from eqdisc.terms import Printer, SignedText
 from eqdisc.units import ONE, conversion_factor
 
 _WIDTH = 100
@@ -72,7 +72,9 @@ def constant_rows(law: EquationRecord) -> list[tuple[str, str, str]]:
     """Each constant's name, its value with error and unit, and the term that it weighs."""
     law, notation = as_printed(law), TextNotation(list(law.symbol_units))
     term_of = dict(zip(law.weights, law.terms, strict=True))
-    printer = Printer(law.variables, {name: Piece(notation.name(name)) for name in law.constants})
+    printer = Printer(
+        law.variables, {name: SignedText(notation.name(name)) for name in law.constants}
+    )
     rows = []
     for name, value in rounded_together(law).items():
         constant = law.constants[name].as_shown()

@@ -14,7 +14,7 @@ from eqdisc.estimation.fit import about, curve_of, estimate
 from eqdisc.estimation.groups.errors import GroupNoise, Linearised, in_panel, noise_of_groups
 from eqdisc.estimation.groups.problem import PATIENCE, THOROUGH, Groups
 from eqdisc.estimation.groups.restricted import restricted
-from eqdisc.estimation.groups.sharing import Choice, likeliest_sharing
+from eqdisc.estimation.groups.sharing import SharingChoice, likeliest_sharing
 from eqdisc.estimation.reweighting import WORTHWHILE
 from eqdisc.estimation.settling import settle
 from eqdisc.estimation.trial import Assumptions
@@ -122,7 +122,7 @@ class Opening:
         is_white = evidence(fit, white) > evidence(even_fit, even)
         return (groups, white, noise) if is_white else (plain, even, noise)
 
-    def choice(self) -> Choice:
+    def choice(self) -> SharingChoice:
         groups, noise, _ = self.evened
         return likeliest_sharing(groups, self.weighed[0], self.is_shared, noise)
 

@@ -93,14 +93,16 @@ class Sharing(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class SharingChoice:
     """The likeliest sharing, and for each constant the odds in nats that it differs."""
 
     best: Sharing
     odds: Floats
 
 
-def likeliest_sharing(groups: Groups, points: Floats, is_shared: Flags, noise: Noise) -> Choice:
+def likeliest_sharing(
+    groups: Groups, points: Floats, is_shared: Flags, noise: Noise
+) -> SharingChoice:
     """From this sharing, the best change of one constant is made until none gains."""
     tried: dict[bytes, Sharing] = {}
 
@@ -117,5 +119,5 @@ def likeliest_sharing(groups: Groups, points: Floats, is_shared: Flags, noise: N
         leader = max(others, key=lambda own: round(own.evidence, 6))
         if leader.evidence <= best.evidence:
             gains = np.nan_to_num([own.evidence - best.evidence for own in others])
-            return Choice(best, np.where(best.is_shared, gains, -gains))
+            return SharingChoice(best, np.where(best.is_shared, gains, -gains))
         best = leader

@@ -8,7 +8,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.equations import ConstraintReport
 from eqdisc.errors import EqdiscError
-from eqdisc.fitting.constraints.rows import Context, Row
+from eqdisc.fitting.constraints.rows import ConstraintRow, Context
 from eqdisc.solvers import Infeasible, LinearConstraints
 from eqdisc.solvers.constrained.constraints import linked_sets
 
@@ -17,7 +17,7 @@ from eqdisc.solvers.constrained.constraints import linked_sets
 class Constraints:
     """Linear rows, each with the text that it came from."""
 
-    rows: tuple[Row, ...] = ()
+    rows: tuple[ConstraintRow, ...] = ()
     texts: tuple[str, ...] = ()
 
     @classmethod

@@ -35,7 +35,7 @@ from eqdisc.units import ONE, Unit, convert
 
 
 @dataclass(frozen=True)
-class Row:
+class ConstraintRow:
     """``lower <= sum of weight * coefficient[response, term] <= upper``."""
 
     weights: Mapping[tuple[str, int], float]
@@ -61,10 +61,10 @@ class Context:
     values: Mapping[str, float] = field(default_factory=dict)
     observed: Callable[[], Box] = dict
     places: Mapping[tuple[str, int], Places] = field(default_factory=dict)
-    _rows: dict[str, list[Row]] = field(default_factory=dict, init=False)
+    _rows: dict[str, list[ConstraintRow]] = field(default_factory=dict, init=False)
     _shapes: dict[tuple[str, int], "_Shape"] = field(default_factory=dict, init=False)
 
-    def rows_of(self, text: str) -> list[Row]:
+    def rows_of(self, text: str) -> list[ConstraintRow]:
         """The rows of one constraint, which are worked out once."""
         if not isinstance(text, str):
             raise EqdiscError(f"A constraint is text such as 'a + b = 0', not {text!r}.")
@@ -115,14 +115,14 @@ class _Shape:
         addends = (value * evaluate(part, places) for value, part in used if value)
         return np.asarray(sum(addends, start=evaluate(self.rest, places)))
 
-    def rows(self, places: Places) -> Iterator[Row]:
+    def rows(self, places: Places) -> Iterator[ConstraintRow]:
         count = len(next(iter(places.values())))
         table = compiled(self.rest, *self.parts.values()).columns(places, count)
         is_defined = np.asarray(np.isfinite(table).all(axis=0))
         keys = list(itertools.compress(self.parts, is_defined[1:]))
-        yield from (Row({key: 1.0}, 0.0, 0.0) for key in self.parts if key not in keys)
+        yield from (ConstraintRow({key: 1.0}, 0.0, 0.0) for key in self.parts if key not in keys)
         for rest, *weights in np.unique(table[:, is_defined], axis=0).tolist():
-            yield Row(dict(zip(keys, weights, strict=True)), -rest, math.inf)
+            yield ConstraintRow(dict(zip(keys, weights, strict=True)), -rest, math.inf)
 
 
 class _Reader:
@@ -143,7 +143,9 @@ class _Reader:
                 self._units[name] /= self._bound.term_units[self._bound.index[meaning.term]]
         self._localise = Localiser(self._units)
 
-    def rows(self, place: tuple[str, int], difference: sp.Expr, relation: str) -> Iterator[Row]:
+    def rows(
+        self, place: tuple[str, int], difference: sp.Expr, relation: str
+    ) -> Iterator[ConstraintRow]:
         names = names_in(difference)
         for name in sorted(names - self._units.keys()):
             hint = suggestion(name, self._units)
@@ -163,7 +165,7 @@ class _Reader:
             multiplier = local.diff(sp.Symbol(unknown))
             for key, part in self._contributions(unknown):
                 if part is None:
-                    yield Row({key: 1.0}, 0.0, 0.0)
+                    yield ConstraintRow({key: 1.0}, 0.0, 0.0)
                     continue
                 for atom, weight in _atoms(multiplier * part).items():
                     weights[atom][key] += weight
@@ -184,7 +186,9 @@ class _Reader:
                 raise EqdiscError(f"It needs the term {text_of(atom)}; add that to the library.")
             limit = -rest.get(atom, 0.0)
             lower = -math.inf if relation.startswith("<") else limit
-            yield Row(dict(weights[atom]), lower, math.inf if relation.startswith(">") else limit)
+            yield ConstraintRow(
+                dict(weights[atom]), lower, math.inf if relation.startswith(">") else limit
+            )
 
     def _box(self, names: Collection[str]) -> Box:
         """The range that the constraint gives, or else the declared domain and the rows' range."""

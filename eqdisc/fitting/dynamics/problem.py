@@ -12,7 +12,7 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.equations import Note, one_number, signal
 from eqdisc.errors import EqdiscError, list_of
 from eqdisc.fitting.constraints.constants import ConstantConstraints
-from eqdisc.fitting.dynamics.reading import Written
+from eqdisc.fitting.dynamics.reading import WrittenSystem
 from eqdisc.fitting.dynamics.tables import LabelledRun, column_in, naming
 from eqdisc.fitting.measurements.declared import Declared
 from eqdisc.fitting.measurements.response import Response
@@ -34,7 +34,7 @@ class DynamicsFit:
         numbers: Its position in its table.
     """
 
-    written: Written
+    written: WrittenSystem
     tables: Sequence[LabelledRun]
     observation: TrajectoryObservation
     names: Sequence[str]
@@ -49,7 +49,7 @@ class DynamicsFit:
     @classmethod
     def of(
         cls,
-        written: Written,
+        written: WrittenSystem,
         tables: Sequence[LabelledRun],
         initial: Sequence[Mapping[str, Any]],
         shared: Collection[str],
@@ -116,7 +116,7 @@ class _Measured:
     notes: Sequence[Note]
 
 
-def _measured(written: Written, run: LabelledRun, options: Options) -> _Measured:
+def _measured(written: WrittenSystem, run: LabelledRun, options: Options) -> _Measured:
     time, outputs = written.dynamics.time, written.outputs
     units = {name: unit for law in outputs for name, unit in law.symbol_units.items()}
     responses = [Response.of(run.table, law.target) for law in outputs]
@@ -149,7 +149,9 @@ def _measured(written: Written, run: LabelledRun, options: Options) -> _Measured
     )
 
 
-def _run(written: Written, measured: _Measured, initial: Mapping[str, Any], places: Indices) -> Run:
+def _run(
+    written: WrittenSystem, measured: _Measured, initial: Mapping[str, Any], places: Indices
+) -> Run:
     dynamics, columns, law = written.dynamics, measured.columns, written.rates[0]
     time, units = dynamics.time, law.symbol_units
 
@@ -184,7 +186,7 @@ def _run(written: Written, measured: _Measured, initial: Mapping[str, Any], plac
     return replace(run, sizes=_sizes(written, run))
 
 
-def _sizes(written: Written, run: Run) -> Floats:
+def _sizes(written: WrittenSystem, run: Run) -> Floats:
     """Of each state: that of its measurements or its start, or else of the like states."""
     dynamics, units = written.dynamics, written.rates[0].symbol_units
     sizes = {state: abs(run.given[name]) for state, name in written.given.items()}

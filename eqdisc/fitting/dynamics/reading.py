@@ -46,7 +46,7 @@ class Request(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Written:
+class WrittenSystem:
     """The user's equations, with the value 1 for each constant that is to be fitted.
 
     Attributes:
@@ -74,7 +74,7 @@ def expression(text: str, names: Sequence[str] = ()) -> sp.Expr:
 
 
 @lru_cache(maxsize=64)
-def written(request: Request) -> Written:
+def written(request: Request) -> WrittenSystem:
     time, columns = request.time, dict(request.columns)
     sides = dict(_equation(text, time, list(columns)) for text in request.equations)
     second = [left.target for left in sides if left.order == 2]
@@ -153,7 +153,7 @@ def written(request: Request) -> Written:
         tuple(output.form for output in seen),
         tuple(fitted),
     )
-    return Written(rates, seen, begun, everything, dynamics, inputs, own, given)
+    return WrittenSystem(rates, seen, begun, everything, dynamics, inputs, own, given)
 
 
 def _equation(text: str, time: str, columns: Sequence[str]) -> tuple[LeftSide, sp.Expr]:

@@ -13,7 +13,7 @@ from eqdisc.fitting.measurements.inputs import default_inputs
 from eqdisc.fitting.measurements.response import Response
 from eqdisc.fitting.options import Options
 from eqdisc.search.prior import KnownLaw
-from eqdisc.search.prior.roles import ROLES, Axis
+from eqdisc.search.prior.roles import ROLES, InputAxis
 from eqdisc.terms import symbol
 from eqdisc.units import quantity
 
@@ -48,7 +48,7 @@ def applied(
         # No descent would carry a pole past the rows, so it starts on its own side of them.
         values = data.complete(columns).working(columns)[columns[0]]
         if len(axis := np.unique(values)) > 1:
-            likely = Axis(axis).below if free[name].role == "below" else Axis(axis).above
+            likely = InputAxis(axis).below if free[name].role == "below" else InputAxis(axis).above
             starts[name] = quantity(
                 float(likely.at(np.array(-1.0))[0]), data.unit(columns[0]).working
             )

@@ -18,7 +18,7 @@ from eqdisc.data import (
 )
 from eqdisc.equations import Note
 from eqdisc.errors import EqdiscError, list_of, suggestion
-from eqdisc.estimation import Choice, GroupFit, Groups, Opening, estimate_groups
+from eqdisc.estimation import GroupFit, Groups, Opening, SharingChoice, estimate_groups
 from eqdisc.fitting.formula.procedure import FormulaFit
 from eqdisc.fitting.measurements.inputs import default_inputs
 from eqdisc.fitting.measurements.response import Response, Target
@@ -98,7 +98,7 @@ class FamilyFit:
     left_out: Mapping[str, str]
     opening: Opening
     fit: GroupFit
-    choice: Choice | None
+    choice: SharingChoice | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ import sympy as sp
 from eqdisc.equations import Constant, Equation, FitDetails, constant_names
 from eqdisc.estimation import Settled
 from eqdisc.fitting.library.constraint_cost import ConstraintOutcome
-from eqdisc.fitting.library.finishing import Estimate
+from eqdisc.fitting.library.finishing import FinalNumbers
 from eqdisc.fitting.library.procedure import Selection
 from eqdisc.fitting.library.trial import LibraryTrial
 from eqdisc.terms import exact, names_in
@@ -19,7 +19,7 @@ from eqdisc.units import Unit
 
 
 def equation_of(
-    found: Settled[LibraryTrial], index: int, estimate: Estimate, outcome: ConstraintOutcome
+    found: Settled[LibraryTrial], index: int, estimate: FinalNumbers, outcome: ConstraintOutcome
 ) -> Equation:
     """The equation of one of a trial's responses, without its notes."""
     selection, response = found.trial.selection, found.trial.responses[index]

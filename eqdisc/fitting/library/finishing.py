@@ -21,7 +21,7 @@ _CHUNK_ENTRIES = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class FinalNumbers:
     """The final numbers of one response. Its uncertainty has the coefficients, then parameters."""
 
     support: Indices
@@ -37,7 +37,7 @@ class _Sums(NamedTuple):
     metrics: Sequence[Metrics]
 
 
-def finish(found: Settled[LibraryTrial]) -> list[Estimate]:
+def finish(found: Settled[LibraryTrial]) -> list[FinalNumbers]:
     """The final numbers of each of the trial's responses."""
     trial, selection = found.trial, found.trial.selection
     procedure, directions = selection.procedure, _directions(trial)
@@ -76,7 +76,7 @@ def finish(found: Settled[LibraryTrial]) -> list[Estimate]:
         if own.parameters:
             uncertainty, undetermined = _with_parameters(covariance, index, trial, uncertainty)
         estimates.append(
-            Estimate(
+            FinalNumbers(
                 selection.supports[trial.responses[index]],
                 replace(own, coefficients=own.coefficients + correction[directions.slices[index]]),
                 uncertainty,

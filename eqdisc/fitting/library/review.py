@@ -12,7 +12,7 @@ from eqdisc.errors import EqdiscError
 from eqdisc.estimation import Settled
 from eqdisc.fitting.library.assembly import equation_of
 from eqdisc.fitting.library.constraint_cost import ConstraintOutcome
-from eqdisc.fitting.library.finishing import Estimate, finish
+from eqdisc.fitting.library.finishing import FinalNumbers, finish
 from eqdisc.fitting.library.procedure import Selection
 from eqdisc.fitting.library.trial import LibraryTrial
 from eqdisc.fitting.review import notes as say
@@ -27,7 +27,7 @@ def review(
     found: Settled[LibraryTrial],
     index: int,
     law: Equation,
-    numbers: Estimate,
+    numbers: FinalNumbers,
     constraint_notes: Sequence[Note],
 ) -> Review:
     """Of the ``index``-th of a trial's responses."""
@@ -53,7 +53,7 @@ def review(
 
 
 def _findings(
-    found: Settled[LibraryTrial], index: int, law: Equation, numbers: Estimate
+    found: Settled[LibraryTrial], index: int, law: Equation, numbers: FinalNumbers
 ) -> Findings:
     trial, procedure = found.trial, found.trial.selection.procedure
     return Findings(
@@ -73,7 +73,7 @@ def _findings(
 
 def _finished(
     found: Settled[LibraryTrial], index: int, selection: Selection
-) -> tuple[Settled[LibraryTrial], Equation, Estimate]:
+) -> tuple[Settled[LibraryTrial], Equation, FinalNumbers]:
     """Another choice of terms, under the same noise."""
     trial = replace(found.trial, selection=selection, first=found.trial.first or found.trial)
     other = replace(found, trial=trial)

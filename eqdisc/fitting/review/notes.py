@@ -10,7 +10,7 @@ import sympy as sp
 from eqdisc.arrays import Indices
 from eqdisc.equations import Equation, Note
 from eqdisc.solvers import Dependency
-from eqdisc.terms import Piece, Printer, exact, names_in
+from eqdisc.terms import Printer, SignedText, exact, names_in
 from eqdisc.units import Unit
 
 FALSE_ALARMS = 1e-3
@@ -123,12 +123,12 @@ def dependency_text(
         zip(positions, weights, strict=True), key=lambda p: (terms[p[0]].is_number, p[0])
     )
     printer = Printer(list(order))
-    sides: tuple[list[Piece], list[Piece]] = ([], [])
+    sides: tuple[list[SignedText], list[SignedText]] = ([], [])
     for position, weight in pairs:
         ratio = exact(f"{weight / pairs[0][1]:.6g}")
         term = terms[position]
         piece = printer.product([abs(ratio), *sp.Mul.make_args(term)])
         if abs(ratio) != 1 and term.is_Mul and term.args[0].is_Number:
-            piece = Piece(f"{float(abs(ratio)):g}*({printer.print(term)})")
+            piece = SignedText(f"{float(abs(ratio)):g}*({printer.print(term)})")
         sides[int(bool(ratio < 0))].append(piece)
     return " = ".join(map(printer.joined, sides))

@@ -41,7 +41,7 @@ class Likely(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class InputAxis:
     """The distinct values of an input, in order."""
 
     values: Floats
@@ -106,7 +106,7 @@ class Role(NamedTuple):
 
     allowed: str
     power: int = 0
-    likely: Callable[[Axis], Likely] | None = None
+    likely: Callable[[InputAxis], Likely] | None = None
 
     @property
     def lower(self) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.noise.outliers import trends
-from eqdisc.search.trees.refine import Fit, finite
+from eqdisc.search.trees.refine import TreeFit, finite
 from eqdisc.search.trees.sample import Sample
 from eqdisc.solvers.beam import orthonormal_rows
 
@@ -35,7 +35,7 @@ class Pattern(NamedTuple):
         return self.share * rows > min(2 * size + 20, (size + 2 * rows) / 3 + 2)
 
 
-def pattern_of(fits: Sequence[Fit], variables: Sequence[int]) -> Pattern:
+def pattern_of(fits: Sequence[TreeFit], variables: Sequence[int]) -> Pattern:
     """For the first of `fits`, along low-order trends and the slopes of all the fits."""
     best = fits[0]
     sample, columns = best.sample, {str(v): x for v, x in enumerate(best.sample.inputs)}
@@ -48,7 +48,7 @@ def pattern_of(fits: Sequence[Fit], variables: Sequence[int]) -> Pattern:
     return Pattern(span, float(np.sum((span @ best.residual) ** 2)) / (best.squares or 1.0))
 
 
-def condensed(best: Fit, span: Floats, rows: int, generator: np.random.Generator) -> Sample:
+def condensed(best: TreeFit, span: Floats, rows: int, generator: np.random.Generator) -> Sample:
     """A few rows of the smoothed target, weighted to stand for all.
 
     For a candidate within `span`, the sum of squares on all rows is what smoothing removed plus its

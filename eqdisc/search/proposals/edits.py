@@ -20,10 +20,10 @@ from eqdisc.search.proposals.subsets import (
     proposed,
     sparse_subsets,
 )
-from eqdisc.search.proposals.vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.search.proposals.vocabulary import MotifColumns, Vocabulary, log_magnitude
 from eqdisc.search.trees.exponents import relaxed
 from eqdisc.search.trees.program import SumNode
-from eqdisc.search.trees.refine import Fit, finite
+from eqdisc.search.trees.refine import TreeFit, finite
 from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import (
     BRACKET,
@@ -32,7 +32,7 @@ from eqdisc.search.trees.tree import (
     Path,
     Product,
     Sum,
-    Term,
+    TreeTerm,
     call,
     calls,
     evaluate,
@@ -44,7 +44,7 @@ from eqdisc.search.trees.tree import (
 )
 from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
 
-Host: TypeAlias = tuple[Term, Sum]
+Host: TypeAlias = tuple[TreeTerm, Sum]
 """A term that is to be changed, and the rest of its sum."""
 
 
@@ -52,21 +52,21 @@ Host: TypeAlias = tuple[Term, Sum]
 class Site:
     """One sum of a fitted expression."""
 
-    fit: Fit
+    fit: TreeFit
     vocabulary: Vocabulary
     path: Path
     terms: Sum
     slope: Floats
     node: SumNode
 
-    def values(self, *terms: Term) -> Floats:
+    def values(self, *terms: TreeTerm) -> Floats:
         """The weighted change in the prediction from adding `terms` here, to first order."""
         return finite(self.slope * evaluate(terms, self.fit.sample.inputs))
 
     def replaced(self, terms: Sum) -> Sum:
         return with_sum(self.fit.model, self.path, terms)
 
-    def matched(self, new: Term, old: Term) -> Term:
+    def matched(self, new: TreeTerm, old: TreeTerm) -> TreeTerm:
         """`new` with the coefficient that brings it nearest to `old`."""
         values = self.values(new)
         return new.times(scale=float(values @ self.values(old) / (values @ values)))
@@ -76,10 +76,10 @@ class Site:
         for index, term in enumerate(self.terms):
             yield term, spliced(self.terms, index)
         if len(self.terms) > 1 and (self.node.function or not self.path):
-            yield Term(1.0, (call(BRACKET, *self.terms),)), ()
+            yield TreeTerm(1.0, (call(BRACKET, *self.terms),)), ()
 
 
-def sites(fit: Fit, vocabulary: Vocabulary) -> list[Site]:
+def sites(fit: TreeFit, vocabulary: Vocabulary) -> list[Site]:
     fit.jacobian  # noqa: B018 - working it out leaves the slopes on the nodes
     return [
         Site(fit, vocabulary, path, inner.terms, finite(np.asarray(node.slope)), node)
@@ -88,7 +88,7 @@ def sites(fit: Fit, vocabulary: Vocabulary) -> list[Site]:
     ]
 
 
-def _monomial(term: Term) -> Product:
+def _monomial(term: TreeTerm) -> Product:
     return tuple(factor for factor in term.factors if isinstance(factor.base, int))
 
 
@@ -106,9 +106,9 @@ def additions(site: Site) -> Iterator[Proposal]:
             yield from _added(site, base, site.vocabulary.waves)
 
 
-def _added(site: Site, base: Product, blocks: Blocks) -> Iterator[Proposal]:
+def _added(site: Site, base: Product, blocks: MotifColumns) -> Iterator[Proposal]:
     fit = site.fit
-    weights = site.values(Term(1.0, base))
+    weights = site.values(TreeTerm(1.0, base))
     regression = Regression(fit.residual, weights, fit.jacobian)
     # With the base itself free, a block's offset from zero does not count against it.
     offset = all(term.factors != base for term in site.terms)
@@ -117,8 +117,8 @@ def _added(site: Site, base: Product, blocks: Blocks) -> Iterator[Proposal]:
 
     def build(members: tuple[int, ...]) -> Sum:
         (value,), forced = coefficients(blocks.dictionary, regression, members)
-        new = [Term(float(value), (*base, blocks.factor(members[0])))]
-        new += [Term(float(forced[0]), base)] if offset else []
+        new = [TreeTerm(float(value), (*base, blocks.factor(members[0])))]
+        new += [TreeTerm(float(forced[0]), base)] if offset else []
         moved = fit.program.model(_moved(site, forced[offset:]))
         terms = dict(walk(moved))[site.path].terms
         return with_sum(moved, site.path, (*terms, *new))
@@ -161,7 +161,7 @@ def replacements(site: Site, loose: bool) -> Iterator[Proposal]:
 def new_curves(site: Site) -> Iterator[Proposal]:
     """Exchange all that a term says about one variable for the best curve of each motif."""
     for index, term in enumerate(site.terms):
-        held = [variables_of((Term(1.0, (factor,)),)) for factor in term.factors]
+        held = [variables_of((TreeTerm(1.0, (factor,)),)) for factor in term.factors]
         curved = {
             v for position, _ in calls(term) for v in held[position] if len(held[position]) == 1
         }
@@ -190,14 +190,14 @@ def _without(site: Site, index: int, positions: set[int], loose: tuple[int, ...]
         for slot in (*node.slots, node.power_slot)
     }
     weights = site.values(term)
-    logs = log_magnitude(evaluate((Term(1.0, removed),), fit.sample.inputs))
+    logs = log_magnitude(evaluate((TreeTerm(1.0, removed),), fit.sample.inputs))
     forced = np.delete(fit.jacobian, sorted(slots - {-1}), axis=0)
     regression = Regression(fit.residual + finite(weights * logs), weights, forced)
-    return Factoring(site.vocabulary, Term(term.coefficient, kept), regression, loose)
+    return Factoring(site.vocabulary, TreeTerm(term.coefficient, kept), regression, loose)
 
 
 def _refactored(
-    site: Site, factoring: Factoring, blocks: Blocks, subsets: Iterable[Subset], host: Host
+    site: Site, factoring: Factoring, blocks: MotifColumns, subsets: Iterable[Subset], host: Host
 ) -> list[Proposal]:
     old, rest = host
 
@@ -214,7 +214,7 @@ def resolutions(site: Site) -> list[Proposal]:
     bases = list({term.factors: None for term in largest[:2]} | {(): None})
     own = [term.factors for term in site.terms] + [()]
     count = min(len(vocabulary.groups), 2 * vocabulary.size)
-    own_values = [evaluate((Term(1.0, factors),), fit.sample.inputs) for factors in own]
+    own_values = [evaluate((TreeTerm(1.0, factors),), fit.sample.inputs) for factors in own]
     values = [own_values[own.index(base)] * vocabulary.group_values[:count] for base in bases]
     costs = [np.full(len(own), 2.0), *[vocabulary.groups.costs[:count] + 1.0] * len(bases)]
     dictionary = Dictionary(np.vstack([*own_values, *values]), np.concatenate(costs))
@@ -232,7 +232,7 @@ def resolutions(site: Site) -> list[Proposal]:
 
     def build(members: tuple[int, ...]) -> Sum:
         values = coefficients(dictionary, regression, members)[0].tolist()
-        return site.replaced(tuple(map(Term, values, map(factors, members))))
+        return site.replaced(tuple(map(TreeTerm, values, map(factors, members))))
 
     settings = beam(vocabulary, min(len(site.terms) + 1, 5), 6)
     return proposed(sparse_subsets(dictionary, regression, settings), build)
@@ -243,7 +243,7 @@ def removals(site: Site) -> Iterator[Sum]:
     for index, term in enumerate(site.terms):
         if len(site.terms) > 1:
             yield site.replaced(spliced(site.terms, index))
-        others = variables_of(tuple(Term(1.0, (term.factors[p],)) for p, _ in calls(term)))
+        others = variables_of(tuple(TreeTerm(1.0, (term.factors[p],)) for p, _ in calls(term)))
         for position, factor in enumerate(term.factors):
             if factor.base in others:
                 yield site.replaced(
@@ -255,16 +255,16 @@ def removals(site: Site) -> Iterator[Sum]:
             yield site.replaced(spliced(site.terms, index, site.matched(bare, term)))
 
 
-def without_each_variable(fit: Fit) -> Iterator[Sum]:
+def without_each_variable(fit: TreeFit) -> Iterator[Sum]:
     """Put a typical value in place of one variable throughout."""
     for variable in sorted(variables_of(fit.model)):
-        typical = (Term(float(np.median(fit.sample.inputs[variable]))),)
+        typical = (TreeTerm(float(np.median(fit.sample.inputs[variable]))),)
         yield tuple(
-            Term(t.coefficient, substitute(t.factors, variable, typical)) for t in fit.model
+            TreeTerm(t.coefficient, substitute(t.factors, variable, typical)) for t in fit.model
         )
 
 
-def _with_free_powers(term: Term, fit: Fit) -> Term:
+def _with_free_powers(term: TreeTerm, fit: TreeFit) -> TreeTerm:
     """Free the power of each bracket that is positive on every row."""
     factors = list(term.factors)
     for position, inner in calls(term):
@@ -273,10 +273,10 @@ def _with_free_powers(term: Term, fit: Fit) -> Term:
     return term._replace(factors=tuple(factors))
 
 
-def relaxed_model(fit: Fit, space: Space, variables: Sequence[int]) -> Sum:
+def relaxed_model(fit: TreeFit, space: Space, variables: Sequence[int]) -> Sum:
     """Free the exponents. With `variables`, offer them to every term and free the powers too."""
 
-    def loosened(function: str, terms: Sum) -> Iterator[Term]:
+    def loosened(function: str, terms: Sum) -> Iterator[TreeTerm]:
         for term in terms:
             factors = list(term.factors)
             for position, inner in calls(term):

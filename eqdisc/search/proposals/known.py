@@ -8,8 +8,8 @@ from functools import cache
 import numpy as np
 
 from eqdisc.search.prior import KnownLaw, laws
-from eqdisc.search.prior.roles import Axis
-from eqdisc.search.proposals.screening import Screened, Trial, screen
+from eqdisc.search.prior.roles import InputAxis
+from eqdisc.search.proposals.screening import LawTrial, Screened, screen
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import ALL_FUNCTIONS, Space
 from eqdisc.search.trees.tree import Sum, variables_of
@@ -43,12 +43,12 @@ def known_fits(space: Space, sample: Sample, inputs: Iterable[tuple[int, ...]]) 
     A law is tried as a sum of one more copy for as long as the last one helped.
     """
     families = [own for variables in inputs for own in _applied(space, variables)]
-    axes = [Axis(np.unique(column)) for column in sample.inputs]
+    axes = [InputAxis(np.unique(column)) for column in sample.inputs]
     parents: dict[tuple[KnownLaw, tuple[int, ...]], Screened | None] = dict.fromkeys(families)
     found: list[Screened] = []
     for copies in range(1, _MOST_COPIES + 1):
         owners = {
-            Trial(own, variables, tuple(axes[v] for v in variables), parent): (law, variables)
+            LawTrial(own, variables, tuple(axes[v] for v in variables), parent): (law, variables)
             for (law, variables), parent in parents.items()
             for own in _family(law, copies)
             if len(own.constants) <= space.most_constants(len(sample))

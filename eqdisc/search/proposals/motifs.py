@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from eqdisc.search.trees.tree import BRACKET, Factor, Product, Term, call, substitute
+from eqdisc.search.trees.tree import BRACKET, Factor, Product, TreeTerm, call, substitute
 
 Grid: TypeAlias = Sequence[tuple[float, float]]
 """Pairs of scale and shift."""
@@ -43,7 +43,7 @@ class Motif(NamedTuple):
     """Whether it is also applied to groups that hold a function."""
 
     def of(self, group: Product, scale: float, shift: float) -> Factor:
-        argument = (Term(scale, group), Term(shift)) if shift else (Term(scale, group),)
+        argument = (TreeTerm(scale, group), TreeTerm(shift)) if shift else (TreeTerm(scale, group),)
         return substitute((self.factor,), 0, argument)[0]
 
 
@@ -131,10 +131,10 @@ def _frequencies(extent: Extent) -> Grid:
     return [(turn / extent.width, phase) for turn in turns for phase in (math.pi / 4, -math.pi / 4)]
 
 
-_U = Term(1.0, (Factor(0),))
-_SQUARE = Term(1.0, (Factor(0, 2.0),))
-_ONE = Term(1.0)
-_EXP = Term(1.0, (call("exp", _U),))
+_U = TreeTerm(1.0, (Factor(0),))
+_SQUARE = TreeTerm(1.0, (Factor(0, 2.0),))
+_ONE = TreeTerm(1.0)
+_EXP = TreeTerm(1.0, (call("exp", _U),))
 _BINOMIAL = call(BRACKET, _ONE, _U)
 
 _SHARED = (
@@ -155,10 +155,10 @@ FACTORS = (
     Motif(_BINOMIAL, _signed_unit, 1.0, 1.0, nests=True),
     Motif(_BINOMIAL, _knees, 0.5, 2.5, nests=True),
     Motif(_BINOMIAL, _roots, 0.25, 3.0, nests=True),
-    Motif(call(BRACKET, Term(-1.0), _EXP), _either_sign(_decays), 0.15, 5.0),
+    Motif(call(BRACKET, TreeTerm(-1.0), _EXP), _either_sign(_decays), 0.15, 5.0),
     Motif(call(BRACKET, _ONE, _EXP), _either_sign(_decays), 0.03, 6.0),
     Motif(call(BRACKET, _ONE, _EXP), _either_sign(_places), 0.02, 6.5),
-    Motif(call(BRACKET, Term(-1.0), _EXP), _either_sign(_places), 0.003, 7.0),
+    Motif(call(BRACKET, TreeTerm(-1.0), _EXP), _either_sign(_places), 0.003, 7.0),
     Motif(call(BRACKET, _ONE, _SQUARE), _places, 0.02, 7.0),
     Motif(call("log", _U), lambda extent: _scales(3 / extent.small, 0.3 / extent.large), 0.05, 4.0),
     Motif(call("sin", _U), _slow_waves, 0.03, 5.0),
@@ -174,7 +174,7 @@ ADDENDS = (
     Motif(call(BRACKET, _ONE, _U, power=0.5), _knees, 0.05, 4.5),
     Motif(call("exp", _U), _rates, 0.12, 3.5),
     Motif(call("log", _U), lambda extent: _scales(1 / extent.large), 0.05, 3.5),
-    Motif(call("exp", Term(-1.0, _SQUARE.factors)), _places, 0.02, 7.0),
+    Motif(call("exp", TreeTerm(-1.0, _SQUARE.factors)), _places, 0.02, 7.0),
     Motif(call(BRACKET, _ONE, _SQUARE, power=-1.0), _places, 0.02, 7.0),
     Motif(call(BRACKET, _ONE, _EXP, power=-1.0), _places, 0.02, 6.5),
     *_SHARED,

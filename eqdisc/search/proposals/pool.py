@@ -12,7 +12,7 @@ from eqdisc.search.budget import Budget
 from eqdisc.search.proposals.subsets import EVIDENCE, Proposal
 from eqdisc.search.trees.canonical import tidy, with_twins_equal
 from eqdisc.search.trees.exponents import roundings, with_simple_powers, with_whole_powers
-from eqdisc.search.trees.refine import Fit, refine
+from eqdisc.search.trees.refine import TreeFit, refine
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.space import Complexity, Space
 from eqdisc.search.trees.tree import Sum, factors_of, is_power_law, shape, spliced, walk, with_sum
@@ -131,7 +131,7 @@ class Pool:
             self._keep(self._fit(rounded, fit.squares))
         return True
 
-    def _fit(self, model: Sum, promised: float, rounded: bool = True) -> Fit | None:
+    def _fit(self, model: Sum, promised: float, rounded: bool = True) -> TreeFit | None:
         # Looking up the untidy shape first spares most repeats the cost of tidying.
         untidy = shape(model), rounded
         if untidy in self._tried and not self._tried[untidy].deserves_another(promised):
@@ -154,7 +154,7 @@ class Pool:
             record.squares = min(record.squares, fit.squares)
         return fit
 
-    def _keep(self, fit: Fit | None) -> None:
+    def _keep(self, fit: TreeFit | None) -> None:
         if fit is None or not self.space.allows(fit.model):
             return
         complexity = self.space.complexity(fit.model)
@@ -173,7 +173,7 @@ class Pool:
                     self._keep(self._fit(tidied, fit.squares))
 
 
-def _repairs(fit: Fit) -> Iterator[tuple[Sum, float]]:
+def _repairs(fit: TreeFit) -> Iterator[tuple[Sum, float]]:
     """Variants of a fit in which some term has all but vanished, with the squares they promise."""
     if all(len(node.terms) == 1 for node in fit.program.sums):
         return

@@ -11,7 +11,7 @@ from eqdisc.arrays import Floats, Indices
 from eqdisc.search.prior.prices import power_price
 from eqdisc.search.trees.program import Columns
 from eqdisc.search.trees.space import IMPLIED_SHARE, REMOTE_COST, ROOTS, Space
-from eqdisc.search.trees.tree import Factor, Product, Term, evaluate
+from eqdisc.search.trees.tree import Factor, Product, TreeTerm, evaluate
 
 _LATTICE_SIZE = 4000
 _LARGEST_POWER = 8
@@ -56,7 +56,7 @@ class Products:
             values[powers % 2 == 1] *= np.sign(columns.values[variable])
             values[powers != 0] *= columns.values[variable] != 0
         used, positions = np.unique(self.choices, return_inverse=True)
-        terms = (Term(1.0, self.ornaments[choice].factors) for choice in used)
+        terms = (TreeTerm(1.0, self.ornaments[choice].factors) for choice in used)
         if len(used):
             values *= np.array([evaluate((term,), columns.values) for term in terms])[positions]
         return values

@@ -7,7 +7,7 @@ from eqdisc.search.trees.tree import (
     BRACKET,
     Factor,
     Sum,
-    Term,
+    TreeTerm,
     call,
     calls,
     product_shape,
@@ -57,7 +57,7 @@ def divided_out(model: Sum) -> Iterator[Sum]:
                 yield spliced(model, index, whole.times(*outside), remainder)
 
 
-def _powers(term: Term) -> dict[int, float]:
+def _powers(term: TreeTerm) -> dict[int, float]:
     powers: dict[int, float] = {}
     for base, power, _ in term.factors:
         if isinstance(base, int):
@@ -69,13 +69,13 @@ def _shape_of(powers: dict[int, float]) -> str:
     return product_shape(tuple(Factor(*pair) for pair in sorted(powers.items()) if pair[1]))
 
 
-def _closed(series: list[Term], step: dict[int, float]) -> Term:
+def _closed(series: list[TreeTerm], step: dict[int, float]) -> TreeTerm:
     """(1 + c·u)ᵖ begins 1 + p·c·u + p·(p − 1)·c²·u²/2, so 1/p = 1 − 2b/a²."""
     first, second, third = series[:3]
     a, b = second.coefficient / first.coefficient, third.coefficient / first.coefficient
     group = tuple(itertools.starmap(Factor, step.items()))
     reciprocal = 1 - 2 * b / a / a
     if abs(reciprocal) < 1 / _HIGHEST_POWER:
-        return first.times(call("exp", Term(a, group)))
-    binomial = call(BRACKET, Term(), Term(a * reciprocal, group), power=1 / reciprocal)
+        return first.times(call("exp", TreeTerm(a, group)))
+    binomial = call(BRACKET, TreeTerm(), TreeTerm(a * reciprocal, group), power=1 / reciprocal)
     return first.times(binomial._replace(fitted=True))

@@ -17,7 +17,7 @@ from scipy.special import ndtri
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.search.prior.known_law import KnownLaw
-from eqdisc.search.prior.roles import ROLES, Axis, Likely
+from eqdisc.search.prior.roles import ROLES, InputAxis, Likely
 from eqdisc.search.trees.sample import Sample
 from eqdisc.solvers.levenberg import Unknowns, minimise, projected
 from eqdisc.terms import Program, compiled
@@ -30,12 +30,12 @@ _FARTHEST = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LawTrial:
     """A known law in some of the inputs. A sum may start from the fit with one copy fewer."""
 
     law: KnownLaw
     variables: tuple[int, ...]
-    axes: tuple[Axis, ...]
+    axes: tuple[InputAxis, ...]
     parent: "Screened | None" = None
 
     @cached_property
@@ -71,7 +71,7 @@ class Trial:
 
 
 class Screened(NamedTuple):
-    trial: Trial
+    trial: LawTrial
     sample: Sample
     values: Mapping[str, float]
     squares: float
@@ -84,10 +84,10 @@ class Screened(NamedTuple):
         return np.asarray(self.sample.target - self.trial.program.slopes(values)[0])
 
 
-def screen(trials: Iterable[Trial], sample: Sample) -> list[Screened]:
+def screen(trials: Iterable[LawTrial], sample: Sample) -> list[Screened]:
     """The best fit of each law whose constants stay in range."""
 
-    def size(trial: Trial) -> tuple[int, int]:
+    def size(trial: LawTrial) -> tuple[int, int]:
         return len(trial.coefficients), len(trial.likely)
 
     batches = itertools.groupby(sorted(trials, key=size), key=size)
@@ -98,7 +98,7 @@ def screen(trials: Iterable[Trial], sample: Sample) -> list[Screened]:
 class _Batch:
     """A point holds the coefficients, the deviates, and last the number of its trial."""
 
-    def __init__(self, trials: Sequence[Trial], sample: Sample) -> None:
+    def __init__(self, trials: Sequence[LawTrial], sample: Sample) -> None:
         self._trials, self._sample = trials, sample
         self._inputs = [trial.inputs(sample) for trial in trials]
         # A target that is negative throughout, as a current may be, follows the mirrored laws.
@@ -170,7 +170,7 @@ class _Batch:
         )
 
 
-def _starts(trial: Trial, sample: Sample) -> Floats:
+def _starts(trial: LawTrial, sample: Sample) -> Floats:
     """Deviates[start, constant]: evenly spread, and in part where the rows point."""
     starts = _spread(len(trial.likely)).copy()
     x, parent = sample.inputs[trial.variables[0]], trial.parent

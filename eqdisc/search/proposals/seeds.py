@@ -22,8 +22,8 @@ from eqdisc.search.proposals.subsets import (
     proposed,
     sparse_subsets,
 )
-from eqdisc.search.proposals.vocabulary import Blocks, Vocabulary, log_magnitude
-from eqdisc.search.trees.tree import BRACKET, Factor, Product, Sum, Term, call, evaluate
+from eqdisc.search.proposals.vocabulary import MotifColumns, Vocabulary, log_magnitude
+from eqdisc.search.trees.tree import BRACKET, Factor, Product, Sum, TreeTerm, call, evaluate
 from eqdisc.solvers.beam import Dictionary, Regression, Subset, coefficients, pursue
 
 _DEPTH = 7
@@ -46,7 +46,7 @@ def _factoring(vocabulary: Vocabulary, guide: Floats, loose: tuple[int, ...]) ->
     sample = vocabulary.sample
     target = sample.weights * (guide * log_magnitude(guide) + sample.target - guide)
     regression = Regression(target, sample.weights * guide, no_rows(guide))
-    return Factoring(vocabulary, Term(), regression, loose)
+    return Factoring(vocabulary, TreeTerm(), regression, loose)
 
 
 def power_law(vocabulary: Vocabulary, guide: Floats) -> Sum:
@@ -55,11 +55,13 @@ def power_law(vocabulary: Vocabulary, guide: Floats) -> Sum:
     return (factoring.times(coefficients(nothing, factoring.regression, ())[1]),)
 
 
-def _multiples(factoring: Factoring, blocks: Blocks, subsets: Iterable[Subset]) -> list[Proposal]:
+def _multiples(
+    factoring: Factoring, blocks: MotifColumns, subsets: Iterable[Subset]
+) -> list[Proposal]:
     return proposed(subsets, lambda members: (factoring.multiplied(blocks, members),))
 
 
-def _exponentials(factoring: Factoring, blocks: Blocks) -> list[Proposal]:
+def _exponentials(factoring: Factoring, blocks: MotifColumns) -> list[Proposal]:
     subsets = factoring.best_of_each(blocks)
     return proposed(subsets, lambda members: (factoring.exponentiated(blocks, members),))
 
@@ -101,16 +103,16 @@ def curves(vocabulary: Vocabulary, guide: Floats) -> Iterator[Batch]:
     yield added, (4, 4)
 
 
-def _added_curves(own: Vocabulary, blocks: Blocks, host: Product) -> Iterator[Proposal]:
+def _added_curves(own: Vocabulary, blocks: MotifColumns, host: Product) -> Iterator[Proposal]:
     """`host` times a constant plus one or two curves of a kind, such as two decays or two peaks."""
     sample = own.sample
-    weights = sample.weights * evaluate((Term(1.0, host),), sample.inputs)
+    weights = sample.weights * evaluate((TreeTerm(1.0, host),), sample.inputs)
     regression = Regression(sample.weighted_target, weights, weights[None])
 
-    def build(family: Blocks, members: tuple[int, ...]) -> Sum:
+    def build(family: MotifColumns, members: tuple[int, ...]) -> Sum:
         values, (offset,) = coefficients(family.dictionary, regression, members)
         terms = family.terms(values, members)
-        return (Term(1.0, (*host, call(BRACKET, Term(float(offset)), *terms))),)
+        return (TreeTerm(1.0, (*host, call(BRACKET, TreeTerm(float(offset)), *terms))),)
 
     for entries in blocks.families if np.isfinite(weights).all() else ():
         family = blocks.take(np.arange(entries.start, entries.stop))
@@ -161,14 +163,16 @@ def _solved(
         """Members beyond the listed products are groups of the denominator."""
         values = coefficients(dictionary, regression, members)[0].tolist()
         pairs = list(zip(values, members, strict=True))
-        above = (Term(value, listed.factors(member)) for value, member in pairs if member < count)
+        above = (
+            TreeTerm(value, listed.factors(member)) for value, member in pairs if member < count
+        )
         below = (
-            Term(value, groups.factors(member - count))
+            TreeTerm(value, groups.factors(member - count))
             for value, member in pairs
             if member >= count
         )
-        ratio = call(BRACKET, *above), call(BRACKET, Term(), *below, power=-1.0)
-        return transform.inverse((Term(1.0, ratio),))
+        ratio = call(BRACKET, *above), call(BRACKET, TreeTerm(), *below, power=-1.0)
+        return transform.inverse((TreeTerm(1.0, ratio),))
 
     values = listed.values(vocabulary.sample.columns)
     explicit = Dictionary(values, listed.costs)
@@ -195,7 +199,7 @@ def _solved(
 
 def _transforms(guide: Floats, vocabulary: Vocabulary) -> Iterator[Transform]:
     def wrapped(function: str, power: float = 1.0) -> Callable[[Sum], Sum]:
-        return lambda terms: (Term(1.0, (call(function, *terms, power=power),)),)
+        return lambda terms: (TreeTerm(1.0, (call(function, *terms, power=power),)),)
 
     yield Transform(guide, np.ones_like(guide), 1.0, lambda terms: terms, ratios=True)
     sign = np.sign(np.median(guide))

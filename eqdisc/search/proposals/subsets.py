@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from eqdisc.arrays import Floats
-from eqdisc.search.proposals.vocabulary import Blocks, Vocabulary, log_magnitude
+from eqdisc.search.proposals.vocabulary import MotifColumns, Vocabulary, log_magnitude
 from eqdisc.search.trees.exponents import relaxed
 from eqdisc.search.trees.space import ROOTS
-from eqdisc.search.trees.tree import BRACKET, Call, Factor, Sum, Term, base_values, call
+from eqdisc.search.trees.tree import BRACKET, Call, Factor, Sum, TreeTerm, base_values, call
 from eqdisc.solvers.beam import (
     Beam,
     Dictionary,
@@ -72,7 +72,7 @@ class Factoring:
     """
 
     vocabulary: Vocabulary
-    term: Term
+    term: TreeTerm
     plain: Regression
     loose: tuple[int, ...]
 
@@ -82,29 +82,29 @@ class Factoring:
         _, weights, forced = self.plain
         return self.plain._replace(forced=np.vstack([weights, weights * logs, forced]))
 
-    def subsets(self, blocks: Blocks, depth: int, width: int) -> Iterator[Subset]:
+    def subsets(self, blocks: MotifColumns, depth: int, width: int) -> Iterator[Subset]:
         for level in pursue(
             blocks.dictionary, self.regression, beam(self.vocabulary, depth, width)
         ):
             yield from level[:12]
 
-    def best_of_each(self, blocks: Blocks) -> list[Subset]:
+    def best_of_each(self, blocks: MotifColumns) -> list[Subset]:
         """A coarse grid can hide which motif would be best once fitted, so each gets a turn."""
         settings = beam(self.vocabulary, 1, 1)
         return best_of_each(blocks.dictionary, self.regression, settings, blocks.families)
 
-    def multiplied(self, blocks: Blocks, members: tuple[int, ...]) -> Term:
+    def multiplied(self, blocks: MotifColumns, members: tuple[int, ...]) -> TreeTerm:
         """The term times the chosen factors, with the powers that fit best, all left free."""
         powers, forced = coefficients(blocks.dictionary, self.regression, members)
         pairs = zip(map(blocks.factor, members), powers.tolist(), strict=True)
         return self.times(forced, *(_with_power(*pair, self.vocabulary) for pair in pairs))
 
-    def exponentiated(self, blocks: Blocks, members: tuple[int, ...]) -> Term:
+    def exponentiated(self, blocks: MotifColumns, members: tuple[int, ...]) -> TreeTerm:
         """The term times the exponential of the chosen addends."""
         values, forced = coefficients(blocks.dictionary, self.regression, members)
         return self.times(forced, call("exp", *blocks.terms(values, members)))
 
-    def times(self, forced: Floats, *factors: Factor) -> Term:
+    def times(self, forced: Floats, *factors: Factor) -> TreeTerm:
         """The term times `factors` and the powers that the coefficients of the forced rows give."""
         space = self.vocabulary.space
         term = relaxed(self.term, space) if self.loose else self.term

@@ -22,7 +22,7 @@ from eqdisc.search.trees.tree import (
     Factor,
     Product,
     Sum,
-    Term,
+    TreeTerm,
     call,
     evaluate,
     walk,
@@ -34,7 +34,7 @@ _MOST_PAIRS = 45
 
 
 @dataclass(frozen=True)
-class Blocks:
+class MotifColumns:
     """Motifs of groups, as columns for the beam search and as expressions on demand."""
 
     dictionary: Dictionary
@@ -43,10 +43,12 @@ class Blocks:
     families: list[slice]
     """The entries of each motif."""
 
-    def take(self, chosen: Indices) -> "Blocks":
+    def take(self, chosen: Indices) -> "MotifColumns":
         values = self.dictionary.values[chosen] * self.dictionary.scales[chosen, None]
         entries = [self.entries[index] for index in chosen]
-        return Blocks(Dictionary(values, self.dictionary.costs[chosen]), entries, self.groups, [])
+        return MotifColumns(
+            Dictionary(values, self.dictionary.costs[chosen]), entries, self.groups, []
+        )
 
     def factor(self, index: int) -> Factor:
         motif, group, scale, shift = self.entries[index]
@@ -54,7 +56,7 @@ class Blocks:
 
     def terms(self, coefficients: Floats, members: Sequence[int]) -> Sum:
         return tuple(
-            map(Term, coefficients.tolist(), ((self.factor(member),) for member in members))
+            map(TreeTerm, coefficients.tolist(), ((self.factor(member),) for member in members))
         )
 
 
@@ -95,17 +97,17 @@ class Vocabulary:
         operands += [((), b) for b in self.variables if moderate[b] and not dimensions[b].any()]
         for variable in self.variables if ROOTS in self.space.functions else ():
             if self.sample.inputs[variable].min() < 0 < self.sample.inputs[variable].max():
-                magnitude = call(BRACKET, Term(1.0, (Factor(variable, 2.0),)), power=0.5)
+                magnitude = call(BRACKET, TreeTerm(1.0, (Factor(variable, 2.0),)), power=0.5)
                 yield Ornament((magnitude,), dimensions[variable], 1.0, "pair")
         for first, b in operands:
             for sign, power, cost in ((-1, 1, 0), (-1, 2, 0.5), (-1, -1, 2), (1, 1, 2), (1, -1, 2)):
-                terms = Term(1.0, first), Term(float(sign), (Factor(b),))
+                terms = TreeTerm(1.0, first), TreeTerm(float(sign), (Factor(b),))
                 values = evaluate(terms, self.sample.inputs)
                 if power > 0 or values.min() * values.max() > 0:
                     factor = call(BRACKET, *terms, power=float(power))
                     yield Ornament((factor,), power * dimensions[b], cost + (not first), "pair")
             # Where the two change places, the law may follow the greater or the lesser.
-            both = Term(1.0, first), Term(1.0, (Factor(b),))
+            both = TreeTerm(1.0, first), TreeTerm(1.0, (Factor(b),))
             gap = evaluate((both[0], both[1].times(scale=-1.0)), self.sample.inputs)
             if gap.min() < 0 < gap.max():
                 for name in sorted(self.space.functions.intersection(EXTREMES)):
@@ -122,7 +124,7 @@ class Vocabulary:
         rarity = 1.0 * (powers.sum(axis=1) < 0) + uneven
         values = groups.values(self.sample.columns)
         for rank, index in enumerate(np.argsort(groups.costs + 2 * rarity)[:count]):
-            argument = Term(1.0, groups.factors(index))
+            argument = TreeTerm(1.0, groups.factors(index))
             cost = 3.0 + 1.3 * math.log1p(rank)
             if 0.1 < np.abs(values[index]).max() < 200:
                 for name, power in itertools.product(("cos", "sin"), (1.0, 2.0)):
@@ -132,9 +134,12 @@ class Vocabulary:
             if "log" in self.space.functions and values[index].min() > 0:
                 yield Ornament((call("log", argument),), pure, cost + 1.0, "function")
         for variable in self.variables if "log" in self.space.functions else ():
-            alone, has_unit = Term(1.0, (Factor(variable),)), self.space.dimensions[variable].any()
+            alone, has_unit = (
+                TreeTerm(1.0, (Factor(variable),)),
+                self.space.dimensions[variable].any(),
+            )
             if self.space.never_negative[variable] and not has_unit:
-                yield Ornament((call("log", Term(), alone),), pure, 6.0, "function")
+                yield Ornament((call("log", TreeTerm(), alone),), pure, 6.0, "function")
             if self.space.positive[variable] and has_unit:
                 yield Ornament((call("log", alone),), pure, 6.0, "function")
 
@@ -170,26 +175,26 @@ class Vocabulary:
         return [e if 0 < e.width < math.inf and e.small > 0 else None for e in extents]
 
     @cached_property
-    def addends(self) -> Blocks:
+    def addends(self) -> MotifColumns:
         return self._blocks(motifs.ADDENDS, self.stretches)
 
     @cached_property
-    def waves(self) -> Blocks:
+    def waves(self) -> MotifColumns:
         return self._blocks(motifs.WAVES, (1.0,))
 
     @cached_property
-    def factors(self) -> Blocks:
+    def factors(self) -> MotifColumns:
         """Its columns are the logarithms of the magnitudes."""
         return self._blocks(motifs.FACTORS, self.stretches, logarithmic=True)
 
     def _blocks(
         self, offered: Sequence[Motif], stretches: Sequence[float], logarithmic: bool = False
-    ) -> Blocks:
+    ) -> MotifColumns:
         entries: list[tuple[Motif, int, float, float]] = []
         columns, costs = [np.zeros((0, len(self.sample)))], [np.zeros(0)]
         families = []
         for motif in offered:
-            expression = (Term(1.0, (motif.factor,)),)
+            expression = (TreeTerm(1.0, (motif.factor,)),)
             eligible = range(len(self.groups)) if motif.nests else self._without_functions
             # The rarest motifs still meet each variable alone, wherever it ranks among the groups.
             reached = {*eligible[: math.ceil(motif.reach * self.size)], *self._single_variables}
@@ -210,7 +215,7 @@ class Vocabulary:
             families.append(slice(len(entries), len(entries) + len(grid)))
             entries += grid
         dictionary = Dictionary(np.vstack(columns), np.concatenate(costs))
-        return Blocks(dictionary, entries, self.groups, families)
+        return MotifColumns(dictionary, entries, self.groups, families)
 
     @cached_property
     def _without_functions(self) -> list[int]:
@@ -232,7 +237,7 @@ def groups_of(model: Sum, space: Space) -> Iterator[Product]:
             ratio = (*upper, *(Factor(base, -power) for base, power, _ in lower))
             for root in (1.0, 0.5):
                 rooted = tuple(Factor(base, power * root) for base, power, _ in ratio)
-                (group,) = tidy((Term(1.0, rooted),), space)
+                (group,) = tidy((TreeTerm(1.0, rooted),), space)
                 powers = [abs(factor.power) for factor in group.factors]
                 simple = all(2 * power % 1 == 0 for power in powers) and max(powers, default=0) >= 1
                 if simple and space.allows((group,)):

@@ -3,14 +3,14 @@
 import math
 
 from eqdisc.search.trees.numbers import plain_coefficients
-from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.refine import TreeFit
 from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import (
     BRACKET,
     Call,
     Factor,
     Sum,
-    Term,
+    TreeTerm,
     calls,
     factors_of,
     lone_variable,
@@ -21,7 +21,7 @@ from eqdisc.search.trees.tree import (
 )
 
 
-def arranged(fit: Fit, space: Space) -> Sum:
+def arranged(fit: TreeFit, space: Space) -> Sum:
     return _multiplied_out(_sum(_with_ones(fit, space), space))
 
 
@@ -43,7 +43,7 @@ def _multiplied_out(model: Sum) -> Sum:
     return tuple(terms) if shorter else model
 
 
-def _with_ones(fit: Fit, space: Space) -> Sum:
+def _with_ones(fit: TreeFit, space: Space) -> Sum:
     """Fix at ±1 the inner coefficients that the data show to be so, as in x − y or 1 − v²/c².
 
     Other plain numbers stay fitted, and are offered afterwards as recognised constants.
@@ -54,7 +54,9 @@ def _with_ones(fit: Fit, space: Space) -> Sum:
         # Where no units balance, a coefficient near 1 may be an accident of the scale.
         balanced = any(space.dimensions[v].any() for v in variables_of((terms[index],)))
         if path and number.value == 1 and saving > 2 and (balanced or error < 0.02):
-            one = Term(math.copysign(1.0, terms[index].coefficient), terms[index].factors, False)
+            one = TreeTerm(
+                math.copysign(1.0, terms[index].coefficient), terms[index].factors, False
+            )
             model = with_sum(model, path, spliced(terms, index, one))
     return model
 
@@ -63,7 +65,7 @@ def _sum(terms: Sum, space: Space) -> Sum:
     return tuple(_term(term, space) for term in terms)
 
 
-def _term(term: Term, space: Space) -> Term:
+def _term(term: TreeTerm, space: Space) -> TreeTerm:
     result = term._replace(factors=())
     for base, power, fitted in term.factors:
         if isinstance(base, Call):
@@ -79,23 +81,23 @@ def _term(term: Term, space: Space) -> Term:
     return result
 
 
-def _with_last(term: Term, function: str, terms: Sum, scale: float, *more: Factor) -> Term:
+def _with_last(term: TreeTerm, function: str, terms: Sum, scale: float, *more: Factor) -> TreeTerm:
     *others, last = term.factors
     factors = (*others, *more, last._replace(base=Call(function, terms)))
-    return Term(term.coefficient * scale, factors)
+    return TreeTerm(term.coefficient * scale, factors)
 
 
-def _upright_logarithm(term: Term, argument: Sum) -> Term:
+def _upright_logarithm(term: TreeTerm, argument: Sum) -> TreeTerm:
     """Prefer log(b/a) to −log(a/b). The logarithm is the last factor."""
     first, *rest = argument
     signs = {factor.power > 0 for factor in first.factors}
     if rest or len(signs) < 2 or term.coefficient > 0:
         return term
     inverse = tuple(factor._replace(power=-factor.power) for factor in first.factors)
-    return _with_last(term, "log", (Term(1 / first.coefficient, inverse, first.fitted),), -1.0)
+    return _with_last(term, "log", (TreeTerm(1 / first.coefficient, inverse, first.fitted),), -1.0)
 
 
-def _forward_wave(term: Term, wave: Call) -> Term:
+def _forward_wave(term: TreeTerm, wave: Call) -> TreeTerm:
     """Give a wave with a phase a positive frequency and amplitude, and a phase within ±π."""
     offset, *rest = wave.terms
     if offset.factors or not offset.fitted or len(rest) != 1:
@@ -105,10 +107,10 @@ def _forward_wave(term: Term, wave: Call) -> Term:
     flipped = sign * (direction if wave.function == "sin" else 1.0) < 0
     phase = math.remainder(direction * offset.coefficient + math.pi * flipped, 2 * math.pi)
     forward = rest[0]._replace(coefficient=abs(rest[0].coefficient))
-    return _with_last(term, wave.function, (Term(phase), forward), sign)
+    return _with_last(term, wave.function, (TreeTerm(phase), forward), sign)
 
 
-def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
+def _plain_bracket(term: TreeTerm, terms: Sum, space: Space) -> TreeTerm:
     """Prefer x/(K + x) to 1/(1 + K/x), T − b to 1 − c·T, and a − b to −(b − a)."""
     power, scale, outside = term.factors[-1].power, 1.0, []
     has_offset = not all(inner.factors for inner in terms)
@@ -122,7 +124,9 @@ def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
         lone = [inner for inner in terms if (own := lone_variable(inner)) and own[1] > 0]
         if len(terms) == 2 and lone:
             size = abs(lone[0].coefficient)
-            terms = tuple(Term(t.coefficient / size, t.factors, t is not lone[0]) for t in terms)
+            terms = tuple(
+                TreeTerm(t.coefficient / size, t.factors, t is not lone[0]) for t in terms
+            )
             scale = size**power
     if term.coefficient < 0 and power % 2 == 1 and any(inner.coefficient < 0 for inner in terms):
         terms = tuple(inner._replace(coefficient=-inner.coefficient) for inner in terms)
@@ -130,7 +134,7 @@ def _plain_bracket(term: Term, terms: Sum, space: Space) -> Term:
     return _with_last(term, BRACKET, terms, scale, *outside)
 
 
-def _times_power(term: Term, variable: int | Call, power: float) -> Term:
+def _times_power(term: TreeTerm, variable: int | Call, power: float) -> TreeTerm:
     own = [f for f in term.factors if f.base == variable and not f.fitted]
     power += sum(factor.power for factor in own)
     others = tuple(factor for factor in term.factors if factor not in own)

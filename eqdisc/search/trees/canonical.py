@@ -18,7 +18,7 @@ from eqdisc.search.trees.tree import (
     Factor,
     Product,
     Sum,
-    Term,
+    TreeTerm,
     base_values,
     call,
     factor_shape,
@@ -64,7 +64,7 @@ def _flat_sum(terms: Sum, space: Space) -> Sum:
         for part in _spread(_tidy_term(term, space)):
             totals[part.factors] = totals.get(part.factors, 0.0) + part.coefficient
     _absorb_into_logarithms(totals)
-    return _ordered([Term(total, factors) for factors, total in totals.items() if total])
+    return _ordered([TreeTerm(total, factors) for factors, total in totals.items() if total])
 
 
 def _absorb_into_logarithms(totals: dict[Product, float]) -> None:
@@ -84,11 +84,11 @@ def _absorb_into_logarithms(totals: dict[Product, float]) -> None:
                 totals[spliced(factors, position, scaled)] = slope
 
 
-def _ordered(terms: list[Term]) -> Sum:
+def _ordered(terms: list[TreeTerm]) -> Sum:
     return tuple(sorted(terms, key=lambda term: (len(term.factors), product_shape(term.factors))))
 
 
-def _spread(term: Term) -> Sum:
+def _spread(term: TreeTerm) -> Sum:
     """The terms of a bracket that stands alone, or else the term itself."""
     if len(term.factors) == 1:
         base, power, fitted = term.factors[0]
@@ -97,10 +97,10 @@ def _spread(term: Term) -> Sum:
     return (term,)
 
 
-def _tidy_term(term: Term, space: Space) -> Term:
+def _tidy_term(term: TreeTerm, space: Space) -> TreeTerm:
     coefficient = term.coefficient
     factors: list[Factor] = []
-    exponent: list[Term] = []
+    exponent: list[TreeTerm] = []
     pending = list(term.factors)
     while pending:
         base, power, fitted = factor = pending.pop()
@@ -145,7 +145,7 @@ def _are_positive(terms: Sum, space: Space) -> bool:
 
 def _reciprocals(terms: Sum) -> Sum:
     return tuple(
-        Term(1 / term.coefficient, tuple(f._replace(power=-f.power) for f in term.factors))
+        TreeTerm(1 / term.coefficient, tuple(f._replace(power=-f.power) for f in term.factors))
         for term in terms
     )
 
@@ -156,10 +156,10 @@ def _with_power_outside(argument: Sum, space: Space) -> tuple[float, Sum]:
     if lone is None or not space.positive[lone[0]]:
         return 1.0, argument
     variable, power = lone
-    return power, (Term(abs(argument[0].coefficient) ** (1 / power), (Factor(variable),)),)
+    return power, (TreeTerm(abs(argument[0].coefficient) ** (1 / power), (Factor(variable),)),)
 
 
-def _dissolves(inner: Term, outer: Factor, space: Space) -> bool:
+def _dissolves(inner: TreeTerm, outer: Factor, space: Space) -> bool:
     """A group under a fitted power stays together, and so does √(x²), which is not x."""
     if outer.fitted or outer.power % 1:
         signed = (
@@ -173,7 +173,7 @@ def _real_power(value: float, power: float) -> float:
     return float((abs(value) if power % 1 else value) ** power)
 
 
-def _product(coefficient: float, factors: list[Factor]) -> Term:
+def _product(coefficient: float, factors: list[Factor]) -> TreeTerm:
     """Move the scale of each bracket to the coefficient, and merge and sort the factors."""
     merged: dict[int | Call, Factor] = {}
     for base, power, fitted in factors:
@@ -181,14 +181,14 @@ def _product(coefficient: float, factors: list[Factor]) -> Term:
             first, *rest = base.terms
             scale = abs(first.coefficient)
             coefficient *= scale**power
-            gauge = Term(first.coefficient / scale, first.factors, fitted=False)
-            others = (Term(term.coefficient / scale, term.factors) for term in rest)
+            gauge = TreeTerm(first.coefficient / scale, first.factors, fitted=False)
+            others = (TreeTerm(term.coefficient / scale, term.factors) for term in rest)
             base = Call(base.function, (gauge, *others))
         if earlier := merged.get(base):
             power, fitted = power + earlier.power, fitted or earlier.fitted
         merged[base] = Factor(base, power if fitted else round(power, 12), fitted)
     kept = (factor for factor in merged.values() if factor.fitted or abs(factor.power) > 1e-9)
-    return Term(coefficient, tuple(sorted(kept, key=factor_shape)))
+    return TreeTerm(coefficient, tuple(sorted(kept, key=factor_shape)))
 
 
 def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Factor]:
@@ -219,13 +219,15 @@ def _factor_out(factors: list[Factor], position: int, space: Space) -> list[Fact
             pulled.append(Factor(base, shift))
     if not pulled:
         return factors
-    terms: list[Term] = []
+    terms: list[TreeTerm] = []
     for term, present in zip(bracket.terms, inner, strict=True):
         for base, shift, shared in pulled:
             left = round(present.pop(base, Factor(base, 0.0)).power - shift, 12)
             if abs(left) > 1e-9 and not shared:
                 present[base] = Factor(base, left)
-        terms += _spread(Term(term.coefficient, tuple(sorted(present.values(), key=factor_shape))))
+        terms += _spread(
+            TreeTerm(term.coefficient, tuple(sorted(present.values(), key=factor_shape)))
+        )
     result = list(factors)
     result[position] = Factor(Call(bracket.function, _ordered(terms)), outer_power)
     return result + [Factor(base, shift * outer_power, shared) for base, shift, shared in pulled]

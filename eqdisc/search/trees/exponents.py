@@ -14,10 +14,10 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.search.prior.prices import fitted_power_price, power_price
-from eqdisc.search.trees.program import Program, SumNode, TermNode
-from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.program import SumNode, TermNode, TreeProgram
+from eqdisc.search.trees.refine import TreeFit
 from eqdisc.search.trees.space import ROOTS, Space
-from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Sum, Term
+from eqdisc.search.trees.tree import BRACKET, FUNCTIONS, Call, Factor, Sum, TreeTerm
 
 _FRACTIONS = {Fraction(n, d) for d in (1, 2, 3, 4, 5) for n in range(-8 * d, 8 * d + 1)}
 _POWERS = np.array(sorted(float(f) for f in _FRACTIONS if f.denominator < 3 or abs(f) < 3))
@@ -30,7 +30,7 @@ _MULTIPLES = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5, -0.5)
 class Belief:
     """A Gaussian over the parameters of a fit, narrowed by one linear equation after another."""
 
-    def __init__(self, fit: Fit, doubt: float = 1.0) -> None:
+    def __init__(self, fit: TreeFit, doubt: float = 1.0) -> None:
         self.mean = fit.values.copy()
         self.covariance = doubt * fit.covariance
         self._initial = np.abs(self.covariance.diagonal())
@@ -52,7 +52,7 @@ class Belief:
             self.covariance -= np.outer(response, response / variance)
 
 
-def relaxed(term: Term, space: Space, variables: Sequence[int] = ()) -> Term:
+def relaxed(term: TreeTerm, space: Space, variables: Sequence[int] = ()) -> TreeTerm:
     """`term` with the exponents of its variables free, and of `variables` from zero if absent."""
     factors = [
         Factor(base, power, fitted or (isinstance(base, int) and bool(space.never_negative[base])))
@@ -60,10 +60,10 @@ def relaxed(term: Term, space: Space, variables: Sequence[int] = ()) -> Term:
     ]
     present = {factor.base for factor in factors}
     factors += [Factor(v, 0.0, True) for v in variables if v not in present and space.positive[v]]
-    return Term(term.coefficient, tuple(factors), term.fitted)
+    return TreeTerm(term.coefficient, tuple(factors), term.fitted)
 
 
-def roundings(fit: Fit, space: Space, doubt: float | None) -> Iterator[Sum]:
+def roundings(fit: TreeFit, space: Space, doubt: float | None) -> Iterator[Sum]:
     """Versions of a fit with simple exponents, with and without regard to units.
 
     An exponent stays free if the data demand it, when its variance is multiplied by `doubt`.
@@ -73,14 +73,14 @@ def roundings(fit: Fit, space: Space, doubt: float | None) -> Iterator[Sum]:
         yield _Rounding(fit, space, doubt).run(balanced)
 
 
-def with_simple_powers(fit: Fit, space: Space) -> Sum | None:
+def with_simple_powers(fit: TreeFit, space: Space) -> Sum | None:
     """The model with only the powers of calls rounded, if that is too far for a linear guess."""
     rounding = _Rounding(fit, space, None)
     moved = rounding.settle("power")
     return rounding.written() if moved > 0.05 else None
 
 
-def with_whole_powers(fit: Fit) -> Sum:
+def with_whole_powers(fit: TreeFit) -> Sum:
     """A power law with the exponents fixed that may be whole numbers, and the others left free."""
     (term,), errors = fit.model, iter(np.sqrt(np.abs(fit.covariance.diagonal()))[1:])
     factors = (
@@ -89,11 +89,11 @@ def with_whole_powers(fit: Fit) -> Sum:
         else f
         for f in term.factors
     )
-    return (Term(term.coefficient, tuple(factors)),)
+    return (TreeTerm(term.coefficient, tuple(factors)),)
 
 
 class _Rounding:
-    def __init__(self, fit: Fit, space: Space, doubt: float | None) -> None:
+    def __init__(self, fit: TreeFit, space: Space, doubt: float | None) -> None:
         self._program, self._space, self._forced = fit.program, space, doubt is None
         self._belief = Belief(fit, doubt or 1.0)
         self._start = fit.values
@@ -178,7 +178,7 @@ class _Rounding:
     def _written(self, parent: SumNode, terms: Sum) -> Sum:
         return tuple(map(self._written_term, parent.terms, terms))
 
-    def _written_term(self, node: TermNode, term: Term) -> Term:
+    def _written_term(self, node: TermNode, term: TreeTerm) -> TreeTerm:
         factors = []
         groups: dict[int, list[Factor]] = {}
         slots = itertools.count(node.exponent_slots.start if node.exponent_slots else 0)
@@ -199,12 +199,12 @@ class _Rounding:
             else:
                 factors.append(Factor(base, power, fitted))
         for free, group in groups.items():
-            bracket = Call(BRACKET, (Term(1.0, tuple(group)),))
+            bracket = Call(BRACKET, (TreeTerm(1.0, tuple(group)),))
             factors.append(Factor(bracket, float(self._belief.mean[free]), fitted=True))
-        return Term(term.coefficient, tuple(factors))
+        return TreeTerm(term.coefficient, tuple(factors))
 
 
-def _unit_equations(program: Program, values: Floats, space: Space) -> Iterator[Floats]:
+def _unit_equations(program: TreeProgram, values: Floats, space: Space) -> Iterator[Floats]:
     """Rows `e` with `e[:-1] @ parameters + e[-1] = 0` when no coefficient has a unit."""
 
     def dimension(term: TermNode) -> Floats:

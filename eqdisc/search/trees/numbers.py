@@ -9,7 +9,7 @@ import numpy as np
 
 from eqdisc.search.trees.exponents import Belief
 from eqdisc.search.trees.program import TermNode
-from eqdisc.search.trees.refine import Fit
+from eqdisc.search.trees.refine import TreeFit
 from eqdisc.search.trees.space import Space
 from eqdisc.search.trees.tree import Path, walk
 
@@ -66,7 +66,7 @@ def nearest_number(value: float, error: float, inner: bool = False) -> tuple[Num
     return NUMBERS[best], math.log(_SPREAD_OF_LOGARITHM / (2.5 * error)) - costs[best]
 
 
-def plain_coefficients(fit: Fit, space: Space) -> Iterator[Match]:
+def plain_coefficients(fit: TreeFit, space: Space) -> Iterator[Match]:
     """The coefficients without a unit that are more likely plain numbers than not."""
     belief = Belief(fit)
     count = len(fit.values)

@@ -17,7 +17,7 @@ from eqdisc.search.trees.tree import (
     Factor,
     Path,
     Sum,
-    Term,
+    TreeTerm,
     raised,
 )
 
@@ -65,7 +65,7 @@ class SumNode:
 
 @dataclass(slots=True, eq=False)
 class TermNode:
-    source: Term
+    source: TreeTerm
     coefficient: float
     slot: int = -1
     logarithmic: bool = False
@@ -78,7 +78,7 @@ class TermNode:
     product: Values = field(init=False)
 
 
-class Program:
+class TreeProgram:
     """Evaluates a model for any values of its parameters, which are numbered depth first."""
 
     def __init__(self, model: Sum, columns: Columns) -> None:
@@ -220,11 +220,13 @@ class Program:
                 elif fitted:
                     power = next(exponents)
                 factors.append(Factor(base, power, fitted))
-            terms.append(Term(self.coefficient(term, values), tuple(factors), term.source.fitted))
+            terms.append(
+                TreeTerm(self.coefficient(term, values), tuple(factors), term.source.fitted)
+            )
         return tuple(terms)
 
 
-def _trades_with_logarithm(parent: SumNode, term: Term) -> bool:
+def _trades_with_logarithm(parent: SumNode, term: TreeTerm) -> bool:
     """Whether the valley of good fits is straight in the logarithm of the coefficient."""
     if parent.function == "log" and len(parent.source) == 1:
         return True

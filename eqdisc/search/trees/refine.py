@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from eqdisc.arrays import Floats
-from eqdisc.search.trees.program import Program
+from eqdisc.search.trees.program import TreeProgram
 from eqdisc.search.trees.sample import Sample
 from eqdisc.search.trees.tree import Sum
 
@@ -21,8 +21,8 @@ RIDGE = 1e-14
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    program: Program
+class TreeFit:
+    program: TreeProgram
     sample: Sample
     values: Floats
     residual: Floats
@@ -56,13 +56,13 @@ def finite(values: Floats) -> Floats:
     return values if math.isfinite(values.sum()) else np.where(np.isfinite(values), values, 0.0)
 
 
-def refine(model: Sum, sample: Sample, steps: int = 12, tolerance: float = 1e-3) -> Fit | None:
+def refine(model: Sum, sample: Sample, steps: int = 12, tolerance: float = 1e-3) -> TreeFit | None:
     """The least-squares fit nearest to `model`, or None if it is undefined on some row.
 
     It stops when a step would remove less than `tolerance` of the sum of squares. Steps that at
     least halve that sum are not counted, so that an exact law is always followed to the end.
     """
-    program = Program(model, sample.columns)
+    program = TreeProgram(model, sample.columns)
     linear = [term.slot for term in program.root.terms if term.slot >= 0]
     fit = _project(program, sample, program.start.copy(), linear)
     if fit is None or len(linear) == len(fit.values):
@@ -95,7 +95,9 @@ def _damping_that_halves(gram: Floats, step: Floats, damped: Floats) -> float:
     return float(step @ gram @ step) / (float((step * step) @ damped) + 1e-300)
 
 
-def _project(program: Program, sample: Sample, values: Floats, linear: list[int]) -> Fit | None:
+def _project(
+    program: TreeProgram, sample: Sample, values: Floats, linear: list[int]
+) -> TreeFit | None:
     """Complete `values` with the best coefficients for the terms of the root."""
     residual = sample.weighted_target
     columns = []
@@ -117,7 +119,7 @@ def _project(program: Program, sample: Sample, values: Floats, linear: list[int]
             values[linear] += correction
             residual = residual - correction @ design
     squares = float(residual @ residual)
-    return Fit(program, sample, values, residual, squares) if math.isfinite(squares) else None
+    return TreeFit(program, sample, values, residual, squares) if math.isfinite(squares) else None
 
 
 def _scaled_gram(rows: Floats) -> tuple[Floats, Floats]:

@@ -36,19 +36,19 @@ class Factor(NamedTuple):
     fitted: bool = False
 
 
-class Term(NamedTuple):
+class TreeTerm(NamedTuple):
     coefficient: float = 1.0
     factors: tuple[Factor, ...] = ()
     fitted: bool = True
 
-    def times(self, *factors: Factor, scale: float = 1.0) -> "Term":
-        return Term(self.coefficient * scale, self.factors + factors)
+    def times(self, *factors: Factor, scale: float = 1.0) -> "TreeTerm":
+        return TreeTerm(self.coefficient * scale, self.factors + factors)
 
-    def without(self, position: int) -> "Term":
-        return Term(self.coefficient, spliced(self.factors, position))
+    def without(self, position: int) -> "TreeTerm":
+        return TreeTerm(self.coefficient, spliced(self.factors, position))
 
 
-Sum: TypeAlias = tuple[Term, ...]
+Sum: TypeAlias = tuple[TreeTerm, ...]
 Product: TypeAlias = tuple[Factor, ...]
 Path: TypeAlias = tuple[tuple[int, int], ...]
 """The way from the root to a nested sum: the position of a term and of its factor, at each step."""
@@ -74,7 +74,7 @@ FUNCTIONS = {
 }
 
 
-def call(function: str, *terms: Term, power: float = 1.0) -> Factor:
+def call(function: str, *terms: TreeTerm, power: float = 1.0) -> Factor:
     return Factor(Call(function, terms), power)
 
 
@@ -83,13 +83,13 @@ def spliced(items: tuple[Item, ...], position: int, *new: Item) -> tuple[Item, .
     return items[:position] + new + items[position + 1 :]
 
 
-def calls(term: Term) -> Iterator[tuple[int, Call]]:
+def calls(term: TreeTerm) -> Iterator[tuple[int, Call]]:
     for position, factor in enumerate(term.factors):
         if isinstance(factor.base, Call):
             yield position, factor.base
 
 
-def lone_variable(term: Term) -> tuple[int, float] | None:
+def lone_variable(term: TreeTerm) -> tuple[int, float] | None:
     """The variable and its power, if the term is a multiple of a fixed power of one variable."""
     match term.factors:
         case (Factor(int(variable), power, False),):
@@ -138,7 +138,7 @@ def with_sum(model: Sum, path: Path, terms: Sum) -> Sum:
     assert isinstance(factor.base, Call)
     inner = Call(factor.base.function, with_sum(factor.base.terms, path[1:], terms))
     factors = spliced(term.factors, position, Factor(inner, factor.power, factor.fitted))
-    return spliced(model, index, Term(term.coefficient, factors, term.fitted))
+    return spliced(model, index, TreeTerm(term.coefficient, factors, term.fitted))
 
 
 def substitute(factors: Product, variable: int, terms: Sum) -> Product:
@@ -147,7 +147,9 @@ def substitute(factors: Product, variable: int, terms: Sum) -> Product:
     def replaced(base: int | Call) -> int | Call:
         if isinstance(base, int):
             return Call(BRACKET, terms) if base == variable else base
-        inner = (Term(t.coefficient, substitute(t.factors, variable, terms)) for t in base.terms)
+        inner = (
+            TreeTerm(t.coefficient, substitute(t.factors, variable, terms)) for t in base.terms
+        )
         return Call(base.function, tuple(inner))
 
     return tuple(Factor(replaced(base), power, fitted) for base, power, fitted in factors)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eqdisc.discovery.dynamics.choice.proposals import EquationSearch, Proposal
+from eqdisc.discovery.dynamics.choice.proposals import EquationSearch, SideProposal
 from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation, least_squares
-from eqdisc.discovery.dynamics.fits.regression import Regression
+from eqdisc.discovery.dynamics.fits.regression import SideRegression
 from eqdisc.discovery.dynamics.fits.trajectory import Choice, TrajectoryFit, fit_trajectories
 from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.sides.candidates import Candidates, monomials
+from eqdisc.discovery.dynamics.sides.candidates import SideCandidates, monomials
 from eqdisc.discovery.dynamics.sides.prior import Costs
 from eqdisc.discovery.dynamics.sides.sums import Model, Sum, adjustable, structure
 
@@ -28,8 +28,8 @@ class Contest:
 
     record: Record
     costs: Costs
-    candidates: Mapping[int, Candidates]
-    pools: Mapping[int, Sequence[Proposal]]
+    candidates: Mapping[int, SideCandidates]
+    pools: Mapping[int, Sequence[SideProposal]]
     choice: Choice
 
     def challengers(self, equation: int, around: Estimate | None = None) -> list[TrajectoryFit]:
@@ -108,9 +108,9 @@ class Contest:
         different = [f for f in fits if not own <= structure(f.estimate.model[equation].terms)]
         return [fit for fit in different if self._length(fit) < limit]
 
-    def _regression(self, equation: int, around: Estimate) -> Regression:
+    def _regression(self, equation: int, around: Estimate) -> SideRegression:
         linear = Linearisation(self.record, self.record.coarse, around, range(len(around.model)))
-        return Regression(linear, equation, self.choice.misfit.evidence)
+        return SideRegression(linear, equation, self.choice.misfit.evidence)
 
     def _fitted(self, trials: Iterable[Estimate]) -> list[TrajectoryFit]:
         """The fits that converge and come near the best so far, the shortest first."""
@@ -135,6 +135,6 @@ class Contest:
         return float(residual + self._cost(fit.estimate.model))
 
 
-def _leaders(proposals: Sequence[Proposal], count: int) -> list[Sum]:
+def _leaders(proposals: Sequence[SideProposal], count: int) -> list[Sum]:
     limit = proposals[0].length + _PROPOSAL_MARGIN
     return [proposal.side for proposal in proposals[:count] if proposal.length < limit]

@@ -17,11 +17,11 @@ from eqdisc.discovery.dynamics.fits.linearisation import (
 from eqdisc.discovery.dynamics.fits.trajectory import TrajectoryFit, fit_simulations, row_errors
 from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.sides.candidates import Candidates
+from eqdisc.discovery.dynamics.sides.candidates import SideCandidates
 from eqdisc.discovery.dynamics.sides.prior import Costs
 from eqdisc.discovery.dynamics.sides.sums import Model, Sum, Term, structure
 from eqdisc.discovery.dynamics.sides.textbook import textbook_sides
-from eqdisc.discovery.dynamics.sides.vocabulary import Vocabulary
+from eqdisc.discovery.dynamics.sides.vocabulary import SideVocabulary
 from eqdisc.solvers.linear import triangular
 
 # A model this few nats behind the winner is reported as its rival, or is worth a fit.
@@ -38,7 +38,7 @@ class Division:
     """The models of one layout: the record that they follow, and what they may be made of."""
 
     layout: Layout
-    vocabulary: Vocabulary
+    vocabulary: SideVocabulary
     record: Record
 
     @cached_property
@@ -46,7 +46,7 @@ class Division:
         return Costs(self.record)
 
     @cached_property
-    def candidates(self) -> Mapping[int, Candidates]:
+    def candidates(self) -> Mapping[int, SideCandidates]:
         return {e: self.vocabulary.candidates(self.record, e) for e in self.record.roles.unknown}
 
     def cost(self, model: Model) -> float:

@@ -9,10 +9,17 @@ from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.choice.seeds import Seeds
 from eqdisc.discovery.dynamics.choice.subsets import SubsetSearch
 from eqdisc.discovery.dynamics.fits.linearisation import least_squares
-from eqdisc.discovery.dynamics.fits.regression import Regression, unit_columns
-from eqdisc.discovery.dynamics.sides.candidates import Candidates
+from eqdisc.discovery.dynamics.fits.regression import SideRegression, unit_columns
+from eqdisc.discovery.dynamics.sides.candidates import SideCandidates
 from eqdisc.discovery.dynamics.sides.prior import Costs
-from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term, adjustable, stepped, structure
+from eqdisc.discovery.dynamics.sides.sums import (
+    SideFactor,
+    Sum,
+    Term,
+    adjustable,
+    stepped,
+    structure,
+)
 
 Terms: TypeAlias = Sequence[Term]
 
@@ -27,7 +34,7 @@ _SUBSET_MARGIN, _FACTOR_MARGIN = 25.0, 8.0
 _BREAKTHROUGH = 100.0
 
 
-class Proposal(NamedTuple):
+class SideProposal(NamedTuple):
     length: float
     side: Sum
 
@@ -40,7 +47,7 @@ class EquationSearch:
 
     def __init__(
         self,
-        regression: Regression,
+        regression: SideRegression,
         equation: int,
         costs: Costs,
         others: Sequence[tuple[int, Terms]] = (),
@@ -49,10 +56,10 @@ class EquationSearch:
         self._others = others
         self._borrowed = [term for _, terms in others for term in terms]
         self._held = adjustable(self._borrowed)
-        self._found: dict[object, Proposal] = {}
+        self._found: dict[object, SideProposal] = {}
         self._tried: set[object] = set()
 
-    def run(self, candidates: Candidates, starts: Sequence[Terms] = ()) -> list[Proposal]:
+    def run(self, candidates: SideCandidates, starts: Sequence[Terms] = ()) -> list[SideProposal]:
         """Rival right-hand sides, the shortest description first."""
         for terms in [(), *starts]:
             self._consider(terms)
@@ -79,7 +86,7 @@ class EquationSearch:
         used = {v for term in leaders for factor in term for v in factor.variables}
         return [term for term in seeds if all(used.issuperset(f.variables) for f in term)]
 
-    def _ranked(self) -> list[Proposal]:
+    def _ranked(self) -> list[SideProposal]:
         return sorted(self._found.values(), key=lambda proposal: proposal.length)
 
     def _cost(self, terms: Terms) -> float:
@@ -91,10 +98,10 @@ class EquationSearch:
             return self._cost([term]) - self._cost([])
         return self._costs.term(self._equation, term) + sum(map(self._costs.constants, term))
 
-    def _free(self, terms: Terms) -> list[Factor]:
+    def _free(self, terms: Terms) -> list[SideFactor]:
         return adjustable(terms, but=self._held)
 
-    def _consider(self, terms: Terms) -> Proposal | None:
+    def _consider(self, terms: Terms) -> SideProposal | None:
         if not self._costs.admits([*self._borrowed, *terms]):
             return None
         try:
@@ -102,13 +109,13 @@ class EquationSearch:
         except FloatingPointError:
             return None
         cost = self._cost(side.terms)
-        proposal = Proposal(float(self._regression.nats(squares)) + cost, side)
+        proposal = SideProposal(float(self._regression.nats(squares)) + cost, side)
         key = structure(side.terms), round(cost, 6)
         if key not in self._found or proposal.length < self._found[key].length:
             self._found[key] = proposal
         return proposal
 
-    def _choose_terms(self, candidates: Candidates, tiers: Sequence[Terms]) -> list[Terms]:
+    def _choose_terms(self, candidates: SideCandidates, tiers: Sequence[Terms]) -> list[Terms]:
         """Search the subsets of each tier. Returns sets that a new factor might complete."""
         leaders = [proposal.side.terms for proposal in self._ranked()[:4]]
         extra = [term for terms in leaders for term in terms]
@@ -189,7 +196,7 @@ class EquationSearch:
             chosen.sort(key=lambda pair: lengths[pair])
         return [(lengths[base, seed], [*bases[base], seeds.terms[seed]]) for base, seed in chosen]
 
-    def _trim(self, proposal: Proposal) -> Proposal:
+    def _trim(self, proposal: SideProposal) -> SideProposal:
         """Drop terms, refitting the inner constants, for as long as the description shortens."""
         regression = self._regression
         while len(terms := proposal.side.terms) > 1:

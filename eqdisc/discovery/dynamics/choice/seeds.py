@@ -6,8 +6,8 @@ import numpy as np
 
 from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.fits.linearisation import least_squares
-from eqdisc.discovery.dynamics.fits.regression import Regression, unit_columns
-from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term
+from eqdisc.discovery.dynamics.fits.regression import SideRegression, unit_columns
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Sum, Term
 
 # A tangent speaks only for a change in its constant of up to this much.
 _REACH = 1.5
@@ -17,7 +17,7 @@ _DEPENDENT = 1e-13
 class Seeds:
     """The columns of the seeds and of their tangents along each inner constant."""
 
-    def __init__(self, regression: Regression, terms: Sequence[Term]) -> None:
+    def __init__(self, regression: SideRegression, terms: Sequence[Term]) -> None:
         self._regression = regression
         columns = regression.columns(terms)
         order = sorted(unit_columns(columns)[1], key=lambda i: -len(terms[i][-1].constants))
@@ -34,7 +34,7 @@ class Seeds:
             if a <= b
         }
 
-    def squares(self, base: Sequence[Term], factors: Sequence[Factor]) -> Floats:
+    def squares(self, base: Sequence[Term], factors: Sequence[SideFactor]) -> Floats:
         """The sum of squares to expect from each seed with `base`, whose `factors` may move too."""
         regression = self._regression
         columns = regression.columns(base)

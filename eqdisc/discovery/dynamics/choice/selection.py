@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from eqdisc.discovery.dynamics.choice.challenges import Contest
-from eqdisc.discovery.dynamics.choice.proposals import EquationSearch, Proposal
+from eqdisc.discovery.dynamics.choice.proposals import EquationSearch, SideProposal
 from eqdisc.discovery.dynamics.fits.drift import assess
 from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation, Slack
-from eqdisc.discovery.dynamics.fits.regression import Regression
+from eqdisc.discovery.dynamics.fits.regression import SideRegression
 from eqdisc.discovery.dynamics.fits.trajectory import (
     Choice,
     TrajectoryFit,
@@ -17,7 +17,7 @@ from eqdisc.discovery.dynamics.fits.trajectory import (
     insist,
 )
 from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.sides.candidates import Candidates, monomials
+from eqdisc.discovery.dynamics.sides.candidates import SideCandidates, monomials
 from eqdisc.discovery.dynamics.sides.prior import Costs
 from eqdisc.discovery.dynamics.sides.sums import Sum, Term, structure
 
@@ -26,16 +26,16 @@ _JOINT_ROUNDS, _ROUNDS_WITH_DRIFT = 5, 2
 _SETTLING_ROUNDS = 3
 
 
-class Selection:
+class ModelSearch:
     """The search for the model with the shortest description."""
 
-    def __init__(self, record: Record, candidates: Mapping[int, Candidates]) -> None:
+    def __init__(self, record: Record, candidates: Mapping[int, SideCandidates]) -> None:
         # The clearest equation goes first, so that the order of the columns does not matter.
         clarity = record.smoothed.var(axis=1) / record.variance.mean(axis=1)
         order = sorted(candidates, key=lambda equation: -clarity[record.roles.targets[equation]])
         self.record, self._candidates = record, {e: candidates[e] for e in order}
         self._costs = Costs(record)
-        self._pools: dict[int, list[Proposal]] = {}
+        self._pools: dict[int, list[SideProposal]] = {}
 
     def run(self) -> Choice:
         estimate = pilot(self.record)
@@ -52,7 +52,7 @@ class Selection:
             misfit = assess(linear, _spare(record))
             drifting = estimate.with_drift(misfit.drift)
             linear = Linearisation(record, record.coarse, drifting, equations)
-            regression = Regression(linear, equation, misfit.evidence)
+            regression = SideRegression(linear, equation, misfit.evidence)
             search = EquationSearch(regression, equation, self._costs)
             starts = [proposal.side.terms for proposal in self._pools.get(equation, [])[:6]]
             self._pools[equation] = search.run(self._candidates[equation], starts)

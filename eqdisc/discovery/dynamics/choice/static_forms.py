@@ -14,7 +14,7 @@ import sympy as sp
 from eqdisc.data import Dataset
 from eqdisc.discovery.dynamics.choice.finalists import Finalist
 from eqdisc.discovery.dynamics.sides.shapes import Shape
-from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term, variable_term
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Sum, Term, variable_term
 from eqdisc.discovery.static.api import Search, ranked_forms
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import compiled, expression_size, names_in, substitute, symbol
@@ -73,4 +73,7 @@ def _term(expr: sp.Expr) -> Term:
 
     shape = Shape(formula, _PART * expression_size(form))
     places = tuple(int(name[1:]) for name in variables)
-    return (*variable_term(*sorted(monomial)), Factor(shape, places, tuple(map(float, numbers))))
+    return (
+        *variable_term(*sorted(monomial)),
+        SideFactor(shape, places, tuple(map(float, numbers))),
+    )

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from eqdisc.arrays import Floats, Indices
 from eqdisc.discovery.dynamics.fits.drift import assess
 from eqdisc.discovery.dynamics.fits.linearisation import Estimate, Linearisation
-from eqdisc.discovery.dynamics.fits.regression import Regression
+from eqdisc.discovery.dynamics.fits.regression import SideRegression
 from eqdisc.discovery.dynamics.fits.trajectory import Choice, StepSolver, free_step, no_step
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.sums import Model, Sum, Term, adjustable
@@ -59,7 +59,7 @@ class LibraryProblem:
                 record, record.coarse, estimate, record.roles.with_given(equation)
             )
             independent.append(assess(linear, ()).evidence)
-            regression = Regression(linear, equation, independent[-1])
+            regression = SideRegression(linear, equation, independent[-1])
             columns.append(np.where(usable, regression.columns(self._terms), 0.0))
             targets.append(regression.target[:, None])
         self._columns, self._targets = block_diag(*columns), block_diag(*targets)

@@ -17,7 +17,7 @@ from scipy.linalg import lapack
 
 from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.sides.sums import Factor, Model, Sum, Term
+from eqdisc.discovery.dynamics.sides.sums import Model, SideFactor, Sum, Term
 from eqdisc.observation.weak_form import WeakForm
 from eqdisc.solvers.linear import linear_part
 
@@ -54,7 +54,7 @@ class Estimate:
         return replace(self, slack=self.slack._replace(drift=drift))
 
 
-class Whitener:
+class BandedWhitener:
     """Makes residuals of shape (rows, equations, ...) independent, with unit variance."""
 
     def __init__(self, band: Floats, extra: Floats) -> None:
@@ -103,12 +103,12 @@ class Linearisation:
             least = np.minimum(self.quadrature, _quadrature_variance(form, self.rates))
             self.quadrature = least / estimate.slack.tightness
 
-    def whitener(self, drift: Floats | None = None) -> Whitener:
+    def whitener(self, drift: Floats | None = None) -> BandedWhitener:
         drift = self.estimate.slack.drift if drift is None else drift
         wander = np.outer(self.form.duration, drift[list(self.equations)])
-        return Whitener(self.band, self.quadrature + wander)
+        return BandedWhitener(self.band, self.quadrature + wander)
 
-    def floor(self, whitener: Whitener) -> float:
+    def floor(self, whitener: BandedWhitener) -> float:
         """The whitened sum of squares that rounding and quadrature leave to a perfect model."""
         # Such errors are smooth, so a coarse form averages none of them away.
         gain = self.form.gain * (self.record.fine.rows / self.form.rows)
@@ -121,7 +121,7 @@ class Linearisation:
         placed[:, self.equations.index(equation)] = self.form.integral @ self.values.matrix(terms).T
         return placed
 
-    def sensitivities(self, equations: Sequence[int], factors: Sequence[Factor]) -> Floats:
+    def sensitivities(self, equations: Sequence[int], factors: Sequence[SideFactor]) -> Floats:
         """Columns for the coefficients of `equations`, then for the constants of `factors`."""
         model = self.estimate.model
         parts = [self.columns(equation, model[equation].terms) for equation in equations]
@@ -131,7 +131,7 @@ class Linearisation:
             inner[:, self.equations.index(equation)] = self.form.integral @ tangents.T
         return np.concatenate([*parts, inner], axis=2)
 
-    def nearest_states(self, whitener: Whitener, whitened: Floats) -> Floats:
+    def nearest_states(self, whitener: BandedWhitener, whitened: Floats) -> Floats:
         """The states closest to the observations that remove a whitened residual."""
         multipliers = whitener.whiten(whitened, transposed=True).reshape(self.residual.shape)
         left, integral = self.form.transposed

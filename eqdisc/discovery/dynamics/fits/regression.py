@@ -6,13 +6,13 @@ import numpy as np
 
 from eqdisc.arrays import Floats, Indices
 from eqdisc.discovery.dynamics.fits.linearisation import Linearisation, least_squares
-from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term, adjustable, stepped
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Sum, Term, adjustable, stepped
 from eqdisc.solvers.linear import triangular
 
 _MOST_STEPS = 25
 
 
-class Regression:
+class SideRegression:
     """`target` is to be explained by `columns(terms)`, with the other equations free to adjust.
 
     The last row holds what no term can explain, so the sum of squares never falls below the
@@ -50,7 +50,7 @@ class Regression:
         """The columns of functions that are given as one row of samples each."""
         return np.asarray(self._mixing @ (self._integral @ samples.T))
 
-    def tangents(self, side: Sum, factors: Sequence[Factor]) -> Floats:
+    def tangents(self, side: Sum, factors: Sequence[SideFactor]) -> Floats:
         return self.whitened(self.values.tangents(side, factors))
 
     def columns(self, terms: Sequence[Term]) -> Floats:
@@ -60,7 +60,7 @@ class Regression:
         """The code length of a residual with this sum of squares."""
         return np.asarray(self.independent / 2 * np.log(squares))
 
-    def fit(self, terms: Sequence[Term], held: Sequence[Factor] = ()) -> tuple[Sum, float]:
+    def fit(self, terms: Sequence[Term], held: Sequence[SideFactor] = ()) -> tuple[Sum, float]:
         """The fitted sum and its sum of squares. The constants of `held` factors stay put."""
         side, columns, residual = self._solve(tuple(terms))
         for _ in range(_MOST_STEPS):

@@ -21,7 +21,7 @@ from eqdisc.discovery.dynamics.fits.linearisation import (
     least_squares,
 )
 from eqdisc.discovery.dynamics.records.record import Record
-from eqdisc.discovery.dynamics.sides.sums import Factor, Model, Sum, adjustable, stepped
+from eqdisc.discovery.dynamics.sides.sums import Model, SideFactor, Sum, adjustable, stepped
 from eqdisc.errors import EqdiscError
 
 StepSolver: TypeAlias = Callable[[Model, Floats, Floats], Floats]
@@ -62,7 +62,7 @@ class Choice:
         return self.misfit.evidence * self.detail
 
 
-def free_factors(record: Record, model: Model) -> list[Factor]:
+def free_factors(record: Record, model: Model) -> list[SideFactor]:
     return adjustable(term for equation in record.roles.unknown for term in model[equation].terms)
 
 

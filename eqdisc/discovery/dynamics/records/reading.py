@@ -12,7 +12,7 @@ from eqdisc.discovery.dynamics.records.series import (
     FEWEST_IN_ALL,
     FEWEST_IN_STRETCH,
     Piece,
-    Treatment,
+    SeriesTreatment,
     stretches_of,
 )
 from eqdisc.equations import Note
@@ -98,7 +98,7 @@ def read_runs(given: Any, time: str | None, options: DynamicsOptions) -> Runs:
     notes, dropped, used = [Note.of(note, "data") for note in first.notes], 0, 0
     for name, of in errors.items():
         notes.append(Note(f"{name} was left out: it looks like the uncertainty of {of}.", "data"))
-    treatment = Treatment(
+    treatment = SeriesTreatment(
         {name: place for place, name in enumerate(states) if units[name].is_angle and not discrete},
         discrete,
         is_smooth=not (discrete or measured),

@@ -32,7 +32,7 @@ class Piece(NamedTuple):
         return Piece(self.time[rows], self.values[:, rows], self.weights[:, rows], *self[3:])
 
 
-class Treatment(NamedTuple):
+class SeriesTreatment(NamedTuple):
     """`angles` gives the place of each state that may wrap round. A smooth run is a flow's."""
 
     angles: Mapping[str, int]
@@ -42,7 +42,7 @@ class Treatment(NamedTuple):
 
 
 def stretches_of(
-    run: Piece, numbers: Indices, label: str, treatment: Treatment, notes: list[Note]
+    run: Piece, numbers: Indices, label: str, treatment: SeriesTreatment, notes: list[Note]
 ) -> tuple[list[Piece], int]:
     """The usable stretches, and the rows in them. `notes` gains what was done to the others."""
     pieces, used, series = [], 0, _series(run.time)

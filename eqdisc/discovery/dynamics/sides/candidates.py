@@ -12,7 +12,7 @@ from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides import shapes
 from eqdisc.discovery.dynamics.sides.forcing import Forcing
-from eqdisc.discovery.dynamics.sides.sums import Factor, Term, variable_term
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Term, variable_term
 
 _MOST_MONOMIALS = 500
 _MOST_PRODUCTS = 200
@@ -21,7 +21,7 @@ _MOST_IN_BASE = 20
 _WAVES = (shapes.SCALED_SINE, shapes.SCALED_COSINE)
 
 
-class Candidates(NamedTuple):
+class SideCandidates(NamedTuple):
     """What one equation may use.
 
     `tiers` are nested lists of terms without inner constants. `seeds` end in a factor whose
@@ -31,7 +31,7 @@ class Candidates(NamedTuple):
 
     tiers: Sequence[Sequence[Term]]
     seeds: Sequence[Term]
-    relatives: Callable[[Factor], Sequence[Term]]
+    relatives: Callable[[SideFactor], Sequence[Term]]
     guesses: Sequence[Sequence[Term]] = ()
 
     @property
@@ -47,7 +47,7 @@ def monomials(variables: Sequence[int], degree: int, most: int = _MOST_MONOMIALS
     return [variable_term(*chosen) for of_degree in powers for chosen in of_degree]
 
 
-def default_candidates(record: Record, equation: int) -> Candidates:
+def default_candidates(record: Record, equation: int) -> SideCandidates:
     """Polynomials, then sines and other plain functions, then those with inner constants."""
     roles, states = record.roles, record.smoothed
     variables = [v for v in roles.arguments if np.ptp(states[v]) > record.precision[v]]
@@ -57,21 +57,21 @@ def default_candidates(record: Record, equation: int) -> Candidates:
     angles = [v for v in ordinary if v in roles.pure and _is_resolved(record, v)]
 
     cubic = monomials(ordinary, 3)
-    waves = [Factor(shape, (v,)) for v in angles for shape in (shapes.SINE, shapes.COSINE)]
+    waves = [SideFactor(shape, (v,)) for v in angles for shape in (shapes.SINE, shapes.COSINE)]
     trigonometric = cubic + [(wave,) for wave in waves]
     quartic = trigonometric + monomials(ordinary, 4)[len(cubic) :]
     widest = trigonometric + monomials(ordinary, 5)[len(cubic) :]
     widest += _trigonometric_products(angles, waves, linear)
     widest += [(*term, f) for f in _plain_factors(record, ordinary, angles) for term in linear]
     widest += _radial_terms(record, ordinary)
-    widest += [(wave, Factor(shapes.RECIPROCAL, (v,))) for wave in waves for v in ordinary][
+    widest += [(wave, SideFactor(shapes.RECIPROCAL, (v,))) for wave in waves for v in ordinary][
         :_MOST_PRODUCTS
     ]
     seeds = [term for v in ordinary for term in _seeds(record, v, linear, multipliers)]
     seeds += _joint_logistics(states, ordinary)
     guesses: list[list[Term]] = []
     if roles.clock is not None:
-        clock = Factor(shapes.VARIABLE, (roles.clock,))
+        clock = SideFactor(shapes.VARIABLE, (roles.clock,))
         widest += [(*term, clock) for term in linear] + [(clock, clock)]
         forcing = Forcing(record, equation, roles.clock)
         drives = list(forcing.terms(linear, linear[1:_MOST_MULTIPLIERS]))
@@ -83,10 +83,10 @@ def default_candidates(record: Record, equation: int) -> Candidates:
     widest = [term for term in dict.fromkeys(widest) if not _cancels(term)]
     tiers = [linear, monomials(ordinary, 2), cubic, trigonometric, quartic, widest]
     distinct = list({len(tier): tier for tier in tiers}.values())
-    return Candidates(distinct, seeds, partial(_relatives, multipliers), guesses)
+    return SideCandidates(distinct, seeds, partial(_relatives, multipliers), guesses)
 
 
-def _relatives(multipliers: Sequence[Term], factor: Factor) -> list[Term]:
+def _relatives(multipliers: Sequence[Term], factor: SideFactor) -> list[Term]:
     terms = [(*term, factor) for term in multipliers]
     if factor.shape is shapes.LOGISTIC:  # One minus it is a logistic function too.
         terms.append((factor._replace(constants=tuple(-c for c in factor.constants)),))
@@ -105,18 +105,20 @@ def _cancels(term: Term) -> bool:
     return (
         bool(term)
         and term[-1].shape in (shapes.RECIPROCAL, shapes.SIGN)
-        and (Factor(shapes.VARIABLE, term[-1].variables) in term)
+        and (SideFactor(shapes.VARIABLE, term[-1].variables) in term)
     )
 
 
 def _trigonometric_products(
-    angles: Sequence[int], waves: Sequence[Factor], linear: Sequence[Term]
+    angles: Sequence[int], waves: Sequence[SideFactor], linear: Sequence[Term]
 ) -> list[Term]:
     pairs = list(combinations(angles, 2))
-    ratios = [Factor(shape, (v,)) for v in angles for shape in (shapes.TANGENT, shapes.COTANGENT)]
+    ratios = [
+        SideFactor(shape, (v,)) for v in angles for shape in (shapes.TANGENT, shapes.COTANGENT)
+    ]
     groups: list[list[Term]] = [
-        [(Factor(shapes.SINE_OF_DIFFERENCE, pair),) for pair in pairs],
-        [(Factor(shapes.COSINE_OF_DIFFERENCE, pair),) for pair in pairs],
+        [(SideFactor(shapes.SINE_OF_DIFFERENCE, pair),) for pair in pairs],
+        [(SideFactor(shapes.COSINE_OF_DIFFERENCE, pair),) for pair in pairs],
         list(combinations_with_replacement(waves, 2)),
         [(*term, wave) for wave in waves for term in linear[1:]],
         [(ratio,) for ratio in ratios],
@@ -128,12 +130,12 @@ def _trigonometric_products(
 
 def _plain_factors(
     record: Record, variables: Sequence[int], pure: Sequence[int]
-) -> Iterator[Factor]:
+) -> Iterator[SideFactor]:
     for variable in variables:
         chosen = [shapes.RECIPROCAL]
         chosen += [shapes.ROOT] if record.is_positive(variable) else [shapes.MAGNITUDE, shapes.SIGN]
         chosen += [shapes.PURE_GROWTH, shapes.PURE_DECAY] if variable in pure else []
-        yield from (Factor(shape, (variable,)) for shape in chosen)
+        yield from (SideFactor(shape, (variable,)) for shape in chosen)
 
 
 def _radial_terms(record: Record, variables: Sequence[int]) -> list[Term]:
@@ -146,7 +148,7 @@ def _radial_terms(record: Record, variables: Sequence[int]) -> list[Term]:
     ]
     vectors += [tuple(group) for group in groups.values() if len(group) == 3]
     return [
-        (*variable_term(component), Factor(shape, vector))
+        (*variable_term(component), SideFactor(shape, vector))
         for vector in vectors[:_MOST_MULTIPLIERS]
         for shape in (shapes.NORM, shapes.INVERSE_CUBED_NORM)
         for component in vector
@@ -158,9 +160,11 @@ def _time_seeds(
 ) -> list[Term]:
     """Decays, and waves at the frequencies that the system may be driven at."""
     span = max(np.ptp(stretch.time) for stretch in record.stretches)
-    factors = [Factor(shapes.EXPONENTIAL, (clock,), (-rate / span,)) for rate in (1.0, 4.0, 16.0)]
+    factors = [
+        SideFactor(shapes.EXPONENTIAL, (clock,), (-rate / span,)) for rate in (1.0, 4.0, 16.0)
+    ]
     for *_, wave in drives:
-        factors += [wave, *(Factor(shape, (clock,), wave.constants[:1]) for shape in _WAVES)]
+        factors += [wave, *(SideFactor(shape, (clock,), wave.constants[:1]) for shape in _WAVES)]
     return [
         (*term, factor) for factor in dict.fromkeys(factors) for term in linear[:_MOST_MULTIPLIERS]
     ]
@@ -175,7 +179,7 @@ def _seeds(
 
     def seeds(shape: shapes.Shape, terms: Sequence[Term], starts: Floats) -> Iterator[Term]:
         for constants, term in product(starts.reshape(len(starts), -1).tolist(), terms):
-            yield (*term, Factor(shape, (variable,), tuple(constants)))
+            yield (*term, SideFactor(shape, (variable,), tuple(constants)))
 
     halfway = reach * np.array([0.015, 0.05, 0.15, 0.4, 1.0, 2.5])
     for power, shape in shapes.SATURATIONS.items():
@@ -210,5 +214,5 @@ def _joint_logistics(states: Floats, variables: Sequence[int]) -> list[Term]:
         for signs in product((-1.0, 1.0), repeat=2):
             slopes = 2.0 * np.array(signs) / spans
             constants = (-slopes @ centres, *slopes)
-            seeds.append((Factor(shapes.LOGISTIC, pair, constants),))
+            seeds.append((SideFactor(shapes.LOGISTIC, pair, constants),))
     return seeds[:_MOST_PRODUCTS]

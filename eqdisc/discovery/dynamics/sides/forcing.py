@@ -7,7 +7,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.shapes import WAVE
-from eqdisc.discovery.dynamics.sides.sums import Factor, Term
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Term
 from eqdisc.solvers.beam import orthonormal_rows
 
 _PEAKS = 3
@@ -44,7 +44,7 @@ class Forcing:
         for carrier, frequency in dict.fromkeys(starts):
             for width in (self._step, self._step / 10):
                 frequency, phase = self._best(span, left, carrier, frequency + width * _ZOOM)
-            yield (*carrier, Factor(WAVE, (self._clock,), (frequency, phase)))
+            yield (*carrier, SideFactor(WAVE, (self._clock,), (frequency, phase)))
 
     def _means(self, samples: Floats) -> Floats:
         return np.asarray(self._form.integral @ samples / self._form.duration)

@@ -12,7 +12,7 @@ import numpy as np
 from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides.shapes import VARIABLE, Shape
-from eqdisc.discovery.dynamics.sides.sums import Factor, Sum, Term, adjustable, variable_term
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Sum, Term, adjustable, variable_term
 from eqdisc.discovery.dynamics.sides.textbook import laws_for, meanings
 from eqdisc.units import Dimension
 
@@ -135,7 +135,7 @@ class Costs:
         """The cost of a term that is new to the model, without its inner constants."""
         return self.number + self._form(equation, _form(term))
 
-    def constants(self, factor: Factor) -> float:
+    def constants(self, factor: SideFactor) -> float:
         return self.number * len(factor.constants)
 
     def model(self, sides: Iterable[tuple[int, Sequence[Term]]]) -> float:

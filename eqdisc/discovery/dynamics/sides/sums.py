@@ -14,7 +14,7 @@ _STEP = 1e-7
 _AT_REST = 3e-3
 
 
-class Factor(NamedTuple):
+class SideFactor(NamedTuple):
     """A shape applied to some variables. Equal factors share their constants."""
 
     shape: Shape
@@ -26,19 +26,19 @@ class Factor(NamedTuple):
         """Equal for factors whose constants are the same ones."""
         return self.shape.family or (self.shape, self.variables), self.constants
 
-    def moved(self, steps: Iterable[float]) -> "Factor":
+    def moved(self, steps: Iterable[float]) -> "SideFactor":
         """The factor with each offset shifted by its step, and each scale by exp(step) times."""
         constants = tuple(
             float(constant + step if index in self.shape.offsets else constant * np.exp(step))
             for index, (constant, step) in enumerate(zip(self.constants, steps, strict=True))
         )
-        return Factor(self.shape, self.variables, constants)
+        return SideFactor(self.shape, self.variables, constants)
 
-    def nudged(self, index: int) -> "Factor":
+    def nudged(self, index: int) -> "SideFactor":
         return self.moved(_STEP * (other == index) for other in range(len(self.constants)))
 
 
-Term: TypeAlias = tuple[Factor, ...]
+Term: TypeAlias = tuple[SideFactor, ...]
 """A product of factors. The empty product is the term 1."""
 
 
@@ -48,12 +48,12 @@ class Sum(NamedTuple):
     terms: tuple[Term, ...]
     coefficients: Floats
 
-    def replaced(self, moves: Mapping[Factor, Factor]) -> "Sum":
+    def replaced(self, moves: Mapping[SideFactor, SideFactor]) -> "Sum":
         """The sum with new constants in the given factors and in those tied to them."""
         constants = {old.tie: new.constants for old, new in moves.items()}
         terms = tuple(
             tuple(
-                Factor(*f[:2], constants.get(f.tie, f.constants)) if f.constants else f
+                SideFactor(*f[:2], constants.get(f.tie, f.constants)) if f.constants else f
                 for f in term
             )
             for term in self.terms
@@ -66,10 +66,10 @@ Model: TypeAlias = tuple[Sum, ...]
 
 def variable_term(*variables: int) -> Term:
     """The product of some variables."""
-    return tuple(Factor(VARIABLE, (variable,)) for variable in variables)
+    return tuple(SideFactor(VARIABLE, (variable,)) for variable in variables)
 
 
-def adjustable(terms: Iterable[Term], but: Iterable[Factor] = ()) -> list[Factor]:
+def adjustable(terms: Iterable[Term], but: Iterable[SideFactor] = ()) -> list[SideFactor]:
     """One factor for each set of inner constants, in order of appearance."""
     factors = {factor.tie: factor for term in terms for factor in term if factor.constants}
     for factor in but:
@@ -82,7 +82,7 @@ def structure(terms: Iterable[Term]) -> frozenset[tuple[object, ...]]:
     return frozenset(tuple(factor[:2] for factor in term) for term in terms)
 
 
-def stepped(factors: Sequence[Factor], steps: Floats) -> dict[Factor, Factor]:
+def stepped(factors: Sequence[SideFactor], steps: Floats) -> dict[SideFactor, SideFactor]:
     """Each factor after its share of `steps`, which has one entry for each inner constant."""
     remaining = iter(steps)
     return {factor: factor.moved([next(remaining) for _ in factor.constants]) for factor in factors}
@@ -99,9 +99,9 @@ class Values:
     def __init__(self, states: Floats, linked: Flags, is_flow: bool) -> None:
         self.states = states
         self._linked, self._is_flow = linked, is_flow
-        self._factors: dict[Factor, Floats] = {}
+        self._factors: dict[SideFactor, Floats] = {}
 
-    def factor(self, factor: Factor) -> Floats:
+    def factor(self, factor: SideFactor) -> Floats:
         if factor not in self._factors:
             shape, variables, constants = factor
             arguments = [self.states[variable] for variable in variables]
@@ -128,7 +128,7 @@ class Values:
     def total(self, side: Sum) -> Floats:
         return side.coefficients @ self.matrix(side.terms)
 
-    def tangents(self, side: Sum, factors: Sequence[Factor]) -> Floats:
+    def tangents(self, side: Sum, factors: Sequence[SideFactor]) -> Floats:
         """One row for each constant of `factors`: the sum's slope along `Factor.moved`."""
         total = self.total(side)
         rows = [

@@ -7,7 +7,7 @@ import numpy as np
 
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides import shapes
-from eqdisc.discovery.dynamics.sides.sums import Factor, Term, variable_term
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Term, variable_term
 
 
 class Law(NamedTuple):
@@ -83,18 +83,18 @@ def meanings(record: Record, equation: int) -> dict[str, list[Term]]:
         "y": [variable_term(y) for y in others],
         "x*y": [variable_term(*sorted([x, y])) for y in others],
         "u": [variable_term(u) for u in inputs],
-        "sqrt(x)": [(Factor(shapes.ROOT, (x,)),)],
-        "sin(x)": [(Factor(shapes.SINE, (x,)),)],
-        "cos(x)": [(Factor(shapes.COSINE, (x,)),)],
-        "x*log(x)": [(*variable_term(x), Factor(shapes.LOGARITHM, (x,)))],
-        "x/(K + x)": [(*variable_term(x), Factor(shapes.SATURATIONS[1], (x,)))],
+        "sqrt(x)": [(SideFactor(shapes.ROOT, (x,)),)],
+        "sin(x)": [(SideFactor(shapes.SINE, (x,)),)],
+        "cos(x)": [(SideFactor(shapes.COSINE, (x,)),)],
+        "x*log(x)": [(*variable_term(x), SideFactor(shapes.LOGARITHM, (x,)))],
+        "x/(K + x)": [(*variable_term(x), SideFactor(shapes.SATURATIONS[1], (x,)))],
     }
     if (v := own) in positions:
         words |= {
             "v": [variable_term(v)],
             "v**2": [variable_term(v, v)],
-            "v*|v|": [(*variable_term(v), Factor(shapes.MAGNITUDE, (v,)))],
-            "sign(v)": [(Factor(shapes.SIGN, (v,)),)],
+            "v*|v|": [(*variable_term(v), SideFactor(shapes.MAGNITUDE, (v,)))],
+            "sign(v)": [(SideFactor(shapes.SIGN, (v,)),)],
             "w": [variable_term(w) for w in positions if w != v],
         }
     return words

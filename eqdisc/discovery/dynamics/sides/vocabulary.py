@@ -11,8 +11,8 @@ from eqdisc.arrays import Floats
 from eqdisc.discovery.dynamics.records.layout import Layout
 from eqdisc.discovery.dynamics.records.record import Record
 from eqdisc.discovery.dynamics.sides import shapes
-from eqdisc.discovery.dynamics.sides.candidates import Candidates, default_candidates
-from eqdisc.discovery.dynamics.sides.sums import Factor, Term, adjustable, variable_term
+from eqdisc.discovery.dynamics.sides.candidates import SideCandidates, default_candidates
+from eqdisc.discovery.dynamics.sides.sums import SideFactor, Term, adjustable, variable_term
 from eqdisc.equations import Constant, constant_names
 from eqdisc.errors import EqdiscError
 from eqdisc.terms import (
@@ -39,8 +39,8 @@ class Spelling(NamedTuple):
     names: Mapping[object, Sequence[str]]
 
 
-class Vocabulary(Protocol):
-    def candidates(self, record: Record, equation: int) -> Candidates: ...
+class SideVocabulary(Protocol):
+    def candidates(self, record: Record, equation: int) -> SideCandidates: ...
 
     def spell(self, terms: Sequence[Term]) -> Spelling: ...
 
@@ -51,7 +51,7 @@ class BuiltIn:
 
     layout: Layout
 
-    def candidates(self, record: Record, equation: int) -> Candidates:
+    def candidates(self, record: Record, equation: int) -> SideCandidates:
         return default_candidates(record, equation)
 
     def spell(self, terms: Sequence[Term]) -> Spelling:
@@ -59,7 +59,7 @@ class BuiltIn:
         spare = iter(inner_names(sum(len(f.constants) + 1 for f in adjustable(terms)), columns))
         constants: dict[str, Constant] = {}
         names: dict[object, Sequence[str]] = {}
-        spelled: dict[Factor, sp.Expr] = {}
+        spelled: dict[SideFactor, sp.Expr] = {}
         variables: list[sp.Expr] = list(map(symbol, columns))
         if self.layout.origin:
             origin = f"{columns[-1]}_0" + "_" * (f"{columns[-1]}_0" in columns)
@@ -130,7 +130,7 @@ class Listed:
             raise EqdiscError(f"No term of the library for {state!r} is defined on these runs.")
         return usable
 
-    def candidates(self, record: Record, equation: int) -> Candidates:
+    def candidates(self, record: Record, equation: int) -> SideCandidates:
         terms = [self.terms[position] for position in self.usable(record, equation)]
         plain = [term for term in terms if not adjustable([term])]
         tuned = [term[0] for term in terms if adjustable([term])]
@@ -140,10 +140,10 @@ class Listed:
             for multiple in _START_MULTIPLES
         ]
 
-        def relatives(found: Factor) -> list[Term]:
+        def relatives(found: SideFactor) -> list[Term]:
             return [(factor._replace(constants=found.constants),) for factor in tuned]
 
-        return Candidates([plain], seeds, relatives)
+        return SideCandidates([plain], seeds, relatives)
 
     def position(self, term: Term) -> int:
         """The place in `bound` of a term, whatever its parameters have become."""
@@ -190,7 +190,7 @@ def _term(layout: Layout, bound: BoundLibrary, position: int) -> Term:
         offsets=tuple(index for index, start in enumerate(starts) if start == 0),
         family=bound,
     )
-    return (Factor(shape, tuple(map(layout.names.index, variables)), starts),)
+    return (SideFactor(shape, tuple(map(layout.names.index, variables)), starts),)
 
 
 def _sympy(powers: Mapping[sp.Expr, Any]) -> list[tuple[sp.Expr, sp.Expr]]:
