@@ -31,6 +31,8 @@ _EDITS_FITTED, _MOST_ROUNDS, _LEADERS_EDITED = 4, 12, 2
 _UNRESOLVED = 0.3
 # All terms of a list this short are tried in edits, and otherwise only the textbooks'.
 _SHORT_LIST = 30
+# A fit is abandoned if it misses this share of the variation, and so many times what another does.
+_LOST, _FAR_BEHIND = 0.1, 100.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,12 @@ class Final:
         misses = [finalist.miss for finalist in self._finalists]
         return Evidence(misses, record)
 
+    @property
+    def _hopeless(self) -> float:
+        misses = [finalist.miss for finalist in self._finalists]
+        limits = (max(_FAR_BEHIND * m.squares.sum(), _LOST * m.spread.sum()) for m in misses)
+        return float(min(limits, default=np.inf))
+
     def ranked(self) -> list[tuple[float, Finalist]]:
         """The finalists with their lengths in nats, the shortest first."""
         evidence = self.evidence
@@ -102,7 +110,7 @@ class Final:
         identity = self._identity(division, start.model)
         if identity in self._tried:
             return False
-        fit = fit_simulations(division.record, start)
+        fit = fit_simulations(division.record, start, self._hopeless)
         is_entered = fit is not None and self.enter_fitted(division, fit)
         # A fit that failed from one start gets a second chance from another.
         (self._tried if is_entered or identity in self._failed else self._failed).add(identity)

@@ -104,10 +104,12 @@ def fit_trajectories(
     return fit if change < allowed and _is_sound(record, fit.estimate) else None
 
 
-def fit_simulations(record: Record, start: Estimate) -> TrajectoryFit | None:
+def fit_simulations(
+    record: Record, start: Estimate, give_up: float = np.inf
+) -> TrajectoryFit | None:
     """A fit with no drift, and no more error of quadrature than there is: one of simulated runs."""
     slack = Slack(0 * start.slack.drift, start.slack.rates, tightness=1.0)
-    fit, tightness = fit_trajectories(record, replace(start, slack=slack)), 1.0
+    fit, tightness = fit_trajectories(record, replace(start, slack=slack), give_up), 1.0
     # A miss far above the noise would spread into the slack as well, unless that shrinks with it.
     for _ in range(_TIGHTENINGS):
         if fit is None:
