@@ -27,6 +27,7 @@ _ALIKE = 2e-3
 """Two fits are one curve if they differ in all by this share of one row's variance."""
 _LAST_DIGIT = 0.75
 """Rounding errs by up to half a step, and a fit to rounded values by a little more."""
+_OWN_CONSTANT = 1 - 1e-6
 _NOTABLE_POWER = 1.1
 """A correlated part that adds under a tenth to the variance may be chance, and is no misfit."""
 _DEPARTURE_ODDS = 1.5
@@ -63,6 +64,14 @@ class Ranked:
     @property
     def is_exact(self) -> bool:
         return self.noise.weighed(self.fit).is_exact
+
+    @property
+    def is_unrounded(self) -> bool:
+        """Whether it is exact on so many values that they are whole numbers, not rounded ones."""
+        # A spike can be exact on a row that flickers, by spending its constants on that alone.
+        if self.noise.aside or not self.is_exact or self.fit.highest_leverage > _OWN_CONSTANT:
+            return False
+        return len(np.unique(self.fit.observed)) >= 2 * self.form.size
 
 
 def rank(
@@ -160,7 +169,7 @@ def _are_alike(first: Ranked, second: Ranked) -> bool:
 def _scored(curve: Sequence[Ranked], rows: Measurements, assumptions: Assumptions) -> Ranked:
     """Forms that give one curve pool their probability, and a known law speaks for them."""
     scored = [
-        replace(own, score=_score(own, rows.sample.resolution))
+        replace(own, score=_score(own, 0.0 if own.is_unrounded else rows.sample.resolution))
         for own in _under_own_noise(curve, rows, assumptions)
     ]
     scored = [own for own in scored if math.isfinite(own.score)]
@@ -227,10 +236,7 @@ def _as_lopsided_noise(observed: Floats) -> float:
 
 
 def _without_fits_to_rounding(ranked: list[Ranked], step: float) -> list[Ranked]:
-    """Once a law gives every digit that was measured, further constants only follow the rounding.
-
-    An exact ratio of polynomials is spared, as its table holds whole numbers and not rounded ones.
-    """
+    """Once a law gives every measured digit, further constants only follow the rounding."""
     observed = ranked[0].fit.observed
 
     def is_enough(own: Ranked) -> bool:
@@ -243,9 +249,4 @@ def _without_fits_to_rounding(ranked: list[Ranked], step: float) -> list[Ranked]
         )
 
     fewest = min((own.form.size for own in ranked if is_enough(own)), default=math.inf)
-    return [
-        own
-        for own in ranked
-        if own.form.size <= fewest
-        or (step and own.is_exact and own.form.model.expr.is_rational_function())
-    ]
+    return [own for own in ranked if own.form.size <= fewest or (step and own.is_unrounded)]

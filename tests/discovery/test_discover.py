@@ -174,9 +174,11 @@ def test_no_term_follows_the_rounding():
     assert law.predict({"F": 50}).m == pytest.approx(10, abs=0.05)
 
 
-def test_a_table_of_whole_numbers_is_not_taken_as_rounded():
-    x = np.arange(1, 9)
-    law = eq.discover({"x": x, "y": x**2 + 2 * x + 3}, "y")
+@pytest.mark.parametrize("rows", [6, 8])
+@pytest.mark.parametrize("coefficients", [(1, 2, 3), (0.5, 0.5, 0), (2, -1, 5), (1, 1, 41)])
+def test_a_table_of_whole_numbers_is_not_taken_as_rounded(rows, coefficients):
+    x = np.arange(1, rows + 1)
+    law = eq.discover({"x": x, "y": np.polyval(coefficients, x)}, "y")
     assert law.metrics.rmse < 1e-9
 
 
